@@ -1,0 +1,1 @@
+//! The bytes of the CA3 container.
