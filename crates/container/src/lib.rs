@@ -1,1 +1,40 @@
-//! The bytes of the CA3 container.
+//! The bytes of the CA3 container: a reader, a streaming writer, and salvage of damaged files.
+//!
+//! `spec/container.md` defines the format. Values cross this crate as packed little-endian bytes
+//! ([`Samples`]); `ca3-core` turns them into Arrow arrays.
+
+#![forbid(unsafe_code)]
+
+mod checkpoint;
+mod chunk;
+mod codec;
+mod crc;
+mod cursor;
+mod declaration;
+mod describe;
+mod error;
+mod index;
+mod layout;
+pub mod limits;
+mod model;
+mod reader;
+mod record;
+mod salvage;
+mod samples;
+mod source;
+mod value;
+mod writer;
+
+pub use chunk::{Chunk, Select};
+pub use codec::Codec;
+pub use describe::Describe;
+pub use error::{Error, Result};
+pub use index::ChunkEntry;
+pub use model::*;
+pub use reader::Reader;
+pub use record::MAGIC;
+pub use salvage::{Loss, Salvage};
+pub use samples::{Column, Samples};
+pub use source::ByteSource;
+pub use value::Value;
+pub use writer::{Writer, WriterOptions};

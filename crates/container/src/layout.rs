@@ -1,0 +1,50 @@
+use crate::Stream;
+
+/// Where a stream's columns lie in a chunk.
+#[derive(Debug, Clone)]
+pub(crate) struct Layout {
+    /// Time columns, the tick included.
+    pub times: usize,
+    pub fields: Vec<Slot>,
+    /// Bytes per sample in the rows section.
+    pub row_bytes: usize,
+    /// Bytes per sample in the head section: times, lengths and validity.
+    pub head_bytes: usize,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Slot {
+    /// The offset in a row and the size of a fixed-size field; `None` for one in the heap.
+    pub in_row: Option<(usize, usize)>,
+    pub validity_width: usize,
+}
+
+impl Layout {
+    pub fn of(stream: &Stream) -> Self {
+        let times = 1 + stream.times.len();
+        let (mut row_bytes, mut row_alignment, mut head_bytes) = (0_usize, 1, 8 * times);
+        let slots = stream.fields.iter().map(|field| {
+            let in_row = field.ty.fixed_size().map(|size| {
+                let alignment = field.ty.alignment();
+                let offset = row_bytes.next_multiple_of(alignment);
+                row_alignment = row_alignment.max(alignment);
+                row_bytes = offset + size;
+                (offset, size)
+            });
+            head_bytes += field.validity_width() + if in_row.is_none() { 4 } else { 0 };
+            Slot { in_row, validity_width: field.validity_width() }
+        });
+        let fields = slots.collect();
+        Self { times, fields, row_bytes: row_bytes.next_multiple_of(row_alignment), head_bytes }
+    }
+
+    /// Bytes per sample outside the heap.
+    pub fn fixed_bytes(&self) -> usize {
+        self.head_bytes + self.row_bytes
+    }
+
+    /// The size of the head section, padded so that the rows are aligned.
+    pub fn head_section(&self, count: usize) -> usize {
+        (count * self.head_bytes).next_multiple_of(8)
+    }
+}
