@@ -1,0 +1,65 @@
+//! Clock fits, a common timeline and aligned views for timed sensor recordings.
+//!
+//! [`Alignment::resolve`] decides where the rows lie and which sample of each stream they show, and
+//! writes the decisions down as a [`Plan`]. [`Alignment::replay`] turns a plan back into the same
+//! rows, on any platform. `spec/timesync.md` defines both. Nothing here touches a file.
+//!
+//! ```
+//! use ca3_core::{Batch, Clock, MemoryRecording, Ratio, Sink, Stream};
+//! use ca3_timesync::{Alignment, Options, Span, Status};
+//!
+//! let mut recording = MemoryRecording::default();
+//! recording.add_clock(Clock::reference("host"))?;
+//! let millisecond: Ratio = "1/1000".parse()?;
+//! let joints = recording.add_stream(Stream::signal("joints", "host", millisecond, vec![]))?;
+//! recording.append(joints, &Batch::new(vec![0, 10, 20, 40, 50, 60], vec![]))?;
+//!
+//! let alignment = Alignment::resolve(&recording, &Options::default(), Span::Reference)?;
+//! assert_eq!(alignment.rate().to_string(), "100");
+//! assert_eq!(alignment.row_times()[3], 30_000_000);
+//! assert_eq!(alignment.status(joints, 3), Status::Gap);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod alignment;
+mod arith;
+mod cadence;
+mod clock;
+mod dejitter;
+mod episodes;
+mod error;
+mod matching;
+mod notices;
+mod options;
+mod packed;
+mod plan;
+mod rate;
+mod resolve;
+mod rows;
+mod slots;
+mod sort;
+mod source;
+mod span;
+mod summary;
+mod table;
+mod text;
+mod timebase;
+mod track;
+mod values;
+
+pub use alignment::{Alignment, Match};
+pub use clock::{ClockFit, ClockMap, FitMethod, Knot, Piece};
+pub use episodes::Episode;
+pub use error::{Error, Result};
+pub use options::Options;
+pub use plan::{Dejitter, Plan, RowPlan, Spacing, Step, StreamPlan};
+pub use summary::{StreamSummary, Summary, Trim};
+pub use text::{Fps, Policy, Span, Status, TimeDelta};
+pub use values::{AlignedBatch, Values};
+
+/// Collects parallel results so that the error reported is the first, whatever the thread count.
+fn in_order<T: Send>(
+    results: impl rayon::iter::ParallelIterator<Item = Result<T>>,
+) -> Result<Vec<T>> {
+    results.collect::<Vec<_>>().into_iter().collect()
+}

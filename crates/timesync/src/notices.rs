@@ -1,0 +1,103 @@
+//! What a user should know about an alignment, in plain words.
+
+use ca3_core::{Kind, Scalar};
+
+use crate::alignment::Aligned;
+use crate::arith::{SECOND, difference};
+use crate::{Alignment, ClockFit, Error, FitMethod, Policy, Spacing, StreamSummary, Summary};
+
+/// From this many samples per row on, picking one of them aliases enough to mention.
+const ALIASING_SAMPLES: u64 = 4;
+/// A held signal that ends this long before the first row may be on the wrong clock.
+const STALE_NS: i64 = 3600 * SECOND;
+
+impl Alignment {
+    pub(crate) fn notices(&self, summary: &Summary) -> Vec<String> {
+        let mut notices: Vec<_> = self.span_notice.iter().cloned().collect();
+        if let (Some(name), Spacing::UniformRuns) = (&summary.reference, self.plan.rows.spacing) {
+            notices.push(format!(
+                "the stream {name:?} is too irregular to follow, so the rows are a uniform grid at {} Hz; \
+                 if its samples only arrived in bursts, use --dejitter {name}",
+                summary.rate
+            ));
+        }
+        if let Some(second) = self.runs().get(1) {
+            let pause =
+                difference(self.row_times()[second.start], self.row_times()[second.start - 1]);
+            notices.push(format!(
+                "long pauses cut the rows into {} runs; the first lasts {:.3} s, before row {}",
+                summary.runs,
+                pause as f64 / SECOND as f64,
+                second.start
+            ));
+        }
+        if let (Some(name), Some(first)) = (&self.plan.episodes, summary.empty_episodes.first()) {
+            let count = summary.empty_episodes.len();
+            notices.push(format!("intervals of {name:?} that hold no row make no episode: {count}, first number {first}"));
+        }
+        notices.extend(self.plan.clocks.iter().flat_map(clock_notices));
+        notices.extend(
+            self.by_name()
+                .filter_map(|(n, aligned)| self.stream_notice(aligned, &summary.streams[n])),
+        );
+        notices
+    }
+
+    fn stream_notice(&self, aligned: &Aligned, summary: &StreamSummary) -> Option<String> {
+        let (stream, name) = (&aligned.track.source.stream, &summary.name);
+        if summary.meets_no_row {
+            return Some(Error::MeetsNoRow { stream: name.clone() }.to_string());
+        }
+        let samples_per_row = aligned.plan.samples_per_row(self.rows.period());
+        let has_numbers = stream
+            .fields
+            .iter()
+            .any(|field| field.ty.scalar().is_some_and(|ty| ty != Scalar::Bool));
+        match summary.policy? {
+            Policy::Nearest if stream.kind == Kind::Signal && has_numbers && self.row_count() > 1 => {
+                (samples_per_row > ALIASING_SAMPLES).then(|| {
+                    format!(
+                        "a row shows one of about {:.0} samples of {name:?}, which can alias; --align {name}=mean \
+                         averages them",
+                        self.rows.period() as f64 * summary.rate_hz.unwrap_or(0.0) / SECOND as f64
+                    )
+                })
+            }
+            Policy::Hold if summary.samples > 1 => {
+                let age = difference(*self.row_times().first()?, aligned.track.times().last()?);
+                (age > STALE_NS.into()).then(|| {
+                    let age = age / i128::from(SECOND);
+                    format!("every row holds the last sample of {name:?}, from {age} s before the first; check its clock")
+                })
+            }
+            _ => None,
+        }
+    }
+}
+
+fn clock_notices(fit: &ClockFit) -> Vec<String> {
+    let name = &fit.clock;
+    let mut notices = Vec::new();
+    for both in fit.pieces.windows(2).filter(|both| both[0].segment == both[1].segment) {
+        let Some(knot) = both[1].knots.first() else { continue };
+        let Some(expected) = both[0].map(knot.time_ns) else { continue };
+        notices.push(format!(
+            "the offset of the clock {name:?} steps by {:.3} s before sync pair {}; samples that could be on \
+             either side have that as their uncertainty",
+            difference(knot.other_ns, expected) as f64 / SECOND as f64,
+            both[1].pairs.start
+        ));
+    }
+    for piece in fit.pieces.iter().filter(|piece| piece.method == FitMethod::Placed) {
+        let segment = piece.segment;
+        notices.push(match fit.against {
+            Some(_) => format!("segment {segment} of the clock {name:?} has no sync pair, so its samples meet no row"),
+            None => format!("the clock {name:?} was reset, and nothing tells when; segment {segment} is put after the one before"),
+        });
+    }
+    let rejected: usize = fit.pieces.iter().map(|piece| piece.rejected.len()).sum();
+    if rejected > 0 {
+        notices.push(format!("sync pairs of the clock {name:?} left out as outliers: {rejected}"));
+    }
+    notices
+}

@@ -1,0 +1,208 @@
+//! Every decision behind an alignment, in integers.
+
+use std::collections::BTreeMap;
+
+use ca3_core::{Catalog, Kind, Stream};
+use serde::{Deserialize, Serialize};
+
+use crate::options::{is_matched, suits};
+use crate::{ClockFit, Error, Fps, Policy, Result, Span};
+
+/// Times that take part in one alignment lie this close, so their differences cannot overflow.
+pub(crate) const MAX_SPAN_NS: u64 = 1 << 62;
+/// The most elements that one row of a windowed stream may hold.
+pub(crate) const MAX_WINDOW_ELEMENTS: u64 = 1 << 24;
+
+/// What [`Alignment::replay`](crate::Alignment::replay) needs to rebuild the same rows.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The version of the rules that turn a plan into rows.
+    pub version: u32,
+    /// The clock that `time_ns` counts on. It is the recording's reference clock unless no stream
+    /// is linked to that one.
+    pub clock: Option<String>,
+    /// The nominal number of rows per second.
+    pub rate: Fps,
+    /// The rule that chose the first and last row.
+    pub span: Span,
+    /// Where the rows lie.
+    pub rows: RowPlan,
+    /// The intervals stream that marks the episodes.
+    pub episodes: Option<String>,
+    /// Every stream, by name.
+    pub streams: BTreeMap<String, StreamPlan>,
+    /// The fits of the clocks in use, by name.
+    pub clocks: Vec<ClockFit>,
+}
+
+/// Where the rows lie.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct RowPlan {
+    /// The reference stream, if there is one.
+    pub reference: Option<String>,
+    /// How the rows are spaced.
+    pub spacing: Spacing,
+    /// The real time from one row to the next.
+    pub period_ns: i64,
+    /// A longer pause gets no rows, except on a uniform grid.
+    pub max_gap_ns: i64,
+    /// The start of the span.
+    pub start_ns: i64,
+    /// The end of the span, which belongs to it.
+    pub end_ns: i64,
+    /// The number of rows that all this gives.
+    pub count: u64,
+}
+
+/// How rows are spaced.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Spacing {
+    /// One row at each sample of the reference stream, and fillers where it dropped some.
+    Follow,
+    /// One unbroken grid.
+    Uniform,
+    /// A grid that starts afresh after each pause of all the streams.
+    UniformRuns,
+}
+
+/// How one stream gets onto the timeline.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct StreamPlan {
+    /// The time column used in place of the ticks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<String>,
+    /// Added to its times after the clock fits.
+    pub offset_ns: i64,
+    /// The steps of its clock that show in its own times.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<Step>,
+    /// How its times are evened out for matching.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dejitter: Option<Dejitter>,
+    /// `None` for events, intervals and packets, which are not matched to rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub policy: Option<Policy>,
+    /// How far from a row its sample may be. `None` is no limit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerance_ns: Option<i64>,
+    /// Its real period, where it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub period_ns: Option<i64>,
+    /// The slots per row under [`Policy::Window`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub window: Option<u32>,
+}
+
+/// The sample at which a stream passes a step of its clock.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Step {
+    /// The piece after the step, as an index into [`ClockFit::pieces`].
+    pub piece: usize,
+    /// The first sample after the step.
+    pub first_sample: u64,
+}
+
+/// How burst arrival times are evened out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Dejitter {
+    /// The spacing that the samples are given.
+    pub period_ns: i64,
+    /// How many later arrivals may pull a sample back.
+    pub look_ahead: u32,
+}
+
+pub(crate) fn require(holds: bool, fault: impl FnOnce() -> String) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::BadPlan(fault())) }
+}
+
+/// The elements in one row of a stream with `slots` samples per row.
+pub(crate) fn window_elements(stream: &Stream, slots: u64) -> u64 {
+    let numbers = stream.fields.iter().filter(|field| field.ty.scalar().is_some());
+    numbers.map(|field| field.ty.element_count() as u64).sum::<u64>().max(1).saturating_mul(slots)
+}
+
+impl Plan {
+    /// The version that this build writes, and the highest it reads.
+    pub const VERSION: u32 = 1;
+
+    pub(crate) fn stream(&self, name: &str) -> StreamPlan {
+        self.streams.get(name).cloned().unwrap_or_default()
+    }
+
+    /// Checks all that can be checked without reading a sample.
+    pub(crate) fn check(&self, catalog: &Catalog) -> Result<()> {
+        if self.version > Self::VERSION {
+            return Err(Error::PlanVersion { found: self.version, supported: Self::VERSION });
+        }
+        require(self.version > 0, || "there is no version 0".into())?;
+        let RowPlan { reference, spacing, period_ns, max_gap_ns, start_ns, end_ns, .. } =
+            &self.rows;
+        require(*period_ns > 0 && *max_gap_ns > 0, || {
+            "a row period or gap is not positive".into()
+        })?;
+        let spanned = start_ns <= end_ns && start_ns.abs_diff(*end_ns) <= MAX_SPAN_NS;
+        require(spanned, || "its span is reversed or too long".into())?;
+
+        let kind_of = |name: &String| catalog.stream_index(name).map(|n| catalog.streams[n].kind);
+        let followable = reference
+            .as_ref()
+            .map_or(*spacing != Spacing::Follow, |name| kind_of(name).is_some_and(is_matched));
+        require(followable, || "its reference is no signal or camera of the recording".into())?;
+        let marked =
+            self.episodes.as_ref().is_none_or(|name| kind_of(name) == Some(Kind::Intervals));
+        require(marked, || "its episodes are no intervals of the recording".into())?;
+
+        let (planned, found) = (self.streams.len(), catalog.streams.len());
+        require(planned == found, || {
+            format!("it has {planned} streams and the recording {found}")
+        })?;
+        for stream in &catalog.streams {
+            let suitable = self.streams.get(&stream.name).is_some_and(|plan| plan.suits(stream));
+            require(suitable, || format!("it does not fit the stream {:?}", stream.name))?;
+        }
+        let by_name = self.clocks.is_sorted_by(|a, b| a.clock < b.clock);
+        require(by_name, || "its clocks are not in order of name".into())?;
+        for fit in &self.clocks {
+            let clock = catalog.clock(&fit.clock);
+            let linked =
+                clock.is_some_and(|clock| fit.against.is_none() || fit.against == clock.against);
+            require(linked && fit.is_sound(), || {
+                format!("it does not fit the clock {:?}", fit.clock)
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl StreamPlan {
+    /// The most samples that pass from one row to the next at a steady rate. A stream under 5 % of
+    /// a sample faster than a whole number counts as that number.
+    pub(crate) fn samples_per_row(&self, row_period_ns: i64) -> u64 {
+        let Some(period) = self.period_ns else { return 1 };
+        (row_period_ns - period / 20).max(1).unsigned_abs().div_ceil(period.unsigned_abs())
+    }
+
+    fn suits(&self, stream: &Stream) -> bool {
+        let window_fits =
+            |slots: u32| slots > 0 && window_elements(stream, slots.into()) <= MAX_WINDOW_ELEMENTS;
+        self.policy.map_or(!is_matched(stream.kind), |policy| suits(policy, stream.kind))
+            && self.time.as_ref().is_none_or(|name| stream.time_index(name).is_some())
+            && self.steps.is_sorted_by(|a, b| a.piece < b.piece)
+            && self.dejitter.is_none_or(|dejitter| dejitter.period_ns > 0)
+            && self.tolerance_ns.is_none_or(|tolerance| tolerance >= 0)
+            && self.period_ns.is_none_or(|period| period > 0)
+            && self.window.is_some_and(window_fits) == (self.policy == Some(Policy::Window))
+    }
+}

@@ -1,0 +1,91 @@
+//! Holds just the samples that a batch of rows shows, and deals them out.
+
+use arrow_array::{ArrayRef, UInt32Array};
+use ca3_core::{Batch, Reason, Stream, arrays};
+
+use crate::Result;
+
+/// One field of a batch of rows, with at least one validity code per row.
+pub(super) struct Column {
+    pub(super) values: ArrayRef,
+    pub(super) codes: Vec<u8>,
+}
+
+/// Collects wanted samples from batches that come in sample order.
+pub(super) struct Pool<'a> {
+    stream: &'a Stream,
+    /// Rising, without repeats.
+    wanted: Vec<u64>,
+    collected: usize,
+    parts: Vec<Batch>,
+}
+
+impl<'a> Pool<'a> {
+    pub(super) fn new(stream: &'a Stream, wanted: impl Iterator<Item = u64>) -> Self {
+        let mut wanted: Vec<_> = wanted.collect();
+        wanted.sort();
+        wanted.dedup();
+        Self { stream, wanted, collected: 0, parts: Vec::new() }
+    }
+
+    pub(super) fn next_wanted(&self) -> Option<u64> {
+        self.wanted.get(self.collected).copied()
+    }
+
+    pub(super) fn collect(&mut self, first: u64, batch: &Batch) -> Result<()> {
+        let rest = &self.wanted[self.collected..];
+        let here = &rest[..rest.partition_point(|&sample| sample < first + batch.len() as u64)];
+        if !here.is_empty() {
+            let positions: Vec<_> = here.iter().map(|&sample| (sample - first) as u32).collect();
+            self.parts.push(batch.take(&positions)?.with_times(Vec::new()));
+            self.collected += here.len();
+        }
+        Ok(())
+    }
+
+    /// Joins the samples, and adds one after them that is zero and absent in every field.
+    pub(super) fn finish(mut self) -> Result<Filled> {
+        let mut blank = Batch::new(vec![0], Vec::new());
+        for field in &self.stream.fields {
+            blank.values.push(arrays::zeros(&field.ty, 1)?);
+            blank
+                .validity
+                .push(field.validity.map(|_| vec![Reason::MISSING; field.validity_width()].into()));
+        }
+        self.parts.push(blank);
+        Ok(Filled { batch: Batch::concat(self.stream, &self.parts)?, samples: self.wanted })
+    }
+}
+
+pub(super) struct Filled {
+    samples: Vec<u64>,
+    batch: Batch,
+}
+
+impl Filled {
+    fn blank(&self) -> u32 {
+        self.samples.len() as u32
+    }
+
+    /// Where each sample is in the pool; for `None`, where the blank is.
+    pub(super) fn locate(&self, samples: &[Option<u64>]) -> UInt32Array {
+        let place = |sample: u64| self.samples.partition_point(|&other| other < sample) as u32;
+        UInt32Array::from_iter_values(
+            samples.iter().map(|sample| sample.map_or(self.blank(), place)),
+        )
+    }
+
+    pub(super) fn pick(&self, field: usize, places: &UInt32Array) -> Result<Column> {
+        let values = arrow_select::take::take(&self.batch.values[field], places, None)?;
+        let (places, stored) = (places.values().iter(), self.batch.codes(field));
+        let width = stored.len() / self.batch.len();
+        let codes = if width == 0 {
+            places
+                .map(|&place| if place == self.blank() { Reason::MISSING } else { Reason::VALID })
+                .collect()
+        } else {
+            places.flat_map(|&place| &stored[place as usize * width..][..width]).copied().collect()
+        };
+        Ok(Column { values, codes })
+    }
+}
