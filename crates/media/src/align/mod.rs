@@ -1,0 +1,112 @@
+//! Writing MP4s in which frame i shows row i, from as many source packets as possible.
+
+mod encode;
+mod mux;
+mod plan;
+mod policy;
+mod scan;
+
+use std::io::Write;
+use std::path::Path;
+
+use ca3_core::{Ratio, Recording};
+use rayon::prelude::*;
+pub(crate) use scan::Scan;
+
+use self::plan::{Content, Plan};
+use self::policy::Aligner;
+use crate::source::Source;
+use crate::{Error, Result, VideoOptions, VideoRecord, has_aligned_video};
+
+/// One MP4 to write or to check.
+#[derive(Debug, Clone, Copy)]
+pub struct Clip<'a> {
+    /// The file.
+    pub path: &'a Path,
+    /// For each row, the number of the frame that it shows.
+    pub frames: &'a [u64],
+}
+
+/// What becomes of the frames that a clip needs for decoding, but that no row shows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LeadIn {
+    /// They are shown, and the reader is told to start at [`ClipRecord::first_frame`](crate::ClipRecord::first_frame).
+    /// The clip also avoids all that LeRobot's loader and tools mishandle, and can be joined to others.
+    Visible,
+    /// An edit hides them, so a player's first frame is row 0.
+    Hidden,
+    /// An edit hides them, and the clip avoids what LeRobot mishandles. This is for datasets that
+    /// have no way to point past a lead-in. LeRobot cannot join such a clip if it has one.
+    HiddenForLoader,
+}
+
+impl LeadIn {
+    fn is_for_loader(self) -> bool {
+        self != Self::Hidden
+    }
+}
+
+/// Writes one MP4 for each clip, in parallel, and the packets that are in none of them to `side`.
+///
+/// Files are overwritten, and their folders must exist. A clip needs at least one row.
+pub fn write_aligned(
+    recording: &dyn Recording,
+    stream: usize,
+    clips: &[Clip],
+    rate: Ratio,
+    lead_in: LeadIn,
+    options: &VideoOptions,
+    side: Option<&mut dyn Write>,
+) -> Result<VideoRecord> {
+    options.validate()?;
+    let source = Source::open(recording, stream)?;
+    if !clips.is_empty() && !has_aligned_video(source.stream) {
+        return Err(source.error("its pictures cannot be shown as video"));
+    }
+    let is_scanned = !clips.is_empty()
+        && (!source.coding.is_still() || policy::may_copy(&source, lead_in, options).is_ok());
+    let scan = if is_scanned { Scan::read(&source)? } else { None };
+    let aligner = Aligner::new(&source, scan.as_ref(), rate, lead_in, options);
+
+    // All are planned first, so that `--video copy` fails before it has written anything.
+    let plans: Vec<(Vec<usize>, Plan)> =
+        clips.iter().map(|clip| aligner.plan(clip)).collect::<Result<_>>()?;
+    let written: Vec<_> = clips
+        .par_iter()
+        .zip(plans)
+        .map(|(clip, (samples, plan))| {
+            let (plan, record) = aligner.write(clip, &samples, plan)?;
+            let copied = plan.slots.into_iter().filter_map(|slot| match slot.content {
+                Content::Copy { sample } => Some(sample),
+                _ => None,
+            });
+            Ok((record, copied.collect::<Vec<_>>()))
+        })
+        .collect::<Result<_>>()?;
+
+    let mut is_in_a_clip = vec![false; source.sample_count()];
+    written.iter().flat_map(|(_, copied)| copied).for_each(|&sample| is_in_a_clip[sample] = true);
+    let left_out: Vec<_> =
+        (0..source.sample_count()).filter(|&sample| !is_in_a_clip[sample]).collect();
+    if let Some(side) = side {
+        write_side(&source, &left_out, side)?;
+    }
+    Ok(VideoRecord {
+        packets: source.sample_count() as u64,
+        side_packets: left_out.len() as u64,
+        clips: written.into_iter().map(|(record, _)| record).collect(),
+    })
+}
+
+/// The packets one after another, and then their sizes.
+fn write_side(source: &Source, samples: &[usize], side: &mut dyn Write) -> Result<()> {
+    let mut packets = source.packets();
+    let mut sizes = Vec::with_capacity(4 * samples.len());
+    for &sample in samples {
+        let packet = packets.get(sample)?;
+        sizes.extend((packet.len() as u32).to_le_bytes());
+        side.write_all(packet).map_err(Error::Side)?;
+    }
+    side.write_all(&sizes).and_then(|()| side.flush()).map_err(Error::Side)
+}

@@ -1,0 +1,237 @@
+//! Deciding between copying, patching and encoding a whole clip, and with which settings.
+
+use ca3_core::{Ratio, Stream};
+
+use super::encode::{Encoded, Request};
+use super::mux::Muxer;
+use super::plan::{Plan, Planner};
+use super::{Clip, LeadIn, Scan};
+use crate::codec::{Coding, Shape};
+use crate::decode::upright_filters;
+use crate::ffmpeg::encoder::Settings;
+use crate::source::Source;
+use crate::{ClipRecord, Error, Result, VideoCodec, VideoMode, VideoOptions};
+
+/// Past this many seconds, 32-bit floats cannot hold a row's time plus an offset within LeRobot's tolerance.
+const LOADER_HORIZON: f64 = 1024.0;
+
+/// A lead-in up to this many frames is always worth its bytes.
+const SHORT_LEAD_IN: usize = 300;
+
+/// Patches should not be told from the frames around them. Lossless ones break decoders.
+const PATCH_CRF: u32 = 16;
+const PATCH_GOP: u32 = 60;
+
+/// Whether the stream as a whole may be copied, or why not.
+pub(super) fn may_copy(
+    source: &Source,
+    lead_in: LeadIn,
+    options: &VideoOptions,
+) -> Result<(), String> {
+    let (codec, picture) = (&source.encoding.name, source.picture);
+    let is_auto = options.mode == VideoMode::Auto;
+    let is_images = source.coding.is_still() && source.stream.time_index(Stream::PTS).is_none();
+    Err(match source.coding {
+        _ if options.mode == VideoMode::Encode => "--video encode was given".into(),
+        Coding::Raw => "its pictures are not compressed".into(),
+        Coding::Opaque => format!("its codec, {codec}, is not one that is copied"),
+        _ if is_auto && is_images => format!("it is made of {codec} images"),
+        _ if !lead_in.is_for_loader() => return Ok(()),
+        _ if picture.rotation != 0 || picture.mirrored => {
+            "it is rotated or mirrored, which LeRobot's decoders disagree on".into()
+        }
+        coding if is_auto && VideoCodec::of(coding).is_none() => {
+            format!("LeRobot's tools refuse {codec} video")
+        }
+        _ => return Ok(()),
+    })
+}
+
+/// Makes the clips of one stream.
+pub(super) struct Aligner<'a> {
+    source: &'a Source<'a>,
+    scan: Option<&'a Scan>,
+    /// Or why nothing is copied.
+    planner: Result<Planner<'a>, String>,
+    rate: Ratio,
+    lead_in: LeadIn,
+    options: &'a VideoOptions,
+    /// The frames by which decoding runs ahead in every clip.
+    least_delay: usize,
+}
+
+impl<'a> Aligner<'a> {
+    pub fn new(
+        source: &'a Source<'a>,
+        scan: Option<&'a Scan>,
+        rate: Ratio,
+        lead_in: LeadIn,
+        options: &'a VideoOptions,
+    ) -> Self {
+        let planner = may_copy(source, lead_in, options).and_then(|()| {
+            let scan = scan.ok_or("its codec configuration cannot be read")?;
+            Ok(Planner::new(source, scan, lead_in.is_for_loader()))
+        });
+        // Joined clips need rising decode times, so all keep the delay of B-frames, whether they have any or not.
+        let delay =
+            source.rank.iter().enumerate().map(|(sample, &rank)| sample.saturating_sub(rank)).max();
+        let is_joined = lead_in.is_for_loader() && planner.is_ok() && !source.coding.is_still();
+        let least_delay =
+            delay.filter(|&delay| delay > 0 && is_joined).map_or(0, |delay| delay.clamp(2, 16));
+        Self { source, scan, planner, rate, lead_in, options, least_delay }
+    }
+
+    /// The sample that each row shows, and how to get it there.
+    pub fn plan(&self, clip: &Clip) -> Result<(Vec<usize>, Plan)> {
+        let samples = self.source.samples_of(clip.frames)?;
+        let rows = samples.len();
+        if rows == 0 {
+            return Err(self
+                .source
+                .error(format!("there is no row to put in {}", clip.path.display())));
+        }
+        let planner = self.planner.as_ref().map_err(Clone::clone);
+        let planned = planner.and_then(|planner| {
+            planner.plan(&samples, &|frames| self.lead_in_obstacle(frames, rows))
+        });
+        let takes_patches = VideoCodec::of(self.source.coding).is_some()
+            && self.scan.is_some_and(Scan::takes_patches);
+        let plan = match planned {
+            Ok(plan) if plan.patches.is_empty() => plan,
+            // A few copied frames among encoded ones are not worth a mixed file.
+            Ok(plan) if takes_patches && plan.encoded_rows() * 10 <= rows * 9 => plan,
+            Ok(plan) => Plan::encode_all(rows, plan.reason.unwrap_or_default()),
+            Err(reason) => Plan::encode_all(rows, reason),
+        };
+        match plan.reason {
+            Some(reason) if self.options.mode == VideoMode::Copy => {
+                Err(Error::NotCopyable { stream: self.source.stream.name.clone(), reason })
+            }
+            _ => Ok((samples, plan)),
+        }
+    }
+
+    fn lead_in_obstacle(&self, frames: usize, rows: usize) -> Option<String> {
+        if self.lead_in == LeadIn::Visible
+            && (frames + rows) as f64 / self.rate.to_f64() >= LOADER_HORIZON
+        {
+            Some("it starts between keyframes, and LeRobot cannot skip a lead-in in a video over 1024 s".into())
+        } else if self.options.mode == VideoMode::Auto && frames > rows.max(SHORT_LEAD_IN) {
+            Some(format!("the keyframe lies {frames} frames before row 0"))
+        } else {
+            None
+        }
+    }
+
+    /// Writes a clip. Returns the plan that it followed in the end.
+    pub fn write(
+        &self,
+        clip: &Clip,
+        samples: &[usize],
+        mut plan: Plan,
+    ) -> Result<(Plan, ClipRecord)> {
+        let reason = plan.reason.clone().unwrap_or_default();
+        let encode = |request: Request, plan: &Plan| {
+            request.encode(samples, &plan.patches, clip.path.parent())
+        };
+        let mut encoded: Option<Encoded> = None;
+        if (1..samples.len()).contains(&plan.encoded_rows()) {
+            encoded = Some(encode(self.patch_request(&reason), &plan)?)
+                .filter(|it| Some(&it.shape) == self.shape());
+            if encoded.is_none() {
+                plan = Plan::encode_all(samples.len(), reason.clone());
+            }
+        }
+        if plan.encoded_rows() == samples.len() {
+            encoded = Some(encode(self.whole_request(&reason), &plan)?);
+        }
+        let muxer = Muxer {
+            source: self.source,
+            scan: self.scan.filter(|_| plan.encoded_rows() < samples.len()),
+            plan: &plan,
+            clip,
+            rate: self.rate,
+            lead_in: self.lead_in,
+            least_delay: self.least_delay,
+        };
+        let record = muxer.write(encoded)?;
+        Ok((plan, record))
+    }
+
+    /// The shape of the stream's first keyframe.
+    fn shape(&self) -> Option<&Shape> {
+        let first = self.source.index.keyframes().iter().position(|&keyframe| keyframe)?;
+        self.scan?.headers_at(first)?.shape.as_ref()
+    }
+
+    fn request(&self, settings: Settings, filters: String, reason: &str) -> Request<'a> {
+        let purpose = format!("re-encode stream {} ({reason})", self.source.stream.name);
+        Request {
+            source: self.source,
+            scan: self.scan,
+            rate: self.rate,
+            settings,
+            filters,
+            options: "",
+            purpose,
+        }
+    }
+
+    /// Frames that stand between copied ones: the same codec, size and pixel format.
+    fn patch_request(&self, reason: &str) -> Request<'a> {
+        let settings = Settings {
+            codec: VideoCodec::of(self.source.coding).unwrap_or_default(),
+            crf: PATCH_CRF,
+            gop: PATCH_GOP,
+            size: (self.source.picture.width, self.source.picture.height),
+            is_420: self.shape().is_some_and(|shape| shape.pixel_format.contains("420")),
+            forces_keyframes: true,
+            h264_id: self.scan.and_then(Scan::patch_id).unwrap_or_default(),
+            h264_profile: self.scan.and_then(Scan::h264_profile),
+        };
+        self.request(
+            settings,
+            format!(",scale={}:{}", self.source.picture.width, self.source.picture.height),
+            reason,
+        )
+    }
+
+    fn whole_request(&self, reason: &str) -> Request<'a> {
+        let (source, options) = (self.source, self.options);
+        let is_for_loader = self.lead_in.is_for_loader();
+        // LeRobot joins only clips of one codec and pixel format, and the camera's others may be copies.
+        let kept_codec =
+            VideoCodec::of(source.coding).filter(|_| is_for_loader && self.planner.is_ok());
+        let codec = kept_codec.or(options.codec).unwrap_or_default();
+        let (width, height) = (source.picture.width, source.picture.height);
+        let is_even = width % 2 == 0 && height % 2 == 0;
+        // 4:2:0 cannot have an odd size, and a crop or a border would move pixels.
+        let format = if is_even { "yuv420p" } else { "yuv444p" };
+        let is_rgb = source.coding.is_still()
+            || self.shape().is_some_and(|shape| shape.pixel_format.starts_with("gbr"));
+        let (conversion, tags) = match (kept_codec, is_rgb) {
+            (Some(_), false) => (String::new(), ""),
+            (None, false) => (format!(":out_range=tv,format={format}"), "-color_range tv"),
+            (_, true) => (
+                format!(":out_range=tv:out_color_matrix=bt601,format={format}"),
+                "-color_range tv -colorspace smpte170m",
+            ),
+        };
+        let default_crf = if codec == VideoCodec::Av1 { 25 } else { 18 };
+        let settings = Settings {
+            codec,
+            crf: options.crf.unwrap_or(default_crf),
+            gop: options.gop.unwrap_or(if is_for_loader { 2 } else { 30 }),
+            size: source.upright_size(),
+            is_420: is_even
+                && (conversion.contains("420")
+                    || self.shape().is_some_and(|it| it.pixel_format.contains("420"))),
+            forces_keyframes: false,
+            h264_id: 0,
+            h264_profile: None,
+        };
+        let filters =
+            format!(",scale={width}:{height}{conversion}{}", upright_filters(source.picture));
+        Request { options: tags, ..self.request(settings, filters, reason) }
+    }
+}

@@ -1,0 +1,84 @@
+//! The headers of JPEG and PNG images.
+
+use super::{Access, Coding, Parser, Repeat, Shape, Traits};
+
+/// The format and shape of an image, or `None` if it is neither JPEG nor PNG.
+pub(crate) fn identify(image: &[u8]) -> Option<(Coding, Shape)> {
+    match image {
+        [0xff, 0xd8, segments @ ..] => Some((Coding::Jpeg, jpeg(segments)?)),
+        _ => Some((Coding::Png, png(image)?)),
+    }
+}
+
+fn png(image: &[u8]) -> Option<Shape> {
+    let header = image.strip_prefix(b"\x89PNG\r\n\x1a\n\0\0\0\x0dIHDR")?;
+    let (width, rest) = header.split_first_chunk()?;
+    let (height, rest) = rest.split_first_chunk()?;
+    let pixel_format = match rest.first_chunk()? {
+        [16, 0] => "gray16be",
+        [16, 2] => "rgb48be",
+        [16, 4] => "ya16be",
+        [16, _] => "rgba64be",
+        [_, 0] => "gray",
+        [_, 2] => "rgb24",
+        [_, 3] => "pal8",
+        [_, 4] => "ya8",
+        _ => "rgba",
+    };
+    let (width, height) = (u32::from_be_bytes(*width), u32::from_be_bytes(*height));
+    Some(Shape { width, height, pixel_format: pixel_format.to_owned() })
+}
+
+fn jpeg(mut segments: &[u8]) -> Option<Shape> {
+    loop {
+        match *segments {
+            [0xff, 0xff, ..] => segments = &segments[1..],
+            [0xff, 0xc0..=0xcf, _, _, _, h0, h1, w0, w1, components, _, sampling, ..]
+                if !matches!(segments[1], 0xc4 | 0xc8 | 0xcc) =>
+            {
+                let chroma = segments.get(14).copied().unwrap_or(sampling);
+                let ratio = |shift: u8| (sampling >> shift & 15).checked_div(chroma >> shift & 15);
+                let pixel_format = match (components, ratio(4), ratio(0)) {
+                    (1, ..) => "gray",
+                    (_, Some(2), Some(2)) => "yuvj420p",
+                    (_, Some(2), _) => "yuvj422p",
+                    (_, _, Some(2)) => "yuvj440p",
+                    (_, Some(4), _) => "yuvj411p",
+                    _ => "yuvj444p",
+                };
+                return Some(Shape {
+                    width: u16::from_be_bytes([w0, w1]).into(),
+                    height: u16::from_be_bytes([h0, h1]).into(),
+                    pixel_format: pixel_format.to_owned(),
+                });
+            }
+            [0xff, _, high, low, ..] => {
+                segments = segments.get(2 + usize::from(u16::from_be_bytes([high, low]))..)?;
+            }
+            _ => return None,
+        }
+    }
+}
+
+/// Remembers the shape of the latest image.
+#[derive(Default)]
+pub(crate) struct Still(Option<Shape>);
+
+impl Parser for Still {
+    fn parse(&mut self, packet: &[u8]) -> Traits {
+        let shape = identify(packet).map(|(_, shape)| shape);
+        let traits = Traits {
+            access: Access::Closed,
+            one_picture: shape.is_some(),
+            disposable: true,
+            repeat: Repeat::Duplicate { from: 0 },
+            ..Traits::default()
+        };
+        self.0 = shape.or(self.0.take());
+        traits
+    }
+
+    fn shape(&self) -> Option<Shape> {
+        self.0.clone()
+    }
+}

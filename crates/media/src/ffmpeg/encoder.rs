@@ -1,0 +1,74 @@
+//! The options of each encoder.
+
+use super::Abilities;
+use crate::{Error, Result, VideoCodec};
+
+/// What an encoder is asked for.
+#[derive(Debug, Clone)]
+pub(crate) struct Settings {
+    pub codec: VideoCodec,
+    pub crf: u32,
+    pub gop: u32,
+    pub size: (u32, u32),
+    /// Whether the pictures are 4:2:0, the only kind that SVT-AV1 takes.
+    pub is_420: bool,
+    /// Whether keyframes will be demanded at given frames.
+    pub forces_keyframes: bool,
+    /// For H.264, the id of the parameter sets, and a `profile_idc` to stay within.
+    pub h264_id: u32,
+    pub h264_profile: Option<u8>,
+}
+
+pub(crate) struct Encoder {
+    /// ffmpeg's output options. No picture is reordered, and every keyframe resets the decoder.
+    pub options: String,
+    pub obeys_forced_keyframes: bool,
+}
+
+impl Encoder {
+    pub fn choose(settings: &Settings, purpose: &str) -> Result<Self> {
+        let Settings { codec, crf, gop, size: (width, height), h264_id, .. } = *settings;
+        let abilities = Abilities::get(purpose)?;
+        let svt_can = settings.is_420
+            && width % 2 == 0
+            && height % 2 == 0
+            && width.min(height) >= 64
+            && !abilities.before_5_1;
+        let names: &[&str] = match codec {
+            VideoCodec::H264 => &["libx264"],
+            VideoCodec::Hevc => &["libx265"],
+            VideoCodec::Av1 if !svt_can => &["libaom-av1"],
+            VideoCodec::Av1 if settings.forces_keyframes => &["libaom-av1", "libsvtav1"],
+            VideoCodec::Av1 => &["libsvtav1", "libaom-av1"],
+        };
+        let Some(&name) = names.iter().find(|name| abilities.has_encoder(name)) else {
+            let problem = format!(
+                "this build has no {} encoder. Install a full build, or choose another codec with --video encode --codec",
+                names.join(" or ")
+            );
+            return Err(Error::Ffmpeg { purpose: purpose.into(), problem });
+        };
+        let profile = match settings.h264_profile {
+            Some(66) => "-profile:v baseline",
+            Some(77) => "-profile:v main",
+            _ => "",
+        };
+        let particular = match name {
+            "libx264" => format!(
+                "-crf {crf} -preset veryfast -bf 0 -forced-idr 1 {profile} -x264-params stitchable=1:sps-id={h264_id}"
+            ),
+            "libx265" => format!(
+                "-crf {crf} -preset veryfast -forced-idr 1 -x265-params keyint={gop}:bframes=0:open-gop=0:info=0:log-level=error"
+            ),
+            // To ffmpeg, a rate factor of 0 means none at all.
+            "libsvtav1" => format!("-crf {} -preset 10 -flags +cgop", crf.max(1)),
+            _ => {
+                format!("-crf {crf} -b:v 0 -usage realtime -cpu-used 7 -lag-in-frames 0 -row-mt 1")
+            }
+        };
+        Ok(Self {
+            options: format!("-c:v {name} -g {gop} {particular}"),
+            obeys_forced_keyframes: name != "libsvtav1",
+        })
+    }
+}

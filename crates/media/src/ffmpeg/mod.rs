@@ -1,0 +1,209 @@
+//! Running the ffmpeg program.
+//!
+//! It runs in a scratch folder and is given fixed file names there, so that no user's path has to
+//! be quoted in a filter or can be taken for an option.
+
+pub(crate) mod encoder;
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use tempfile::TempDir;
+
+use crate::{Error, Result};
+
+/// Enough for ffmpeg's description of a file, or for its last complaints.
+const LOG_KEPT: usize = 1 << 16;
+
+/// A temporary folder inside `parent`, or else in the system's place for them.
+pub(crate) fn scratch(parent: Option<&Path>) -> Result<TempDir> {
+    let parent = match parent {
+        Some(parent) if parent.as_os_str().is_empty() => PathBuf::from("."),
+        Some(parent) => parent.to_owned(),
+        None => std::env::temp_dir(),
+    };
+    tempfile::Builder::new().prefix(".ca3-video-").tempdir_in(&parent).map_err(Error::io(&parent))
+}
+
+/// `path` in the form that ffmpeg can only take for a local file.
+pub(crate) fn file_url(path: &Path) -> Result<OsString> {
+    let mut url = OsString::from("file:");
+    url.push(std::path::absolute(path).map_err(Error::io(path))?);
+    Ok(url)
+}
+
+/// Writes what ffmpeg reads from its standard input.
+pub(crate) type Input<'a> = &'a mut dyn FnMut(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()>;
+
+/// One run of ffmpeg.
+pub(crate) struct Ffmpeg {
+    command: Command,
+    /// Completes "ffmpeg is needed to".
+    purpose: String,
+}
+
+impl Ffmpeg {
+    pub fn new(purpose: &str, folder: &Path) -> Self {
+        let program = std::env::var_os("CA3_FFMPEG").filter(|program| !program.is_empty());
+        let mut program = PathBuf::from(program.unwrap_or_else(|| "ffmpeg".into()));
+        if program.components().count() > 1 {
+            program = std::path::absolute(&program).unwrap_or(program);
+        }
+        let mut command = Command::new(program);
+        command
+            .current_dir(folder)
+            .env("AV_LOG_FORCE_NOCOLOR", "1")
+            .env("SVT_LOG", "1")
+            .env_remove("FFREPORT");
+        command.args(["-nostdin", "-nostats", "-y"]);
+        Self { command, purpose: purpose.to_owned() }
+    }
+
+    /// Adds the words of `arguments`, none of which holds a space.
+    pub fn words(mut self, arguments: &str) -> Self {
+        self.command.args(arguments.split_whitespace());
+        self
+    }
+
+    pub fn arg(mut self, argument: impl AsRef<OsStr>) -> Self {
+        self.command.arg(argument);
+        self
+    }
+
+    /// Runs to the end. Success returns the errors that ffmpeg reported and went on from.
+    pub fn run(self, input: Option<Input>) -> Result<String> {
+        let purpose = self.purpose.clone();
+        let outcome = self.words("-hide_banner -loglevel error").finish(input, Stdio::null())?;
+        // Before version 6, ffmpeg can report a failed write and still exit with 0.
+        let complaints =
+            ["No space left", "quota exceeded", "Error writing trailer", "Error closing file"];
+        if outcome.status.success() && !complaints.iter().any(|words| outcome.log.contains(words)) {
+            return Ok(outcome.log);
+        }
+        Err(Error::Ffmpeg { purpose, problem: outcome.last_words() })
+    }
+
+    /// Runs to the end, and returns what ffmpeg says, whether it succeeds or not.
+    pub fn ask(self) -> Result<Outcome> {
+        self.finish(None, Stdio::piped())
+    }
+
+    fn finish(mut self, input: Option<Input>, output: Stdio) -> Result<Outcome> {
+        let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
+        let spawned = self.command.stdin(stdin).stdout(output).stderr(Stdio::piped()).spawn();
+        let child = spawned.map_err(|error| {
+            let program = Path::new(self.command.get_program()).display();
+            let problem = match error.kind() {
+                io::ErrorKind::NotFound => format!("the program \"{program}\" was not found"),
+                _ => format!("the program \"{program}\" does not start ({error})"),
+            };
+            Error::FfmpegMissing { purpose: self.purpose.clone(), problem }
+        })?;
+        let failed = |error: io::Error| Error::Ffmpeg {
+            purpose: self.purpose.clone(),
+            problem: error.to_string(),
+        };
+        std::thread::scope(|scope| {
+            // Dropped before the scope waits for the reader, which ends only when the child does.
+            let mut child = Running(child);
+            let stderr = child.0.stderr.take();
+            let log = scope.spawn(|| tail(stderr));
+            if let (Some(input), Some(mut stdin)) = (input, child.0.stdin.take()) {
+                let mut is_closed = false;
+                let fed = input(&mut |bytes| {
+                    stdin.write_all(bytes).inspect_err(|_| is_closed = true).map_err(failed)
+                });
+                // If ffmpeg stopped reading, its own words say why.
+                if !is_closed {
+                    fed?;
+                }
+            }
+            let output = tail(child.0.stdout.take());
+            let status = child.0.wait().map_err(failed)?;
+            Ok(Outcome { status, output, log: log.join().unwrap_or_default() })
+        })
+    }
+}
+
+/// How a run ended.
+pub(crate) struct Outcome {
+    status: std::process::ExitStatus,
+    pub output: String,
+    pub log: String,
+}
+
+impl Outcome {
+    pub fn last_words(&self) -> String {
+        let lines: Vec<_> =
+            self.log.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        match &lines[lines.len().saturating_sub(4)..] {
+            [] => format!("it ended with {}", self.status),
+            last => last.join("; "),
+        }
+    }
+}
+
+/// A child that does not outlive this value.
+struct Running(Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+/// Reads to the end, and keeps the last part.
+fn tail(pipe: Option<impl Read>) -> String {
+    let mut kept = Vec::new();
+    if let Some(mut pipe) = pipe {
+        while pipe
+            .by_ref()
+            .take(LOG_KEPT as u64)
+            .read_to_end(&mut kept)
+            .is_ok_and(|count| count > 0)
+        {
+            kept.drain(..kept.len().saturating_sub(LOG_KEPT));
+        }
+    }
+    String::from_utf8_lossy(&kept).into_owned()
+}
+
+/// What the installed ffmpeg can do.
+pub(crate) struct Abilities {
+    encoders: Vec<String>,
+    /// Before 5.1, SVT-AV1 could not be given a rate factor.
+    pub before_5_1: bool,
+}
+
+impl Abilities {
+    /// Asks ffmpeg the first time.
+    pub fn get(purpose: &str) -> Result<&'static Self> {
+        static KNOWN: std::sync::OnceLock<Abilities> = std::sync::OnceLock::new();
+        if let Some(known) = KNOWN.get() {
+            return Ok(known);
+        }
+        let outcome = Ffmpeg::new(purpose, Path::new(".")).words("-encoders").ask()?;
+        if !outcome.status.success() {
+            return Err(Error::Ffmpeg {
+                purpose: purpose.to_owned(),
+                problem: outcome.last_words(),
+            });
+        }
+        let names = outcome.output.lines().filter_map(|line| line.split_whitespace().nth(1));
+        // Builds from a repository carry no release number, but every build names its libraries.
+        let version = outcome.log.lines().find_map(|line| {
+            let mut numbers = line.trim().strip_prefix("libavcodec")?.split('.');
+            let mut number = || numbers.next()?.trim().parse::<u32>().ok();
+            Some((number()?, number()?))
+        });
+        let before_5_1 = version.is_some_and(|version| version < (59, 37));
+        Ok(KNOWN.get_or_init(|| Self { encoders: names.map(str::to_owned).collect(), before_5_1 }))
+    }
+
+    pub fn has_encoder(&self, name: &str) -> bool {
+        self.encoders.iter().any(|known| known == name)
+    }
+}

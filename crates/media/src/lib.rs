@@ -1,0 +1,40 @@
+//! Video for CA3: reading it from files and messages, and writing MP4s in which frame i shows row i.
+//!
+//! - **In:** [`VideoFile`], [`VideoMessages`], [`image_stream`] and [`raw_image_stream`] describe
+//!   streams, and give their packets as batches.
+//! - **Out:** [`write_aligned`] copies packets wherever a decoder will then show the right frame, and
+//!   re-encodes the rest. Its [`VideoRecord`] lets a [`PacketStore`] give every source packet back.
+//! - **Proof:** [`check_clip`] and [`check_clip_deep`].
+//!
+//! Containers and packet headers are handled here. Pixels are left to the `ffmpeg` program, which is
+//! found on `PATH` or named by `CA3_FFMPEG`, and is run only when they are needed.
+//! `spec/video.md` defines what is written.
+
+mod align;
+mod check;
+mod codec;
+mod decode;
+mod error;
+mod ffmpeg;
+mod import;
+mod ledger;
+mod mp4;
+mod options;
+mod raw;
+mod record;
+mod source;
+mod store;
+mod synthesize;
+
+pub use align::{Clip, LeadIn, write_aligned};
+pub use check::{check_clip, check_clip_deep};
+pub use decode::{PixelHistograms, RgbImage, decode_frames, pixel_histograms};
+pub use error::{Error, Result};
+pub use import::{
+    FrameBatch, Packet, Track, TrackKind, VideoFile, VideoMessages, image_stream, raw_image_stream,
+};
+pub use options::{VideoCodec, VideoMode, VideoOptions};
+pub use raw::{depth_pixels, depth_png, has_aligned_video};
+pub use record::{ClipRecord, VideoRecord};
+pub use store::{PacketPlace, PacketStore};
+pub use synthesize::encode_rgb;
