@@ -1,0 +1,109 @@
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use ca3_format::{AtPath, Error, Result};
+use hdf5_metno::file::{FileCloseDegree, LibraryVersion};
+
+use crate::Group;
+use crate::object::explain;
+use crate::queue::Queue;
+
+/// An open HDF5 file, which is also its root group. What was read from it stays usable when it is dropped.
+pub struct File {
+    root: Group,
+    /// Set while a file that is being written is open.
+    written: Option<hdf5_metno::File>,
+}
+
+/// What the objects of one file share.
+pub(crate) struct Shared {
+    pub path: PathBuf,
+    /// The folder that external links must stay in.
+    pub folder: PathBuf,
+    pub queue: Queue,
+}
+
+impl File {
+    /// Creates or empties a file, in the format of HDF5 1.8 and with no time of day in it.
+    pub fn create(path: &Path) -> Result<Self> {
+        let mut options = hdf5_metno::File::with_options();
+        options.fcpl().obj_track_times(false);
+        options
+            .fapl()
+            .libver_bounds(LibraryVersion::V18, LibraryVersion::V110)
+            .file_locking(false)
+            .fclose_degree(FileCloseDegree::Strong)
+            // With no buffers, closing a dataset writes nothing. The library does not survive a
+            // failure there, and nobody would hear of it.
+            .sieve_buf_size(0)
+            .chunk_cache(1, 0, 1.0);
+        let file = options.create(path).map_err(|error| Error::file(path, explain(&error)))?;
+        Ok(Self { root: root_of(&file, path, PathBuf::new())?, written: Some(file) })
+    }
+
+    /// Opens a file for reading. External links are followed inside its folder only.
+    pub fn open(path: &Path) -> Result<Self> {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        let folder = folder.unwrap_or(Path::new(".")).canonicalize().at(path)?;
+        Ok(Self { root: open_root(path, folder)?, written: None })
+    }
+
+    /// Writes what is still held back and closes the file, with every group and dataset in it. Only
+    /// this says whether all was written.
+    pub fn close(mut self) -> Result<()> {
+        let Some(file) = self.written.take() else { return Ok(()) };
+        let drained = self.root.shared.queue.drain();
+        self.root.shared.queue.clear();
+        let outcome = drained.and(file.flush()).and(file.close());
+        outcome.map_err(|error| Error::file(self.file_path(), explain(&error)))
+    }
+}
+
+impl Drop for File {
+    fn drop(&mut self) {
+        if let Some(file) = self.written.take() {
+            self.root.shared.queue.clear();
+            // The file is abandoned, so a failure adds nothing to the one that led here.
+            let _ = file.close();
+        }
+    }
+}
+
+impl Deref for File {
+    type Target = Group;
+
+    fn deref(&self) -> &Group {
+        &self.root
+    }
+}
+
+pub(crate) fn open_root(path: &Path, folder: PathBuf) -> Result<Group> {
+    std::fs::File::open(path).at(path)?;
+    let mut options = hdf5_metno::File::with_options();
+    // Network file systems often refuse locks, and child processes would inherit them.
+    options.fapl().file_locking(false);
+    let file = options.open(path).map_err(|error| {
+        let problem = explain(&error);
+        Error::file(path, format!("it is not a whole HDF5 file ({problem}); copy it again"))
+    })?;
+    root_of(&file, path, folder)
+}
+
+fn root_of(file: &hdf5_metno::File, path: &Path, folder: PathBuf) -> Result<Group> {
+    let shared = Arc::new(Shared { path: path.to_owned(), folder, queue: Queue::default() });
+    Ok(Group::new(file.group("/").at(path)?, shared, "/".into()))
+}
+
+/// Whether a file has HDF5's signature, at its start or after a user block such as MATLAB's.
+pub fn is_hdf5(path: &Path) -> bool {
+    let Ok(mut file) = std::fs::File::open(path) else { return false };
+    let signature_at = |offset: u64| {
+        let mut bytes = [0; 8];
+        file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes)).ok()?;
+        Some(bytes)
+    };
+    let offsets = std::iter::once(0).chain((9..24).map(|power| 1 << power));
+    offsets.map_while(signature_at).any(|bytes| &bytes == b"\x89HDF\r\n\x1a\n")
+}
