@@ -117,6 +117,8 @@ fn typical_wait(sorted_steps: &[i64]) -> i64 {
 /// where the times fit no grid. One odd interval would tilt a least-squares line from 30 to 29.97.
 fn slope<'a>(runs: impl Iterator<Item = &'a [i64]>, guess: i64) -> Option<(Period, [Period; 2])> {
     let (mut steps, mut on_grid, mut dropped) = (0i128, 0i128, 0i128);
+    // The steps that were taken for drops, and how far they are off the grid in all.
+    let (mut long_steps, mut long_error) = (0i128, 0i128);
     let mut slopes = Vec::new();
     for run in runs.filter(|run| run.len() > 1) {
         let mut slots = vec![0i128];
@@ -126,6 +128,9 @@ fn slope<'a>(runs: impl Iterator<Item = &'a [i64]>, guess: i64) -> Option<(Perio
             steps += 1;
             on_grid += i128::from(2 * error.abs() < guess.into());
             dropped += i128::from(missing);
+            if missing > 0 {
+                (long_steps, long_error) = (long_steps + 1, long_error + error);
+            }
             slots.push(slots[slots.len() - 1] + advance);
         }
         let lag = run.len() / 2;
@@ -134,7 +139,11 @@ fn slope<'a>(runs: impl Iterator<Item = &'a [i64]>, guess: i64) -> Option<(Perio
             slots: slots[i] - slots[i - lag],
         }));
     }
-    if steps == 0 || 5 * on_grid < 4 * steps || dropped > steps {
+    // Real drops are whole periods. Many that fall short are a rate that varies.
+    let varies = 50 * long_steps > steps
+        && long_steps > 2
+        && -4 * long_error > long_steps * i128::from(guess);
+    if steps == 0 || 5 * on_grid < 4 * steps || dropped > steps || varies {
         return None;
     }
     slopes.sort_by(|a, b| (a.ns * b.slots).cmp(&(b.ns * a.slots)));

@@ -6,8 +6,8 @@ use crate::alignment::Aligned;
 use crate::arith::{SECOND, difference};
 use crate::{Alignment, ClockFit, Error, FitMethod, Policy, Spacing, StreamSummary, Summary};
 
-/// From this many samples per row on, picking one of them aliases enough to mention.
-const ALIASING_SAMPLES: u64 = 4;
+/// With more samples per row than this, picking one of them aliases enough to mention.
+const ALIASING_SAMPLES: u64 = 5;
 /// A held signal that ends this long before the first row may be on the wrong clock.
 const STALE_NS: i64 = 3600 * SECOND;
 
@@ -78,21 +78,29 @@ impl Alignment {
 fn clock_notices(fit: &ClockFit) -> Vec<String> {
     let name = &fit.clock;
     let mut notices = Vec::new();
-    for both in fit.pieces.windows(2).filter(|both| both[0].segment == both[1].segment) {
-        let Some(knot) = both[1].knots.first() else { continue };
-        let Some(expected) = both[0].map(knot.time_ns) else { continue };
+    let steps: Vec<_> =
+        fit.pieces.windows(2).filter(|both| both[0].segment == both[1].segment).collect();
+    if let Some([before, after]) = steps.first() {
+        let jump = after
+            .knots
+            .first()
+            .and_then(|knot| Some(difference(knot.other_ns, before.map(knot.time_ns)?)));
         notices.push(format!(
-            "the offset of the clock {name:?} steps by {:.3} s before sync pair {}; samples that could be on \
-             either side have that as their uncertainty",
-            difference(knot.other_ns, expected) as f64 / SECOND as f64,
-            both[1].pairs.start
+            "the offset of the clock {name:?} steps by {:.3} s before sync pair {}{}; a sample that \
+             could be on either side has the step as its uncertainty",
+            jump.unwrap_or(0) as f64 / SECOND as f64,
+            after.pairs.start,
+            and_more(steps.len()),
         ));
     }
-    for piece in fit.pieces.iter().filter(|piece| piece.method == FitMethod::Placed) {
-        let segment = piece.segment;
+    let placed: Vec<_> =
+        fit.pieces.iter().filter(|piece| piece.method == FitMethod::Placed).collect();
+    if let Some(piece) = placed.first() {
+        let which =
+            format!("segment {} of the clock {name:?}{}", piece.segment, and_more(placed.len()));
         notices.push(match fit.against {
-            Some(_) => format!("segment {segment} of the clock {name:?} has no sync pair, so its samples meet no row"),
-            None => format!("the clock {name:?} was reset, and nothing tells when; segment {segment} is put after the one before"),
+            Some(_) => format!("{which} has no sync pair, so its samples meet no row"),
+            None => format!("{which} began at a reset of unknown time; it follows the one before"),
         });
     }
     let rejected: usize = fit.pieces.iter().map(|piece| piece.rejected.len()).sum();
@@ -100,4 +108,8 @@ fn clock_notices(fit: &ClockFit) -> Vec<String> {
         notices.push(format!("sync pairs of the clock {name:?} left out as outliers: {rejected}"));
     }
     notices
+}
+
+fn and_more(count: usize) -> String {
+    if count > 1 { format!(" (and {} more)", count - 1) } else { String::new() }
 }

@@ -9,7 +9,8 @@ use crate::cadence::{Cadence, Period};
 /// The whole rates that have a variant slower by 1000/1001.
 pub(crate) const NTSC_BASES: [u64; 7] = [15, 24, 30, 48, 60, 120, 240];
 const SNAP_PPB: i128 = 5_000_000;
-const FRACTION_PPB: i128 = 1_000_000;
+const REGULAR_FRACTION_PPB: i128 = 1_000_000;
+const IRREGULAR_FRACTION_PPB: i128 = 50_000_000;
 
 pub(crate) fn default_rate() -> Fps {
     Fps::capped(Ratio::new(30, 1).unwrap_or(Ratio::ONE))
@@ -45,8 +46,8 @@ fn snap(period: Period, declared: Option<Ratio>) -> Option<Ratio> {
         .map(|(_, rate)| rate)
 }
 
-/// The first convergent of the rate's continued fraction that is within 0.1 %.
-fn simple_fraction(period: Period) -> Option<Ratio> {
+/// The first convergent of the rate's continued fraction that is close enough.
+fn simple_fraction(period: Period, tolerance_ppb: i128) -> Option<Ratio> {
     let (mut upper, mut lower) = (period.slots * i128::from(SECOND), period.ns);
     let (mut before, mut last) = ((0, 1), (1, 0));
     while lower > 0 {
@@ -56,7 +57,7 @@ fn simple_fraction(period: Period) -> Option<Ratio> {
         let rate = ratio(last.0, last.1);
         if rate
             .and_then(|rate| excess(rate, period))
-            .is_some_and(|error| error.abs() <= FRACTION_PPB)
+            .is_some_and(|error| error.abs() <= tolerance_ppb)
         {
             return rate;
         }
@@ -86,7 +87,7 @@ fn regular_rate(cadence: &Cadence, declared: Option<Ratio>) -> Option<Ratio> {
     declared
         .filter(within_scatter)
         .or_else(|| snap(period, declared))
-        .or_else(|| simple_fraction(period))
+        .or_else(|| simple_fraction(period, REGULAR_FRACTION_PPB))
 }
 
 fn irregular_rate(cadence: &Cadence, declared: Option<Ratio>) -> Option<Ratio> {
@@ -96,7 +97,7 @@ fn irregular_rate(cadence: &Cadence, declared: Option<Ratio>) -> Option<Ratio> {
     let idles = 3 * median >= mean && 10 * median < 9 * mean;
     let period = if idles { Period { ns: median, slots: 1 } } else { cadence.period };
     let whole = whole_rate(period).filter(|rate| rate.numerator() > 2);
-    snap(period, declared).or(whole).or_else(|| simple_fraction(period))
+    snap(period, declared).or(whole).or_else(|| simple_fraction(period, IRREGULAR_FRACTION_PPB))
 }
 
 #[cfg(test)]

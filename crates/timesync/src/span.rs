@@ -20,14 +20,23 @@ fn union(tracks: &[&Track]) -> Option<(i64, i64)> {
 }
 
 impl Spans<'_> {
+    /// Without a reference: the signal with the most samples, and those that run during it. One on
+    /// the wrong clock then meets no row, as it would beside a reference.
+    fn stand_in(&self) -> Option<(i64, i64)> {
+        let mut sampled = self.continuous.to_vec();
+        sampled.retain(|track| is_matched(track.source.stream.kind));
+        let (start, end) =
+            sampled.iter().rev().max_by_key(|track| track.times().len())?.extent()?;
+        sampled.retain(|track| {
+            track.extent().is_some_and(|(first, last)| first <= end && last >= start)
+        });
+        union(&sampled)
+    }
+
     /// Fills in the span and the count of `plan`, and returns its rows.
     pub(crate) fn lay_out(&self, span: Span, plan: &mut RowPlan) -> Result<Rows> {
         let all = union(self.timeline).unwrap_or((0, 0));
-        let own = self
-            .reference
-            .and_then(Track::extent)
-            .or_else(|| union(self.continuous))
-            .unwrap_or(all);
+        let own = self.reference.and_then(Track::extent).or_else(|| self.stand_in()).unwrap_or(all);
         (plan.start_ns, plan.end_ns) = if span == Span::All { all } else { own };
         let (mut starts, mut ends) = (plan.reference.clone(), plan.reference.clone());
         for track in self.continuous.iter().filter(|_| span == Span::Overlap) {

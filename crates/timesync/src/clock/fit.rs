@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use ca3_core::{Clock, SyncPair};
 
-use super::regression::{Point, Regression, median};
+use super::noise::{Point, median};
+use super::regression::Regression;
 use super::steps::split_at_steps;
 use super::{CORRELATION_UNIT, ClockFit, FitMethod, Knot, Piece};
 use crate::arith::{SECOND, difference, saturate};

@@ -98,13 +98,13 @@ fn timeline_clock(
     })
 }
 
-/// The earliest and latest time in each segment of a clock, where its streams have resets.
+/// The earliest and latest time in each segment of a clock.
 fn segment_extents(sources: &[&Source], clock: &str) -> BTreeMap<u32, (i64, i64)> {
     let on_clock =
         || sources.iter().filter(|source| source.knows_segments() && source.stream.clock == clock);
+    let unbroken = on_clock().all(|source| source.stream.segments.is_empty());
     let mut extents = BTreeMap::new();
     for source in on_clock() {
-        let unbroken = on_clock().all(|source| source.stream.segments.is_empty());
         let count = source.item_count();
         // Without resets nothing is placed beside this segment, and its ends are good enough.
         for item in (0..count).step_by(if unbroken { count.max(2) - 1 } else { 1 }) {

@@ -3,6 +3,7 @@
 mod fit;
 mod links;
 mod map;
+mod noise;
 mod regression;
 mod route;
 mod steps;

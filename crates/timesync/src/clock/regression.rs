@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use super::noise::{Point, least_scale, local_noise, median, misfit, robust_scale};
 use super::tridiagonal::Tridiagonal;
 
 /// Huber's constant, for 95 % efficiency under normal noise.
@@ -18,28 +19,6 @@ const ROBUST_POINTS: usize = 5;
 const POINTS_FOR_KNOTS: usize = 12;
 const KNOT_ROUNDS: usize = 8;
 
-/// One measured offset. `weight` is 1 for a typical round trip.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Point {
-    pub(super) time: f64,
-    pub(super) offset: f64,
-    pub(super) weight: f64,
-}
-
-pub(super) fn median(values: impl Iterator<Item = f64>) -> f64 {
-    let mut values: Vec<f64> = values.collect();
-    if values.is_empty() {
-        return 0.0;
-    }
-    let middle = values.len() / 2;
-    *values.select_nth_unstable_by(middle, f64::total_cmp).1
-}
-
-/// The standard deviation of normal noise with the same median magnitude.
-pub(super) fn robust_scale(residuals: impl Iterator<Item = f64>) -> f64 {
-    1.4826 * median(residuals.map(f64::abs))
-}
-
 /// A broken line through points sorted by time.
 pub(super) struct Regression<'a> {
     points: &'a [Point],
@@ -50,6 +29,7 @@ pub(super) struct Regression<'a> {
     residuals: Vec<f64>,
     weights: Vec<f64>,
     scale: f64,
+    least_scale: f64,
 }
 
 impl<'a> Regression<'a> {
@@ -90,6 +70,7 @@ impl<'a> Regression<'a> {
             residuals: points.iter().map(|p| p.offset - intercept - slope * p.time).collect(),
             weights: vec![0.0; points.len()],
             scale: 1.0,
+            least_scale: least_scale(points),
         }
     }
 
@@ -120,7 +101,7 @@ impl<'a> Regression<'a> {
             // The median residual of a short series is too small: the fit has used some up.
             let spare = self.points.len().saturating_sub(self.knots.len()).max(1) as f64;
             let scale = robust_scale(self.accepted().map(|index| self.standardised(index)));
-            self.scale = (scale * (1.0 + 5.0 / spare)).max(1.0);
+            self.scale = (scale * (1.0 + 5.0 / spare)).max(self.least_scale);
             for index in 0..self.points.len() {
                 let huber = HUBER_LIMIT * self.scale / self.standardised(index).abs();
                 let share = if self.points.len() < ROBUST_POINTS { 1.0 } else { huber.min(1.0) };
@@ -160,9 +141,9 @@ impl<'a> Regression<'a> {
 
     /// Splits every stretch that bends, then lets each knot move or go, until nothing changes.
     fn place_knots(&mut self) {
-        let noise = 2.0 * self.local_noise();
+        let noise = 2.0 * local_noise(self.points.windows(3));
         for _ in 0..KNOT_ROUNDS {
-            let scale = self.scale.min(noise).max(1.0);
+            let scale = self.scale.min(noise).max(self.least_scale);
             let needed = (3.0 * libm::log(self.points.len() as f64) + 6.0) * scale * scale;
             let mut knots = vec![0];
             for stretch in self.knots.windows(2) {
@@ -185,16 +166,6 @@ impl<'a> Regression<'a> {
             self.knots = knots;
             self.settle();
         }
-    }
-
-    /// The noise as each point's neighbours see it, which a misfit of the whole does not inflate.
-    fn local_noise(&self) -> f64 {
-        robust_scale(self.points.windows(3).filter(|w| w[2].time > w[0].time).map(|w| {
-            let along = (w[1].time - w[0].time) / (w[2].time - w[0].time);
-            let expected = (1.0 - along) * w[0].offset + along * w[2].offset;
-            let gain = 1.0 + along * along + (1.0 - along) * (1.0 - along);
-            (w[1].offset - expected) * (w[1].weight / gain).sqrt()
-        }))
     }
 
     /// The point where one bend lowers the weighted squares the most, if by more than `needed`.
@@ -238,15 +209,19 @@ impl<'a> Regression<'a> {
     /// are too few to show their own scatter.
     pub(super) fn errors(&self) -> Option<Vec<(f64, f64)>> {
         let spare = self.accepted().count().checked_sub(self.knots.len()).filter(|&n| n > 0)?;
-        let squares: f64 = self.accepted().map(|i| self.standardised(i)).map(|r| r * r).sum();
+        let residuals: Vec<_> = self.accepted().map(|index| self.standardised(index)).collect();
+        let squares: f64 = residuals.iter().map(|residual| residual * residual).sum();
         // Dividing by two less than the degrees of freedom gives the variance of Student's t.
         let variance = squares / (spare as f64 - 2.0).max(spare as f64 / 3.0) / HUBER_EFFICIENCY;
         let mut weights = vec![0.0; self.points.len()];
         self.accepted().for_each(|index| weights[index] = self.points[index].weight);
         let band = self.normal_equations(&weights).inverse_band();
+        let misfit = misfit(&residuals);
+        let total = |unscaled: f64| variance * unscaled + misfit;
         let errors = band.iter().enumerate().map(|(knot, &(own, shared))| {
             let next = band.get(knot + 1).map_or(own, |next| next.0);
-            ((variance * own).sqrt(), shared / (own * next).sqrt())
+            let both = (total(own) * total(next)).sqrt();
+            (total(own).sqrt(), if both > 0.0 { total(shared) / both } else { 0.0 })
         });
         Some(errors.collect())
     }

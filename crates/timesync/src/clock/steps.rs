@@ -4,13 +4,15 @@ use std::ops::Range;
 
 use ca3_core::SyncPair;
 
-use super::regression::{median, robust_scale};
+use super::noise::{median, robust_scale};
 use crate::arith::difference;
 
 /// A new level counts once this many pairs in a row agree on it.
 const PERSISTENT_PAIRS: usize = 3;
 /// A level that the clock leaves again, for the old one, within this many pairs was noise.
 const EXCURSION_PAIRS: usize = 12;
+/// An offset that steps more often than this is coarse or noisy, and is fitted as a whole.
+const MAX_LEVELS: usize = 64;
 const STEP_SCALES: f64 = 8.0;
 const STEP_FLOOR_NS: f64 = 2e6;
 /// The change of rate that may explain a jump across a long wait between pairs.
@@ -80,6 +82,9 @@ pub(super) fn split_at_steps(pairs: &[&SyncPair]) -> Vec<Range<usize>> {
         } else {
             levels.push(run);
         }
+    }
+    if levels.len() > MAX_LEVELS {
+        levels.clear();
     }
     let mut ranges = Vec::new();
     let mut start = 0;

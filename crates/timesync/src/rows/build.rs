@@ -5,6 +5,7 @@ use ca3_core::Ratio;
 use super::Rows;
 use super::silence::{active_stretches, refuse_empty_rows};
 use crate::arith::{SECOND, difference, div_round, saturate};
+use crate::options::is_matched;
 use crate::packed::Packed;
 use crate::plan::{RowPlan, Spacing};
 use crate::slots::drops;
@@ -33,7 +34,10 @@ impl Rows {
             return Ok(rows);
         }
         let samples: u64 = tracks.iter().map(|track| track.times().len() as u64).sum();
-        let slack = SLACK_NS.min(plan.period_ns / 16);
+        // With nothing but events, the rows exist so that each of them falls in one.
+        let only_events = !is_matched(tracks[0].source.stream.kind);
+        let slack =
+            if only_events { plan.period_ns / 2 + 1 } else { SLACK_NS.min(plan.period_ns / 16) };
         let mut builder =
             Builder { plan, tracks, rows, slack, limit: SPARE_ROWS + 4 * samples, reserved: 0 };
         match plan.spacing {

@@ -23,9 +23,11 @@ use crate::{Alignment, Error, Result};
 /// the rows' times, and every field has validity codes.
 pub type AlignedBatch = Batch;
 
-/// What one batch of every signal together should weigh.
+/// What one batch of every signal, with the samples that it is made from, should weigh.
 const BATCH_BYTES: usize = 16 << 20;
 const MAX_BATCH_ROWS: usize = 4096;
+/// The indices and the tick that go with each sample while a batch is made.
+const BOOKKEEPING_BYTES: usize = 32;
 /// The samples looked at to guess the size of text, bytes and lists.
 const SIZE_PROBES: u64 = 3;
 
@@ -41,9 +43,10 @@ pub(crate) fn batch_rows(recording: &dyn Recording, streams: &[Aligned]) -> Resu
         let fixed = fields
             .map(|field| field.ty.fixed_size().unwrap_or(0) + field.validity_width())
             .sum::<usize>();
+        let stored = stream.fields.iter().filter_map(|field| field.ty.fixed_size()).sum::<usize>();
+        let sample = stored + largest_variable_size(recording, index, stream)? + BOOKKEEPING_BYTES;
         let slots = aligned.plan.window.unwrap_or(1) as usize;
-        let variable = largest_variable_size(recording, index, stream)?.saturating_mul(slots);
-        row_bytes = row_bytes.saturating_add(fixed).saturating_add(variable);
+        row_bytes = row_bytes.saturating_add(fixed).saturating_add(sample.saturating_mul(slots));
     }
     Ok(1 << (BATCH_BYTES / row_bytes).clamp(1, MAX_BATCH_ROWS).ilog2())
 }

@@ -1,0 +1,65 @@
+//! The timing of real recordings.
+
+use ca3_timesync::{Spacing, TimeDelta};
+
+use super::*;
+
+/// The first column of a CSV file in the corpus; `None`, with a word, where there is no corpus.
+fn times(path: &str, unit: &str) -> Option<Vec<i64>> {
+    let Some(corpus) = std::env::var_os("CA3_CORPUS") else {
+        eprintln!("skipped: CA3_CORPUS is not set");
+        return None;
+    };
+    let text = std::fs::read_to_string(std::path::Path::new(&corpus).join(path)).unwrap();
+    let cells = text.lines().skip(1).map(|line| line.split(',').next().unwrap());
+    Some(
+        cells
+            .map(|cell| format!("{cell}{unit}").parse::<TimeDelta>().unwrap().as_nanos())
+            .collect(),
+    )
+}
+
+#[test]
+fn rows_map_one_to_one_onto_the_frames_of_an_eye_tracker() {
+    let read = |name: &str| times(&format!("folder/neon-window/{name}.csv"), "ns");
+    let Some(frames) = read("scene.timestamps") else { return };
+    let mut recording = recording();
+    let gaze = add_signal(&mut recording, "gaze", &read("gaze").unwrap());
+    let imu = add_signal(&mut recording, "imu", &read("imu").unwrap());
+    assert_eq!(align(&recording).rate().to_string(), "200");
+    let scene = add_camera(&mut recording, "scene", &frames);
+    let events = read("events").unwrap();
+    add_events(&mut recording, "events", "host", &events);
+
+    let alignment = align(&recording);
+    assert_eq!((alignment.row_times(), alignment.rate().to_string()), (&frames[..], "30".into()));
+    assert_eq!(alignment.shown_frames(scene), (0..144).collect::<Vec<_>>());
+    assert!(events.iter().all(|&time| alignment.row_at(time).is_none()));
+
+    let overlap = align_with(&recording, json!({"span": "overlap"}));
+    let summary = overlap.summary();
+    assert_eq!(overlap.shown_frames(scene), (33..144).collect::<Vec<_>>());
+    assert_eq!(summary.trimmed_start.unwrap().by.unwrap(), "gaze");
+    assert_eq!([gaze, imu].map(|stream| summary.streams[stream].gaps), [0, 0]);
+    let rates = [gaze, imu, scene].map(|stream| summary.streams[stream].rate_hz.unwrap().round());
+    assert_eq!(rates, [200.0, 114.0, 30.0]);
+}
+
+#[test]
+fn an_imu_with_repeated_times_gets_a_grid_and_can_be_followed() {
+    let Some(times) = times("csv/xio-gait/short_walk.csv", "s") else { return };
+    let mut recording = recording();
+    add_signal(&mut recording, "imu", &times);
+    let summary = align(&recording).summary();
+    assert_eq!(
+        (summary.rate.to_string(), summary.rows, summary.streams[0].gaps),
+        ("30".into(), 1249, 0)
+    );
+
+    let followed = align_with(&recording, json!({"reference": "imu"}));
+    assert_eq!(
+        (followed.plan().rows.spacing, followed.rate().to_string()),
+        (Spacing::Follow, "400".into())
+    );
+    assert!(shown(&followed, 0).into_iter().filter(|&sample| sample >= 0).eq(0..16_539));
+}
