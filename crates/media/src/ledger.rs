@@ -2,7 +2,6 @@
 //!
 //! It lets a check name the row that changed, while the record holds just one hash of it.
 
-use mp4_atom::Matrix;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 /// The type of its `uuid` box.
@@ -26,10 +25,4 @@ pub(crate) fn frame(entry: &[u8; ENTRY_SIZE]) -> Option<u64> {
 
 pub(crate) fn hash(bytes: &[u8]) -> String {
     format!("{:016x}", xxh3_64(bytes))
-}
-
-/// The hash of what decides how packets become pictures: the sample entry and the orientation.
-pub(crate) fn description_hash(sample_entry: &[u8], matrix: &Matrix) -> String {
-    let turn = [matrix.a, matrix.b, matrix.c, matrix.d].map(i32::to_be_bytes);
-    hash(&[sample_entry, turn.as_flattened()].concat())
 }

@@ -49,7 +49,7 @@ pub struct ClipRecord {
     pub reason: Option<String>,
     /// The MP4's samples in decode order, as [`Run`]s with spaces between them.
     pub(crate) samples: String,
-    pub(crate) description_xxh3: String,
+    pub(crate) index_xxh3: String,
     pub(crate) ledger_xxh3: String,
 }
 

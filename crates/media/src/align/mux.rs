@@ -28,7 +28,7 @@ impl Muxer<'_> {
         let in_band = self.needs_headers_in_band(encoded.as_ref());
         let (encoding, picture) = self.describe(encoded.as_ref(), in_band)?;
         let layout = self.layout(&encoding, &picture, encoded.as_ref(), in_band)?;
-        let description_xxh3 = ledger::description_hash(&layout.entry, &layout.matrix);
+
         let sync: Vec<bool> = layout.timings.iter().map(|timing| timing.is_sync).collect();
         let mut writer = Writer::create(self.clip.path, layout)?;
 
@@ -78,7 +78,7 @@ impl Muxer<'_> {
             ledger.extend(ledger::entry(frame, packet, is_sync));
             runs.push(run, is_sync);
         }
-        writer.finish(Some(&ledger))?;
+        let index = writer.finish(Some(&ledger))?;
 
         let shape = encoded.as_ref().map(|encoded| &encoded.shape).or_else(|| {
             match self.plan.slots[0].content {
@@ -105,7 +105,7 @@ impl Muxer<'_> {
             reencoded: reencoded as u64,
             reason: self.plan.reason.clone(),
             samples: runs.to_text(),
-            description_xxh3,
+            index_xxh3: ledger::hash(&index),
             ledger_xxh3: ledger::hash(&ledger),
         })
     }
@@ -237,13 +237,12 @@ impl Muxer<'_> {
 
     /// Whether a reader may seek to a copied packet.
     fn is_sync(&self, sample: usize) -> bool {
+        // Only HEVC promises that no later picture refers past an open keyframe.
+        let trusts_open = self.source.coding == Coding::Hevc || !self.lead_in.is_for_loader();
         match self.scan.map(|scan| scan.traits[sample].access) {
             Some(Access::Closed) => true,
-            // Only HEVC promises that no later picture refers past one.
-            Some(Access::Open) if self.source.coding == Coding::Hevc => {
-                self.source.index.keyframes()[sample]
-            }
-            _ => !self.lead_in.is_for_loader() && self.source.index.keyframes()[sample],
+            Some(Access::Open) => trusts_open && self.source.index.keyframes()[sample],
+            _ => false,
         }
     }
 

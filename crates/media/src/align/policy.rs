@@ -116,6 +116,11 @@ impl<'a> Aligner<'a> {
             && (frames + rows) as f64 / self.rate.to_f64() >= LOADER_HORIZON
         {
             Some("it starts between keyframes, and LeRobot cannot skip a lead-in in a video over 1024 s".into())
+        } else if self.lead_in != LeadIn::Visible && self.source.coding == Coding::Av1 {
+            Some(
+                "it starts between keyframes, and ffmpeg shows AV1 frames that an edit hides"
+                    .into(),
+            )
         } else if self.options.mode == VideoMode::Auto && frames > rows.max(SHORT_LEAD_IN) {
             Some(format!("the keyframe lies {frames} frames before row 0"))
         } else {

@@ -50,9 +50,6 @@ pub fn check_clip(index: &FrameIndex, clip: &Clip, rate: Ratio, record: &ClipRec
             format!("it has {count} frames, but was written with {listed} for {rows} rows"),
         ));
     }
-    if ledger::description_hash(&track.entries[0], &track.matrix) != record.description_xxh3 {
-        return Err(mismatch(None, "its codec configuration or orientation has changed".into()));
-    }
     let ledger = read_ledger(&movie, count, record).map_err(Error::io(clip.path))?;
     let ledger = ledger
         .ok_or_else(|| mismatch(None, "its list of checksums is missing or has changed".into()))?;
@@ -123,6 +120,9 @@ pub fn check_clip(index: &FrameIndex, clip: &Clip, rate: Ratio, record: &ClipRec
             }
             done += 1;
         }
+    }
+    if ledger::hash(&movie.index) != record.index_xxh3 {
+        fault.note(None, || "its codec configuration or its sample tables have changed".into());
     }
     fault.0.map_or(Ok(()), |(row, problem)| Err(mismatch(row, problem)))
 }

@@ -175,7 +175,7 @@ impl<'a> Job<'a> {
                 }
             }
         }
-        writer.finish(None)
+        writer.finish(None).map(drop)
     }
 
     fn run_raw(
@@ -255,10 +255,14 @@ impl Grid {
             .zip(&times)
             .map(|(decoded, &shown)| (decoded - start).saturating_sub(shown));
         let shift = early.max()?.next_multiple_of(period);
-        let samples = job
-            .spans
-            .iter()
-            .flat_map(|span| span.packets.clone().map(|it| it == span.packets.start));
+        // Some decoders take a picture that is not marked as a keyframe for a difference to the last one.
+        let is_sync = |span: &Span, sample: usize| {
+            sample == span.packets.start
+                || job.source.coding.is_still()
+                || job.source.index.keyframes()[sample]
+        };
+        let samples =
+            job.spans.iter().flat_map(|span| span.packets.clone().map(move |it| is_sync(span, it)));
         let timings = samples.enumerate().map(|(index, is_sync)| {
             let duration =
                 decode_times.get(index + 1).map_or(period, |next| next - decode_times[index]);

@@ -50,6 +50,8 @@ impl Track {
 pub(crate) struct Movie {
     pub file: File,
     pub tracks: Vec<Track>,
+    /// The body of the `moov` box.
+    pub index: Vec<u8>,
     /// Where the bodies of the top-level `uuid` boxes lie.
     pub extensions: Vec<Range<u64>>,
 }
@@ -95,7 +97,7 @@ impl Movie {
             }
         }
         let extensions = of_kind(*b"uuid").map(|found| found.body.clone()).collect();
-        Ok(Self { file, tracks, extensions })
+        Ok(Self { file, tracks, index, extensions })
     }
 
     /// Opens a file that must hold one video track and nothing else.

@@ -9,7 +9,7 @@ use mp4_atom::{
     Mdhd, Mvhd, Stsc, StscEntry, Stss, Stsz, StszSamples, Stts, SttsEntry, Tkhd, Url, Vmhd,
 };
 
-use super::boxes::wrap;
+use super::boxes::{find, wrap};
 use crate::{Error, Result};
 
 const SAMPLES_PER_CHUNK: usize = 32;
@@ -75,7 +75,8 @@ impl Writer {
     }
 
     /// Completes the file, with `extension` as the body of a last `uuid` box.
-    pub fn finish(mut self, extension: Option<&[u8]>) -> Result<()> {
+    /// Returns the body of the `moov` box.
+    pub fn finish(mut self, extension: Option<&[u8]>) -> Result<Vec<u8>> {
         let written = (|| {
             if self.sizes.len() != self.layout.timings.len() {
                 return Err(io::Error::other("the video ended before its last packet"));
@@ -84,8 +85,10 @@ impl Writer {
                 self.file.write_all(&wrap(b"uuid", body))?;
             }
             self.file.rewind()?;
-            self.file.write_all(&head(&self.layout, &self.sizes, self.head_size)?)?;
-            self.file.flush()
+            let head = head(&self.layout, &self.sizes, self.head_size)?;
+            self.file.write_all(&head)?;
+            self.file.flush()?;
+            Ok(find(&head, b"moov").unwrap_or_default().to_vec())
         })();
         self.is_finished = written.is_ok();
         written.map_err(Error::io(&self.path))

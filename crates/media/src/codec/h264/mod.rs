@@ -2,6 +2,7 @@
 
 mod config;
 mod repeat;
+mod sps;
 
 use h264_reader::Context;
 use h264_reader::nal::pps::PicParameterSet;
@@ -99,14 +100,14 @@ impl H264 {
             return None;
         }
         let changed = self.sets.put(kind, id, unit);
-        let bits = || RefNal::new(unit, &[], true).rbsp_bits();
         if kind == PPS {
-            if let Ok(pps) = PicParameterSet::from_bits(&self.context, bits()) {
+            let bits = RefNal::new(unit, &[], true).rbsp_bits();
+            if let Ok(pps) = PicParameterSet::from_bits(&self.context, bits) {
                 self.context.put_pic_param_set(pps);
             } else if changed {
                 self.context = Context::new();
             }
-        } else if let Ok(sps) = SeqParameterSet::from_bits(bits()) {
+        } else if let Some(sps) = sps::parse(unit) {
             self.context.put_seq_param_set(sps);
         } else if changed {
             // Slices must not be read by the set that this one replaced.
