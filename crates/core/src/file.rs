@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
 use ca3_container::Reader;
@@ -46,6 +46,18 @@ impl Ca3File {
     /// The content hash that the writer put in the seal. Nothing has checked it.
     pub fn sealed_hash(&self) -> Option<Hash> {
         self.reader.sealed_hash().map(Hash::from)
+    }
+
+    /// A stream's smallest and largest tick, from the index alone. `None` if it has no samples.
+    pub fn tick_range(&self, stream: usize) -> Result<Option<RangeInclusive<i64>>> {
+        self.reader.chunks(stream, 0..u64::MAX).try_fold(
+            None,
+            |range: Option<RangeInclusive<i64>>, entry| {
+                let ticks = entry.map_err(in_file(&self.path))?.ticks();
+                let range = range.unwrap_or(ticks.clone());
+                Ok(Some(*range.start().min(ticks.start())..=*range.end().max(ticks.end())))
+            },
+        )
     }
 
     /// Checks every byte against its checksum and the content against the seal, and gives the content hash.

@@ -1,6 +1,8 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use rayon::iter::ParallelIterator;
+
 /// The result of an import, an export or a verification.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -30,12 +32,36 @@ pub enum Error {
     /// A recording cannot be put into the target as asked. The text says why and what to do.
     #[error("{0}")]
     Unfit(String),
+    /// A recording differs from the others of its dataset.
+    #[error("recording {recording:?} does not fit the dataset: {difference}")]
+    Misfit {
+        /// Its name, as the surveys give it.
+        recording: String,
+        /// How it differs, and what to do.
+        difference: String,
+    },
     /// A recording could not be read or written.
     #[error(transparent)]
     Recording(ca3_core::Error),
+    /// A recording could not be aligned.
+    #[error(transparent)]
+    Timesync(ca3_timesync::Error),
+    /// Video could not be read, written or matched to its rows.
+    #[error(transparent)]
+    Media(ca3_media::Error),
 }
 
 impl Error {
+    /// Whether the options are at fault, rather than a file.
+    pub fn is_usage(&self) -> bool {
+        matches!(self, Self::Usage(_)) || matches!(self, Self::Timesync(error) if error.is_usage())
+    }
+
+    /// Whether an export differs from its manifest.
+    pub fn is_mismatch(&self) -> bool {
+        matches!(self, Self::Mismatch { .. })
+    }
+
     /// A problem with a file.
     pub fn file(path: impl AsRef<Path>, problem: impl Display) -> Self {
         Self::File { path: path.as_ref().to_owned(), problem: problem.to_string() }
@@ -66,6 +92,35 @@ impl From<Error> for ca3_core::Error {
             other => Self::other(other),
         }
     }
+}
+
+impl From<ca3_timesync::Error> for Error {
+    fn from(error: ca3_timesync::Error) -> Self {
+        match error {
+            ca3_timesync::Error::Recording(inner) => inner.into(),
+            other => Self::Timesync(other),
+        }
+    }
+}
+
+impl From<ca3_media::Error> for Error {
+    fn from(error: ca3_media::Error) -> Self {
+        match error {
+            ca3_media::Error::Core(inner) => inner.into(),
+            other => Self::Media(other),
+        }
+    }
+}
+
+impl From<arrow_schema::ArrowError> for Error {
+    fn from(error: arrow_schema::ArrowError) -> Self {
+        Self::Recording(error.into())
+    }
+}
+
+/// Collects parallel results so that the error reported is the first, whatever the thread count.
+pub fn in_order<T: Send>(results: impl ParallelIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    results.collect::<Vec<_>>().into_iter().collect()
 }
 
 /// Turns any error into one that names a file.

@@ -1,7 +1,34 @@
-//! The traits that a format implements, and what all formats share.
+//! The traits that a format implements, and what all formats share: names, manifests, aligned video,
+//! the timesync files and verification. `spec/exports.md` defines what they write.
 
+mod content;
+mod derived;
+pub mod document;
 mod error;
+mod exported;
+mod exporter;
+mod files;
 mod importer;
+mod job;
+mod locator;
+mod manifest;
+mod names;
+mod paths;
+mod stored;
+pub mod table;
+mod verify;
+mod video;
 
-pub use error::{AtPath, Error, Result};
+pub use content::{Content, StreamContent};
+pub use derived::derived_columns;
+pub use error::{AtPath, Error, Result, in_order};
+pub use exported::Exported;
+pub use exporter::{Dataset, DatasetPlan, ExportOptions, Exporter, Setting, SettingKind, Subject};
+pub use files::{FileRecord, Files};
 pub use importer::{Detection, Entry, ImportOptions, Importer, Notes, first_bytes};
+pub use job::Job;
+pub use manifest::Manifest;
+pub use names::{Names, Namespace, VALIDITY_SUFFIX, original_name};
+pub use paths::{existing, inside};
+pub use stored::{Stored, stored_fields};
+pub use video::{Clip, Video};

@@ -1,0 +1,86 @@
+//! The columns that a full-rate stream table has beside the stream's own, and that follow from the plan.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, Int64Array, RecordBatch};
+use arrow_schema::SchemaRef;
+use ca3_core::{Batch, FrameIndex, Kind, Select};
+
+use crate::{Result, Subject};
+
+/// The names of a stream's derived columns, which are all `Int64`.
+///
+/// `time_ns` and `end_ns` are on the reference clock. `row` and `end_row` are the rows in which they
+/// fall, null where there is none. `frame_number` counts in presentation order, null for a hidden packet.
+pub fn derived_columns(kind: Kind) -> &'static [&'static str] {
+    match kind {
+        Kind::Events => &["time_ns", "row"],
+        Kind::Intervals => &["time_ns", "end_ns", "row", "end_row"],
+        Kind::Frames => &["time_ns", "frame_number"],
+        _ => &["time_ns"],
+    }
+}
+
+impl<'a> Subject<'a> {
+    /// All of a stream's samples, each batch with its [`derived_columns`].
+    pub fn read_with_derived(
+        &self,
+        stream: usize,
+        select: Select,
+    ) -> Result<impl Iterator<Item = Result<(Batch, Vec<ArrayRef>)>> + Send + use<'a>> {
+        let (recording, alignment) = (self.recording, self.alignment);
+        let kind = recording.catalog().stream(stream).map_err(ca3_core::Error::from)?.kind;
+        let frames = if kind == Kind::Frames {
+            FrameIndex::read(recording, stream)?
+        } else {
+            FrameIndex::default()
+        };
+        let mut first = 0;
+        Ok(recording.read_all(stream, select)?.map(move |batch| {
+            let batch = batch?;
+            let rows = |times: &Int64Array| {
+                times.unary_opt(|time| alignment.row_at(time).map(|row| row as i64))
+            };
+            let starts = Int64Array::from(alignment.reference_times(stream, first, &batch));
+            let others = match kind {
+                Kind::Events => vec![rows(&starts)],
+                Kind::Intervals => {
+                    let ends =
+                        Int64Array::from(alignment.reference_end_times(stream, first, &batch));
+                    vec![ends.clone(), rows(&starts), rows(&ends)]
+                }
+                Kind::Frames => {
+                    let frames = frames.frames().iter().skip(first as usize).take(batch.len());
+                    vec![frames.map(|frame| frame.map(|frame| frame as i64)).collect()]
+                }
+                _ => Vec::new(),
+            };
+            first += batch.len() as u64;
+            Ok((
+                batch,
+                [starts]
+                    .into_iter()
+                    .chain(others)
+                    .map(|column| Arc::new(column) as ArrayRef)
+                    .collect(),
+            ))
+        }))
+    }
+
+    /// The signals, which have an aligned view, in the order of their names.
+    pub fn signals(&self) -> Vec<usize> {
+        let streams = &self.recording.catalog().streams;
+        let mut signals: Vec<_> =
+            (0..streams.len()).filter(|&stream| streams[stream].kind == Kind::Signal).collect();
+        signals.sort_by_key(|&stream| &streams[stream].name);
+        signals
+    }
+
+    /// The timesync table.
+    pub fn timesync(
+        &self,
+    ) -> (SchemaRef, impl Iterator<Item = Result<RecordBatch>> + Send + use<'a>) {
+        let (schema, batches) = self.alignment.table(&self.names.streams);
+        (schema, batches.map(|batch| Ok(batch?)))
+    }
+}

@@ -1,0 +1,113 @@
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use ca3_core::Hash;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::{AtPath, Error, Result, document, existing, inside};
+
+/// A file of an export, as it was written.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FileRecord {
+    /// Its path under the export's root, with `/` between folders.
+    pub path: String,
+    /// Its size in bytes.
+    pub size: u64,
+    /// The BLAKE3 hash of its bytes.
+    pub hash: Hash,
+}
+
+impl FileRecord {
+    /// Reads a file of an export as it is now.
+    pub fn measure(root: &Path, path: &str) -> Result<Self> {
+        let full = existing(root, path)?;
+        let mut hasher = blake3::Hasher::new();
+        File::open(&full).and_then(|file| hasher.update_reader(file).map(drop)).at(&full)?;
+        Ok(Self {
+            path: path.to_owned(),
+            size: hasher.count(),
+            hash: <[u8; 32]>::from(hasher.finalize()).into(),
+        })
+    }
+
+    /// Checks that the file is byte for byte as it was written.
+    pub fn check(&self, root: &Path) -> Result<()> {
+        if Self::measure(root, &self.path)? == *self {
+            Ok(())
+        } else {
+            Err(changed(root.join(&self.path)))
+        }
+    }
+
+    /// The path and the bytes of a control document, which must be as it was written.
+    pub fn read_document(&self, root: &Path) -> Result<(PathBuf, Vec<u8>)> {
+        let path = existing(root, &self.path)?;
+        let bytes = document::read_bytes(&path)?;
+        if Hash::of(&bytes) != self.hash {
+            return Err(changed(path));
+        }
+        Ok((path, bytes))
+    }
+}
+
+fn changed(path: PathBuf) -> Error {
+    Error::mismatch(path, "it was changed after the export")
+}
+
+/// Hands out the paths of new files under an export's root, and remembers them.
+#[derive(Debug)]
+pub struct Files {
+    root: PathBuf,
+    created: Mutex<Vec<String>>,
+}
+
+impl Files {
+    /// No files yet under `root`.
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into(), created: Mutex::default() }
+    }
+
+    /// The export's root.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Makes the folders for a new file, which the caller then writes at the path returned.
+    pub fn create(&self, relative: &str) -> Result<PathBuf> {
+        let path = inside(&self.root, relative)?;
+        if let Some(folder) = path.parent() {
+            std::fs::create_dir_all(folder).at(folder)?;
+        }
+        self.created().push(relative.to_owned());
+        Ok(path)
+    }
+
+    /// Writes a small file.
+    pub fn write(&self, relative: &str, bytes: impl AsRef<[u8]>) -> Result<()> {
+        let path = self.create(relative)?;
+        std::fs::write(&path, bytes).at(&path)
+    }
+
+    /// The size and hash of each file, in the order they were created.
+    pub fn measure(&self) -> Result<Vec<FileRecord>> {
+        let created = self.created().clone();
+        created.par_iter().map(|path| FileRecord::measure(&self.root, path)).collect()
+    }
+
+    /// Forgets the files in a folder, and gives their names there in order.
+    pub(crate) fn forget_folder(&self, folder: &str) -> Vec<String> {
+        let prefix = format!("{folder}/");
+        let mut created = self.created();
+        let forgotten = created.extract_if(.., |path| path.starts_with(&prefix));
+        let mut names: Vec<_> = forgotten.map(|path| path[prefix.len()..].to_owned()).collect();
+        names.sort();
+        names
+    }
+
+    fn created(&self) -> MutexGuard<'_, Vec<String>> {
+        self.created.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
