@@ -1,0 +1,43 @@
+//! The Parquet target: a table per stream at its full rate, and one table of aligned rows.
+
+mod aligned;
+
+use std::path::Path;
+
+use ca3_format::table::{ParquetFile, ParquetWriter};
+use ca3_format::{Exporter, Job, Manifest, Result, Stored, existing};
+use ca3_stream_tables::{StreamTables, write_stream_tables};
+
+const ALIGNED: &str = "aligned.parquet";
+
+/// The Parquet format.
+#[derive(Debug, Clone, Copy)]
+pub struct Parquet;
+
+impl Exporter for Parquet {
+    fn name(&self) -> &'static str {
+        "parquet"
+    }
+
+    fn write(&self, job: &Job<'_>) -> Result<Manifest> {
+        let write_aligned = || {
+            let (schema, batches) = aligned::table(&job.subject)?;
+            ParquetWriter::create(&job.files.create(&job.in_folder(ALIGNED))?, schema)?
+                .write_all(batches)
+        };
+        let (videos, (streams, aligned)) = rayon::join(
+            || job.write_common(),
+            || rayon::join(|| write_stream_tables(job), write_aligned),
+        );
+        streams.and(aligned)?;
+        job.manifest(videos?, ())
+    }
+
+    fn open(&self, root: &Path, manifest: &Manifest) -> Result<Box<dyn Stored>> {
+        let (root_copy, path) = (root.to_owned(), manifest.in_folder(ALIGNED));
+        Ok(StreamTables::open(root, manifest)?.also_checking(move |subject| {
+            let (schema, batches) = aligned::table(subject)?;
+            ParquetFile::open(&existing(&root_copy, &path)?)?.check(schema, batches)
+        }))
+    }
+}
