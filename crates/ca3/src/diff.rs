@@ -1,0 +1,172 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use arrow_array::ArrayRef;
+use ca3_core::json::to_json;
+use ca3_core::{Batch, Ca3File, Hash, Recording, Select, Stream, content_hash};
+use ca3_format::table::first_difference;
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use crate::new_file::scratch_in;
+use crate::{Error, Options, Result, input};
+
+/// How two recordings differ.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct DiffReport {
+    /// Their content hashes.
+    pub hashes: [Hash; 2],
+    /// One line per difference, with the first differing sample of each stream. Empty exactly when the
+    /// hashes are equal.
+    pub differences: Vec<String>,
+}
+
+/// Compares two recordings, each in any format that can be imported.
+pub fn diff(a: &Path, b: &Path, options: &Options) -> Result<DiffReport> {
+    let scratch = scratch_in(&std::env::temp_dir())?;
+    let open = |path: &Path, name: &str| {
+        let (sources, _) = input::find(&[PathBuf::from(path)], options)?;
+        let [source] = &sources[..] else {
+            return Err(Error::usage(format!(
+                "{} holds {} recordings; import it, and compare one",
+                path.display(),
+                sources.len()
+            )));
+        };
+        Ok(Ca3File::open(source.stage(&scratch.path().join(name), options)?.0)?)
+    };
+    let (a, b) = (open(a, "a.ca3")?, open(b, "b.ca3")?);
+    let hashes = [content_hash(&a)?, content_hash(&b)?];
+    let mut differences = Vec::new();
+    if hashes[0] != hashes[1] {
+        differences = declared_differences(&declared(&a)?, &declared(&b)?);
+        for (index, stream) in a.catalog().streams.iter().enumerate() {
+            if let Some(other) = b.catalog().stream_index(&stream.name) {
+                let found = sample_differences((&a, index), (&b, other))?;
+                differences.extend(
+                    found
+                        .into_iter()
+                        .map(|difference| format!("stream {:?}: {difference}", stream.name)),
+                );
+            }
+        }
+    }
+    Ok(DiffReport { hashes, differences })
+}
+
+/// Everything but the samples, under the words that name it in a report.
+fn declared(recording: &dyn Recording) -> Result<BTreeMap<String, Json>> {
+    let catalog = recording.catalog();
+    let mut items = BTreeMap::from([("the metadata".to_owned(), to_json(&catalog.metadata))]);
+    items.extend(
+        catalog.clocks.iter().map(|clock| (format!("clock {:?}", clock.name), to_json(clock))),
+    );
+    items.extend(
+        catalog.frames.iter().map(|frame| (format!("frame {:?}", frame.name), to_json(frame))),
+    );
+    items.extend(
+        catalog.streams.iter().map(|stream| (format!("stream {:?}", stream.name), to_json(stream))),
+    );
+    for (index, attachment) in catalog.attachments.iter().enumerate() {
+        let owner = attachment
+            .stream
+            .as_ref()
+            .map_or(String::new(), |stream| format!(" of stream {stream:?}"));
+        let described = serde_json::json!({ "media_type": attachment.media_type, "bytes": Hash::of(&recording.attachment(index)?) });
+        items.insert(format!("attachment {:?}{owner}", attachment.name), described);
+    }
+    Ok(items)
+}
+
+fn declared_differences(a: &BTreeMap<String, Json>, b: &BTreeMap<String, Json>) -> Vec<String> {
+    let names: BTreeSet<_> = a.keys().chain(b.keys()).collect();
+    let difference = |name: &String| match (a.get(name), b.get(name)) {
+        (Some(a), Some(b)) => first_json_difference(a, b, String::new())
+            .map(|difference| format!("{name}: {difference}")),
+        (Some(_), None) => Some(format!("{name} is only in the first")),
+        _ => Some(format!("{name} is only in the second")),
+    };
+    names.into_iter().filter_map(difference).collect()
+}
+
+fn first_json_difference(a: &Json, b: &Json, place: String) -> Option<String> {
+    match (a, b) {
+        (Json::Object(left), Json::Object(right)) => left
+            .keys()
+            .chain(right.keys())
+            .find_map(|key| first_json_difference(&a[key], &b[key], format!("{place}.{key}"))),
+        (Json::Array(left), Json::Array(right)) => (0..left.len().max(right.len()))
+            .find_map(|at| first_json_difference(&a[at], &b[at], format!("{place}[{at}]"))),
+        // As text, since 0.0 and -0.0 compare equal.
+        _ => {
+            let [a, b] = [a, b]
+                .map(|json| if json.is_null() { "nothing".to_owned() } else { json.to_string() });
+            (a != b)
+                .then(|| format!("{} is {a:.80} against {b:.80}", place.trim_start_matches('.')))
+        }
+    }
+}
+
+fn sample_differences(
+    (a, left): (&Ca3File, usize),
+    (b, right): (&Ca3File, usize),
+) -> Result<Vec<String>> {
+    let (stream, other) = (&a.catalog().streams[left], &b.catalog().streams[right]);
+    let (count, other_count) = (a.sample_count(left), b.sample_count(right));
+    let mut differences = Vec::from_iter(
+        (count != other_count).then(|| format!("{count} samples against {other_count}")),
+    );
+    let (mut others, mut unread) = (b.read_all(right, Select::All)?, Batch::empty(other)?);
+    let mut first = 0;
+    for batch in a.read(left, 0..count.min(other_count), Select::All)? {
+        let mut batch = batch?;
+        while !batch.is_empty() {
+            if unread.is_empty() {
+                unread = others
+                    .next()
+                    .transpose()?
+                    .ok_or_else(|| ca3_core::Error::invalid("a stream ends early"))?;
+            }
+            let length = batch.len().min(unread.len());
+            let (ours, theirs) = (
+                columns(stream, &batch.slice(0, length)),
+                columns(other, &unread.slice(0, length)),
+            );
+            let differing = ours.iter().filter_map(|(name, ours)| {
+                let theirs = theirs.get(name).filter(|theirs| {
+                    theirs.data_type() == ours.data_type() && theirs.len() == ours.len()
+                })?;
+                Some((first_difference(ours, theirs)? / (ours.len() / length), name))
+            });
+            if let Some((sample, name)) = differing.min() {
+                differences.push(format!("{name} first differs at sample {}", first + sample));
+                return Ok(differences);
+            }
+            (batch, unread, first) =
+                (batch.slice(length, usize::MAX), unread.slice(length, usize::MAX), first + length);
+        }
+    }
+    Ok(differences)
+}
+
+fn columns(stream: &Stream, batch: &Batch) -> BTreeMap<String, ArrayRef> {
+    let mut columns = BTreeMap::from([(
+        "the tick".to_owned(),
+        std::sync::Arc::new(batch.ticks.clone()) as ArrayRef,
+    )]);
+    columns.extend(
+        stream
+            .times
+            .iter()
+            .zip(&batch.times)
+            .map(|(time, array)| (format!("time column {:?}", time.name), array.clone())),
+    );
+    for ((field, values), codes) in stream.fields.iter().zip(&batch.values).zip(&batch.validity) {
+        columns.insert(format!("field {:?}", field.name), values.clone());
+        columns.extend(codes.clone().map(|codes| {
+            (format!("the validity of {:?}", field.name), std::sync::Arc::new(codes) as _)
+        }));
+    }
+    columns
+}

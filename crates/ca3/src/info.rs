@@ -1,0 +1,86 @@
+use std::path::{Path, PathBuf};
+
+use ca3_core::{Ca3File, Catalog, ContainerError, Hash, Recording};
+use ca3_format::Notes;
+use serde::Serialize;
+
+use crate::new_file::scratch_in;
+use crate::{Options, Result, input};
+
+/// What a recording holds.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Info {
+    /// Its name.
+    pub name: String,
+    /// The content hash in its seal, which this does not check. `None` if it is not sealed with one.
+    pub hash: Option<Hash>,
+    /// Its streams, in the order of the catalog.
+    pub streams: Vec<StreamInfo>,
+    /// Its descriptors.
+    #[serde(with = "ca3_core::json")]
+    pub catalog: Catalog,
+    /// What the user should hear about it.
+    #[serde(flatten)]
+    pub notes: Notes,
+}
+
+/// The extent of one stream.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct StreamInfo {
+    /// Its name.
+    pub name: String,
+    /// How many samples it has.
+    pub samples: u64,
+    /// Its earliest time, on its own clock.
+    pub start_ns: Option<i64>,
+    /// Its latest time, on its own clock.
+    pub end_ns: Option<i64>,
+}
+
+/// Describes each recording of an input. Of a CA3 file only the index is read, and one that is still being
+/// written is shown as of its last checkpoint.
+pub fn info(path: &Path, options: &Options) -> Result<Vec<Info>> {
+    let (sources, mut general) = input::find(&[PathBuf::from(path)], options)?;
+    let describe = |source: &input::Source| {
+        let scratch = scratch_in(&std::env::temp_dir())?;
+        let (path, mut notes) = source.stage(&scratch.path().join("staged.ca3"), options)?;
+        notes.extend(std::mem::take(&mut general));
+        let file = match Ca3File::open(&path) {
+            Err(error @ ca3_core::Error::File { problem: ContainerError::Unsealed, .. }) => {
+                let live = Ca3File::open_live(&path)?;
+                if live.catalog().streams.is_empty() {
+                    return Err(error.into());
+                }
+                notes.lose(format!("{error}. It is shown as of its last checkpoint"));
+                live
+            }
+            opened => opened?,
+        };
+        let streams = (0..file.catalog().streams.len()).map(|stream| stream_info(&file, stream));
+        let streams = streams.collect::<Result<_>>()?;
+        Ok(Info {
+            name: source.name.clone(),
+            hash: file.sealed_hash(),
+            streams,
+            catalog: file.catalog().clone(),
+            notes,
+        })
+    };
+    sources.iter().map(describe).collect()
+}
+
+fn stream_info(file: &Ca3File, index: usize) -> Result<StreamInfo> {
+    let stream = &file.catalog().streams[index];
+    let ticks = file.tick_range(index)?;
+    let [start_ns, end_ns] =
+        [ticks.as_ref().map(|ticks| *ticks.start()), ticks.as_ref().map(|ticks| *ticks.end())]
+            .map(|tick| stream.tick.ticks_to_ns(tick?));
+    Ok(StreamInfo {
+        name: stream.name.clone(),
+        samples: file.sample_count(index),
+        start_ns,
+        end_ns,
+    })
+}

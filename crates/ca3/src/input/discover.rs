@@ -1,0 +1,143 @@
+//! What a path holds, judged by its content.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use ca3_format::{AtPath, Detection, Error, Importer, Notes, Result, first_bytes};
+
+use super::naming::Found;
+use super::{Origin, ours};
+use crate::Options;
+use crate::registry::{self, CAPTURE_FOLDER, IMPORTERS};
+
+pub(super) struct Finder<'a> {
+    options: &'a Options,
+    pub found: Vec<Found>,
+    pub notes: Notes,
+    /// Guards against loops of symbolic links.
+    visited: HashSet<PathBuf>,
+}
+
+impl<'a> Finder<'a> {
+    pub fn new(options: &'a Options) -> Self {
+        Self { options, found: Vec::new(), notes: Notes::default(), visited: HashSet::new() }
+    }
+
+    pub fn add_input(&mut self, path: &Path) -> Result<()> {
+        std::fs::metadata(path).at(path)?;
+        self.visited.clear();
+        let from = self.options.general.from.as_deref();
+        if from != Some(CAPTURE_FOLDER) && self.add_whole_recordings(path)? {
+            return Ok(());
+        }
+        let fallback = registry::importer(CAPTURE_FOLDER)
+            .filter(|importer| importer.detect(path) > Detection::No);
+        match from {
+            Some("ca3") if path.is_file() => self.push(path, None, Origin::Ca3),
+            _ => {
+                let importer = from.map_or(fallback, registry::importer);
+                let formats = registry::source_formats().join(", ");
+                let unknown = || {
+                    Error::file(
+                        path,
+                        format!("it holds nothing that can be read; the formats are {formats}"),
+                    )
+                };
+                self.add_with(importer.ok_or_else(unknown)?, path)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds what is a recording by itself, such as a CA3 file, a bag or an export, and folders of those.
+    /// False if there is none, so that the path can only be a capture folder or a part of one.
+    fn add_whole_recordings(&mut self, path: &Path) -> Result<bool> {
+        let from = self.options.general.from.as_deref();
+        let is_ca3 = path.extension().is_some_and(|extension| extension == "ca3")
+            || first_bytes(path, 8) == ca3_core::MAGIC;
+        if path.is_file() && is_ca3 && from.is_none_or(|from| from == "ca3") {
+            self.push(path, None, Origin::Ca3);
+            return Ok(true);
+        }
+        if let Some(found) = ours::find(path, self.options, &mut self.notes)? {
+            self.found.extend(found);
+            return Ok(true);
+        }
+        let allowed =
+            IMPORTERS.iter().filter(|importer| from.is_none_or(|from| from == importer.name()));
+        let claims = allowed.map(|&importer| (importer.detect(path), importer)).filter(
+            |&(detection, importer)| {
+                // A capture folder stands by itself only when it says so, with a recording.toml.
+                let is_declared = detection == Detection::Certain && path.is_dir();
+                detection > Detection::No && (importer.name() != CAPTURE_FOLDER || is_declared)
+            },
+        );
+        match claims.min_by_key(|&(detection, _)| std::cmp::Reverse(detection)) {
+            Some((_, importer)) => self.add_with(importer, path).map(|()| true),
+            None if path.is_dir() && self.visited.insert(path.canonicalize().at(path)?) => {
+                self.add_collection(path)
+            }
+            None => Ok(false),
+        }
+    }
+
+    fn add_collection(&mut self, folder: &Path) -> Result<bool> {
+        let entries = std::fs::read_dir(folder)
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+        let mut children: Vec<PathBuf> = entries.at(folder)?;
+        children.retain(|child| {
+            child.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
+        });
+        children.sort();
+        let (count, mut others) = (children.len(), Vec::new());
+        for child in children {
+            if !self.add_whole_recordings(&child)? {
+                others.push(child);
+            }
+        }
+        if others.len() == count {
+            return Ok(false);
+        }
+        let Some(capture) = registry::importer(CAPTURE_FOLDER) else { return Ok(true) };
+        for other in others {
+            let is_table =
+                other.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
+            match capture.detect(&other) {
+                Detection::No => {}
+                _ if other.is_dir() && self.options.general.from.is_none() => self.add_with(capture, &other)?,
+                Detection::Possible if !is_table => {}
+                _ => self.notes.lose(format!(
+                    "{} was not read, since its folder holds whole recordings; name it as an input, or pass --from folder",
+                    other.display()
+                )),
+            }
+        }
+        Ok(true)
+    }
+
+    fn add_with(&mut self, importer: &dyn Importer, path: &Path) -> Result<()> {
+        self.found.extend(foreign(importer, path, self.options)?);
+        Ok(())
+    }
+
+    fn push(&mut self, path: &Path, inner_name: Option<String>, origin: Origin) {
+        self.found.push(Found { path: path.to_owned(), inner_name, origin });
+    }
+}
+
+pub(super) fn foreign(
+    importer: &dyn Importer,
+    path: &Path,
+    options: &Options,
+) -> Result<Vec<Found>> {
+    let entries = importer.open(path, &options.import)?;
+    if entries.is_empty() {
+        return Err(Error::file(path, "it holds no recording"));
+    }
+    let found = |entry: ca3_format::Entry| Found {
+        path: path.to_owned(),
+        inner_name: entry.name().map(str::to_owned),
+        origin: Origin::Foreign(entry),
+    };
+    Ok(entries.into_iter().map(found).collect())
+}

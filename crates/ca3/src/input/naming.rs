@@ -1,0 +1,133 @@
+use std::cmp::Ordering;
+use std::collections::HashMap;
+use std::path::{Component, Path, PathBuf};
+
+use ca3_format::{Error, Namespace, Result};
+
+use super::{Origin, Source};
+use crate::index;
+
+/// A recording with no final name yet.
+pub(super) struct Found {
+    pub path: PathBuf,
+    /// Its name within the input, where that has names of its own.
+    pub inner_name: Option<String>,
+    pub origin: Origin,
+}
+
+/// Names each recording by the last part of its path, with more parts where two would collide.
+pub(super) fn name_and_order(found: Vec<Found>) -> Result<Vec<Source>> {
+    let parts: Vec<_> =
+        found.iter().map(|found| name_parts(&found.path, found.inner_name.clone())).collect();
+    let mut depths = vec![1; found.len()];
+    let name = |index: usize, depths: &[usize]| {
+        parts[index][parts[index].len().saturating_sub(depths[index])..].join("_")
+    };
+    loop {
+        let mut by_name = HashMap::<_, Vec<_>>::new();
+        (0..found.len())
+            .for_each(|index| by_name.entry(name(index, &depths)).or_default().push(index));
+        // The same stem in one folder stays a collision at any depth; the namespace tells those apart.
+        let resolvable =
+            |same: &Vec<usize>| same.iter().any(|&index| parts[index] != parts[same[0]]);
+        let colliding = by_name.into_values().filter(resolvable).flatten();
+        let deeper: Vec<_> =
+            colliding.filter(|&index| depths[index] < parts[index].len()).collect();
+        if deeper.is_empty() {
+            break;
+        }
+        deeper.into_iter().for_each(|index| depths[index] += 1);
+    }
+    let names: Vec<_> = (0..found.len()).map(|index| name(index, &depths)).collect();
+    let mut named: Vec<_> = names.into_iter().zip(found).collect();
+    named.sort_by(|(a, first), (b, second)| {
+        natural_order(a, b).then_with(|| first.path.cmp(&second.path))
+    });
+    let is_twice = |pair: &&[(String, Found)]| {
+        pair[0].0 == pair[1].0 && absolute(&pair[0].1.path) == absolute(&pair[1].1.path)
+    };
+    if let Some(pair) = named.windows(2).find(is_twice) {
+        return Err(Error::Usage(format!(
+            "{} is among the inputs twice",
+            pair[0].1.path.display()
+        )));
+    }
+    let mut namespace = Namespace::reserving([index::FILE_NAME, index::PAGES_FOLDER]);
+    let source = |(name, found): (String, Found)| Source {
+        name: namespace.claim(&name),
+        path: found.path,
+        origin: found.origin,
+    };
+    Ok(named.into_iter().map(source).collect())
+}
+
+/// Symbolic links keep the name they were given under; only `..` needs the real path.
+fn absolute(path: &Path) -> PathBuf {
+    let climbs = path.components().any(|part| part == Component::ParentDir);
+    let folder = path
+        .parent()
+        .zip(path.file_name())
+        .and_then(|(folder, name)| Some(folder.canonicalize().ok()?.join(name)));
+    let resolved = if climbs {
+        folder.or_else(|| path.canonicalize().ok())
+    } else {
+        std::path::absolute(path).ok()
+    };
+    resolved.unwrap_or_else(|| path.to_owned())
+}
+
+fn name_parts(path: &Path, inner_name: Option<String>) -> Vec<String> {
+    let full = if path.is_dir() { absolute(path) } else { absolute(path).with_extension("") };
+    let parts = full.components().filter(|part| matches!(part, Component::Normal(_)));
+    parts.map(|part| part.as_os_str().to_string_lossy().into_owned()).chain(inner_name).collect()
+}
+
+/// Text order, with runs of digits compared by value: `take2` comes before `take10`.
+pub(super) fn natural_order(a: &str, b: &str) -> Ordering {
+    fn runs(name: &str) -> impl Iterator<Item = (&[u8], usize, &[u8])> {
+        name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|run| {
+            let digits = &run[run.iter().take_while(|&&byte| byte == b'0').count()..];
+            if run[0].is_ascii_digit() { (&b"0"[..], digits.len(), digits) } else { (run, 0, run) }
+        })
+    }
+    runs(a).cmp(runs(b)).then_with(|| a.cmp(b))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn names(paths: &[&str]) -> Result<Vec<String>> {
+        let found = paths.iter().map(|path| Found {
+            path: path.into(),
+            inner_name: None,
+            origin: Origin::Ca3,
+        });
+        Ok(name_and_order(found.collect())?.into_iter().map(|source| source.name).collect())
+    }
+
+    #[test]
+    fn numbers_are_ordered_by_value() {
+        assert_eq!(
+            names(&["take10.ca3", "take2.ca3", "take.ca3", "take01.ca3"]).unwrap(),
+            ["take", "take01", "take2", "take10"]
+        );
+    }
+
+    #[test]
+    fn parents_are_added_only_where_names_collide() {
+        assert_eq!(
+            names(&["a/x/run.ca3", "b/x/run.ca3", "b/x/walk.ca3"]).unwrap(),
+            ["a_x_run", "b_x_run", "walk"]
+        );
+        assert_eq!(
+            names(&["run.ca3", "run.mcap", "ca3.json.ca3"]).unwrap(),
+            ["%63a3.json", "run", "%72un"]
+        );
+    }
+
+    #[test]
+    fn one_file_twice_is_refused() {
+        assert!(names(&["run.ca3", "./run.ca3"]).unwrap_err().is_usage());
+    }
+}

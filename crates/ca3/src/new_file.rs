@@ -1,0 +1,94 @@
+//! A CA3 file that appears whole or not at all.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use ca3_core::{Ca3Writer, Hash, Sink, WriterOptions, zstd_codec};
+use ca3_format::{AtPath, Error, Result};
+use tempfile::TempPath;
+
+use crate::Options;
+
+/// Starts the name of every temporary file and folder, so that importers can pass them over.
+pub(crate) const TEMPORARY_PREFIX: &str = ".ca3-";
+
+/// A sealed file beside its final place, removed unless it is published.
+pub(crate) struct NewFile {
+    temporary: TempPath,
+    path: PathBuf,
+    overwrite: bool,
+    pub hash: Hash,
+}
+
+impl NewFile {
+    /// Has `fill` write the recording that will be at `path`.
+    pub fn write<T>(
+        path: &Path,
+        options: &Options,
+        fill: impl FnOnce(&mut dyn Sink) -> Result<T>,
+    ) -> Result<(Self, T)> {
+        let overwrite = options.general.overwrite;
+        if path.is_dir() {
+            return Err(Error::Usage(format!(
+                "{} is a folder; name the .ca3 file to write",
+                path.display()
+            )));
+        }
+        if path.exists() && !overwrite {
+            return Err(Error::file(path, "it exists; choose another name, or pass --overwrite"));
+        }
+        let folder = folder_of(path);
+        std::fs::create_dir_all(folder).at(folder)?;
+        // Made by `File`, so that it has the permissions of any other new file.
+        let created = tempfile::Builder::new()
+            .prefix(TEMPORARY_PREFIX)
+            .make_in(folder, |path| File::create_new(path));
+        let (file, temporary) = created.at(path)?.into_parts();
+        let mut writer_options = WriterOptions::default();
+        writer_options.codec = options.general.compress.then(zstd_codec);
+        let mut writer = Ca3Writer::new(file, path, writer_options)?;
+        writer.add_provenance("writer", concat!("ca3 ", env!("CARGO_PKG_VERSION")))?;
+        let result = fill(&mut writer)?;
+        let (file, hash) = writer.seal()?;
+        file.sync_all().at(path)?;
+        Ok((Self { temporary, path: path.to_owned(), overwrite, hash }, result))
+    }
+
+    pub fn publish(self) -> Result<PathBuf> {
+        let Self { temporary, path, overwrite, .. } = self;
+        if overwrite { temporary.persist(&path) } else { temporary.persist_noclobber(&path) }
+            .at(&path)?;
+        sync_folder(folder_of(&path)).map(|()| path)
+    }
+}
+
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Makes the folder's new entries durable, where the system can.
+pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
+    if cfg!(unix) {
+        File::open(folder).and_then(|folder| folder.sync_all()).at(folder)
+    } else {
+        Ok(())
+    }
+}
+
+/// A folder for intermediate files, removed when it is dropped.
+pub(crate) fn scratch_in(folder: &Path) -> Result<tempfile::TempDir> {
+    std::fs::create_dir_all(folder)
+        .and_then(|()| tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempdir_in(folder))
+        .at(folder)
+}
+
+/// Refuses an output that would replace its own input.
+pub(crate) fn check_distinct(input: &Path, output: &Path) -> Result<()> {
+    match (input.canonicalize(), output.canonicalize()) {
+        (Ok(read), Ok(written)) if read == written && read.is_file() => Err(Error::Usage(format!(
+            "{} is the input too; choose another output",
+            output.display()
+        ))),
+        _ => Ok(()),
+    }
+}

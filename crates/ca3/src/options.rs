@@ -1,0 +1,198 @@
+use ca3_format::{AtPath, ExportOptions, ImportOptions, SettingKind};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value as Json};
+
+use crate::{Error, Result, registry};
+
+type Table = Map<String, Json>;
+
+/// The options of any command. A command ignores those that do not concern it.
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    pub(crate) general: General,
+    pub(crate) timesync: ca3_timesync::Options,
+    pub(crate) import: ImportOptions,
+    pub(crate) export: ExportOptions,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub(crate) struct General {
+    pub to: Option<String>,
+    pub from: Option<String>,
+    pub streams: Vec<String>,
+    pub exclude: Vec<String>,
+    pub lossy: bool,
+    pub overwrite: bool,
+    pub no_verify: bool,
+    pub allow_modified: bool,
+    pub deep: bool,
+    pub compress: bool,
+    pub jobs: Option<std::num::NonZeroUsize>,
+}
+
+impl Options {
+    /// Reads options from an object whose keys are the commands' flags without their dashes, as in a
+    /// configuration file. `_` may stand for `-`.
+    pub fn from_json(options: Json) -> Result<Self> {
+        Self::layered([options])
+    }
+
+    /// Reads several such objects, where later ones win: a configuration file, then flags.
+    pub fn layered(layers: impl IntoIterator<Item = Json>) -> Result<Self> {
+        let mut table = Table::new();
+        for layer in layers {
+            for (key, value) in normalised(layer)? {
+                match (table.get_mut(&key), value) {
+                    (Some(Json::Object(earlier)), Json::Object(later)) => earlier.extend(later),
+                    (_, value) => drop(table.insert(key, value)),
+                }
+            }
+        }
+        // A rate is both that of the rows and that of an input without timestamps.
+        let fps = table.get("fps").cloned();
+        let import = take(&mut table)?;
+        table.extend(fps.map(|fps| ("fps".to_owned(), fps)));
+        let mut options = Self {
+            import,
+            timesync: take(&mut table)?,
+            general: take(&mut table)?,
+            ..Self::default()
+        };
+        if let Some(mode) = table.remove("video") {
+            options.export.video.mode = parse("video", &mode)?;
+        }
+        options.export.video.codec = take_one(&mut table, "codec")?;
+        options.export.video.crf = take_one(&mut table, "crf")?;
+        options.export.video.gop = take_one(&mut table, "gop")?;
+        options.export.video.validate().map_err(|error| Error::usage(error.to_string()))?;
+        options.export.lossy = options.general.lossy;
+        for (key, value) in table {
+            let setting =
+                registry::target_settings().into_iter().find(|(_, setting)| setting.name == key);
+            let (_, setting) = setting
+                .ok_or_else(|| Error::usage(format!("there is no option {key:?}; see --help")))?;
+            let value = if setting.kind == SettingKind::List { listed(value) } else { value };
+            options.export.settings.insert(
+                key,
+                if setting.kind == SettingKind::Text { as_text(value) } else { value },
+            );
+        }
+        if let Some(format) = options
+            .general
+            .from
+            .as_deref()
+            .filter(|name| !registry::source_formats().contains(name))
+        {
+            let known = registry::source_formats().join(", ");
+            return Err(Error::usage(format!(
+                "this build has no format {format:?} for --from; it has {known}"
+            )));
+        }
+        Ok(options)
+    }
+
+    /// Runs `work` on as many threads as `jobs` allows.
+    pub(crate) fn on_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let threads = self.general.jobs.map_or(0, usize::from);
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().at("--jobs")?.install(work)
+    }
+}
+
+/// One spelling for each key, with `[stream.NAME]` tables spread over the per-stream options.
+fn normalised(layer: Json) -> Result<Table> {
+    let object = |value: Json, what: &str| match value {
+        Json::Object(table) => Ok(table),
+        _ => Err(Error::usage(format!("{what} must be a table"))),
+    };
+    let entries = object(layer, "the options")?.into_iter().filter(|(_, value)| !value.is_null());
+    let mut table: Table = entries.map(|(key, value)| (key.replace('_', "-"), value)).collect();
+    for (key, value) in &mut table {
+        *value = match (key.as_str(), value.take()) {
+            ("streams" | "exclude", value) => listed(value),
+            ("fps", value) => as_text(value),
+            ("dejitter", value) => match listed(value) {
+                Json::Array(names) => {
+                    names.iter().filter_map(Json::as_str).map(|name| (name, true)).collect()
+                }
+                other => other,
+            },
+            (_, value) => value,
+        };
+    }
+    for (stream, settings) in
+        table.remove("stream").map_or(Ok(Table::new()), |streams| object(streams, "stream"))?
+    {
+        for (key, value) in object(settings, &format!("stream.{stream}"))? {
+            match table.entry(&key).or_insert_with(|| Table::new().into()) {
+                Json::Object(by_stream) => drop(by_stream.insert(stream.clone(), value)),
+                _ => return Err(Error::usage(format!("{key} cannot be set for one stream"))),
+            }
+        }
+    }
+    Ok(table)
+}
+
+fn listed(value: Json) -> Json {
+    value.as_str().map_or(value.clone(), |text| text.split(',').collect())
+}
+
+fn as_text(value: Json) -> Json {
+    if value.is_number() { value.to_string().into() } else { value }
+}
+
+fn parse<T: DeserializeOwned>(key: &str, value: &Json) -> Result<T> {
+    T::deserialize(value).map_err(|error| Error::usage(format!("--{key}: {error}")))
+}
+
+fn take_one<T: DeserializeOwned>(table: &mut Table, key: &str) -> Result<Option<T>> {
+    table.remove(key).map(|value| parse(key, &value)).transpose()
+}
+
+/// Moves the keys that `T` has out of the table. Each is tried alone first, so that an error names it.
+fn take<T: Default + Serialize + DeserializeOwned>(table: &mut Table) -> Result<T> {
+    let defaults = serde_json::to_value(T::default()).unwrap_or_default();
+    let keys = defaults.as_object().into_iter().flat_map(Map::keys);
+    let taken: Table = keys.filter_map(|key| table.remove_entry(key)).collect();
+    for (key, value) in &taken {
+        parse::<T>(key, &Json::from_iter([(key, value.clone())]))?;
+    }
+    parse("config", &taken.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use ca3_timesync::Policy;
+    use serde_json::json;
+
+    use super::*;
+    use crate::ErrorKind;
+
+    #[test]
+    fn flags_win_over_the_file_stream_by_stream() {
+        let file = json!({ "fps": 25, "max_gap": "5s", "stream": { "imu": { "align": "mean" }, "gaze": { "align": "linear" } } });
+        let options =
+            Options::layered([file, json!({ "fps": "30", "align": { "imu": "hold" } })]).unwrap();
+        assert_eq!(options.timesync.fps.unwrap().to_string(), "30");
+        assert_eq!(options.import.fps.as_deref(), Some("30"));
+        assert_eq!(options.timesync.max_gap.unwrap().as_nanos(), 5_000_000_000);
+        assert_eq!(
+            Vec::from_iter(options.timesync.align.into_values()),
+            [Policy::Linear, Policy::Hold]
+        );
+    }
+
+    #[test]
+    fn a_wrong_option_is_named() {
+        for (options, name) in [
+            (json!({ "spam": 1 }), "spam"),
+            (json!({ "span": "most" }), "--span"),
+            (json!({ "crf": 99 }), "--crf"),
+        ] {
+            let error = Options::from_json(options).unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::Usage);
+            assert!(error.to_string().contains(name), "{error}");
+        }
+    }
+}

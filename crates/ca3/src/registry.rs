@@ -1,0 +1,46 @@
+//! Every format, one line each.
+
+use ca3_format::{Error, Exporter, Importer, Result, Setting};
+
+pub(crate) static EXPORTERS: &[&dyn Exporter] = &[
+    &ca3_parquet::Parquet, //
+];
+
+/// Where two are equally sure of an input, the earlier one reads it.
+pub(crate) static IMPORTERS: &[&dyn Importer] = &[];
+
+/// The importer that takes what no other claims.
+pub(crate) const CAPTURE_FOLDER: &str = "folder";
+
+/// The words for `--to`.
+pub fn targets() -> Vec<&'static str> {
+    EXPORTERS.iter().map(|exporter| exporter.name()).collect()
+}
+
+/// The words for `--from`.
+pub fn source_formats() -> Vec<&'static str> {
+    let mut names: Vec<_> =
+        IMPORTERS.iter().map(|importer| importer.name()).chain(targets()).chain(["ca3"]).collect();
+    names.sort_unstable();
+    names.dedup();
+    names
+}
+
+/// Each target's own flags and configuration tables, with the target.
+pub fn target_settings() -> Vec<(&'static str, Setting)> {
+    EXPORTERS
+        .iter()
+        .flat_map(|exporter| exporter.settings().iter().map(|setting| (exporter.name(), *setting)))
+        .collect()
+}
+
+pub(crate) fn exporter(name: &str) -> Result<&'static dyn Exporter> {
+    let found = EXPORTERS.iter().find(|exporter| exporter.name() == name).copied();
+    found.ok_or_else(|| {
+        Error::Usage(format!("this build has no target {name:?}; it has {}", targets().join(", ")))
+    })
+}
+
+pub(crate) fn importer(name: &str) -> Option<&'static dyn Importer> {
+    IMPORTERS.iter().find(|importer| importer.name() == name).copied()
+}

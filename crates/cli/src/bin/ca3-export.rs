@@ -1,0 +1,5 @@
+//! The `ca3-export` command.
+
+fn main() -> std::process::ExitCode {
+    ca3_cli::run(ca3_cli::Program::Export, std::env::args_os()).into()
+}

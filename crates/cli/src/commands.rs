@@ -1,0 +1,135 @@
+//! Which command takes which flags.
+
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Arg, ArgAction, Command, value_parser};
+
+use crate::Program;
+use crate::flags::{self, COMPRESS, DEEP, Flag, INPUT_FPS, JOBS, OVERWRITE};
+
+const EXIT_CODES: &str =
+    "Exit codes: 0 done; 1 failed; 2 wrong usage; 3 done, but something named was left behind.";
+
+pub(crate) fn command(program: Program) -> Command {
+    let command = match program {
+        Program::Export => export(),
+        Program::Import => import(),
+        Program::Ca3 => Command::new("ca3")
+            .about("Inspect, check and repair timed sensor recordings")
+            .subcommand_required(true)
+            .arg_required_else_help(true)
+            .subcommands(tools())
+            .after_help(EXIT_CODES),
+    };
+    command.version(env!("CARGO_PKG_VERSION"))
+}
+
+fn export() -> Command {
+    let to = Arg::new("to")
+        .long("to")
+        .value_name("TARGET")
+        .value_parser(PossibleValuesParser::new(ca3::targets()));
+    let of_targets = flags::target_flags()
+        .into_iter()
+        .map(|(target, flag)| flag.arg().help_heading(format!("For {target}")));
+    base(
+        "ca3-export",
+        "Export recordings with aligned video and their real timing, and verify the result",
+    )
+    .arg(
+        inputs("INPUT", "CA3 files, folders of them, or anything that ca3-import reads")
+            .num_args(1..),
+    )
+    .arg(to.help("The format to write"))
+    .arg(out("OUT", "The folder to write"))
+    .args(group(None, &[OVERWRITE, DEEP, JOBS]))
+    .args(group(None, flags::EXPORTING))
+    .args(group(Some("Rows"), flags::TIMESYNC))
+    .args(group(Some("Video"), flags::VIDEO))
+    .args(of_targets)
+    .args(group(Some("Reading"), flags::READING))
+    .after_help(examples(&[
+        "ca3-export capture --to lerobot --task \"pour the tea\" -o dataset",
+        "ca3-export takes/ --to parquet --fps 30 --align imu=mean -o tables",
+    ]))
+}
+
+fn import() -> Command {
+    reading(base(
+        "ca3-import",
+        "Read recordings into CA3 files; an export of ours is verified by its hash",
+    ))
+    .arg(inputs("INPUT", "A capture folder, an export, or a file of another format").num_args(1..))
+    .arg(out("OUT", "The .ca3 file to write, or a folder for several"))
+    .args(group(None, &[OVERWRITE, COMPRESS, DEEP, JOBS]))
+    .after_help(examples(&["ca3-import capture -o take.ca3", "ca3-import dataset -o recordings/"]))
+}
+
+fn tools() -> [Command; 6] {
+    let anything = "A CA3 file, or anything that ca3-import reads";
+    [
+        reading(base("info", "List a recording's streams, units, clocks and frames"))
+            .arg(inputs("FILE", anything)),
+        reading(base("hash", "Compute the content hash"))
+            .arg(inputs("FILE", anything).num_args(1..))
+            .arg(JOBS.arg()),
+        base("verify", "Check a CA3 file or an export, and name any change")
+            .arg(inputs("PATH", "A CA3 file, a folder of them, or an export"))
+            .args(group(None, &[DEEP, JOBS])),
+        reading(base("diff", "Compare two recordings; exit 1 if they differ"))
+            .arg(inputs("FILE", anything).num_args(2).value_names(["A", "B"])),
+        base("recover", "Save every whole chunk of a cut or damaged CA3 file")
+            .arg(inputs("FILE", "The damaged file, which is left as it is"))
+            .arg(out("OUT.ca3", "The file to write"))
+            .args(group(None, &[OVERWRITE, COMPRESS])),
+        base("demo", "Write a made-up recording to try the commands on")
+            .arg(out("OUT.ca3", "The file to write"))
+            .args(group(None, &[OVERWRITE, COMPRESS])),
+    ]
+}
+
+fn base(name: &'static str, about: &'static str) -> Command {
+    let config = Arg::new("config")
+        .long("config")
+        .value_name("JOB.toml")
+        .value_parser(value_parser!(PathBuf));
+    Command::new(name)
+        .about(about)
+        .arg_required_else_help(true)
+        .args_override_self(true)
+        .arg(config.display_order(100).help("Read options from a file; flags win"))
+        .arg(
+            Arg::new("json")
+                .long("json")
+                .action(ArgAction::SetTrue)
+                .display_order(100)
+                .help("Print the result as JSON"),
+        )
+}
+
+fn reading(command: Command) -> Command {
+    command.args(group(Some("Reading"), flags::READING)).args(group(Some("Reading"), &[INPUT_FPS]))
+}
+
+fn inputs(value_name: &'static str, help: &'static str) -> Arg {
+    let arg = Arg::new("inputs").value_name(value_name).value_parser(value_parser!(PathBuf));
+    arg.required_unless_present("config").help(help)
+}
+
+fn out(value_name: &'static str, help: &'static str) -> Arg {
+    let arg = Arg::new("out")
+        .short('o')
+        .long("out")
+        .value_name(value_name)
+        .value_parser(value_parser!(PathBuf));
+    arg.required_unless_present("config").help(help)
+}
+
+fn group(heading: Option<&'static str>, flags: &[Flag]) -> Vec<Arg> {
+    flags.iter().map(|flag| flag.arg().help_heading(heading)).collect()
+}
+
+fn examples(lines: &[&str]) -> String {
+    format!("Examples:\n  {}\n\n{EXIT_CODES}", lines.join("\n  "))
+}

@@ -1,0 +1,185 @@
+//! The flags. Each is also a key of the configuration file, and reaches the library under that key.
+
+use clap::{Arg, ArgAction, ArgMatches};
+use serde_json::Value as Json;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Takes {
+    Nothing,
+    Text,
+    Count,
+    /// Texts, separated by commas or given by repeating the flag.
+    List,
+    /// `STREAM=VALUE`, repeatable.
+    PerStream,
+}
+
+/// A flag's name, what it takes, that value's name, and its help.
+#[derive(Clone, Copy)]
+pub(crate) struct Flag(pub &'static str, pub Takes, pub &'static str, pub &'static str);
+
+use Takes::{Count, List, Nothing, PerStream, Text};
+
+pub(crate) const OVERWRITE: Flag =
+    Flag("overwrite", Nothing, "", "Replace the output if it exists");
+pub(crate) const COMPRESS: Flag =
+    Flag("compress", Nothing, "", "Compress the chunks with Zstandard");
+pub(crate) const DEEP: Flag =
+    Flag("deep", Nothing, "", "Also decode the videos, and check that every row shows its frame");
+pub(crate) const JOBS: Flag = Flag("jobs", Count, "N", "Threads to use [default: one per core]");
+
+pub(crate) const READING: &[Flag] = &[
+    Flag("from", Text, "FORMAT", "The input's format [default: told from its content]"),
+    Flag("allow-modified", Nothing, "", "Read an edited export as it now is, unverified"),
+    Flag("time-unit", Text, "s|ms|us|ns", "The unit of times that state none"),
+    Flag("time-column", Text, "NAME", "The time column, where it cannot be told"),
+    Flag(
+        "time-zone",
+        Text,
+        "ZONE",
+        "The zone of dates that state none: UTC, or an offset like +02:00",
+    ),
+    Flag("date-order", Text, "dmy|mdy", "The order in dates like 01/02/2024"),
+    Flag("decimal", Text, "point|comma", "The decimal mark, where numbers allow two readings"),
+];
+pub(crate) const INPUT_FPS: Flag =
+    Flag("fps", Text, "N", "The rate of data without timestamps: 30, 29.97 or 30000/1001");
+
+pub(crate) const EXPORTING: &[Flag] = &[
+    Flag("streams", List, "A,B", "Export only these streams"),
+    Flag("exclude", List, "A,B", "Export all streams but these"),
+    Flag("lossy", Nothing, "", "Leave out the side data that only the round trip needs"),
+    Flag("no-verify", Nothing, "", "Do not read the export back before finishing it"),
+];
+
+pub(crate) const TIMESYNC: &[Flag] = &[
+    Flag(
+        "reference",
+        Text,
+        "STREAM",
+        "The stream whose samples the rows follow [default: the first camera]",
+    ),
+    Flag(
+        "fps",
+        Text,
+        "N",
+        "Uniform rows at 30, 29.97, 30000/1001, ...; also the rate of an input without timestamps",
+    ),
+    Flag(
+        "span",
+        Text,
+        "overlap|reference|all",
+        "The time that gets rows [default: overlap for lerobot, else reference]",
+    ),
+    Flag(
+        "max-gap",
+        Text,
+        "TIME",
+        "A longer pause gets no filler rows [default: 2s, or 10 periods]",
+    ),
+    Flag("episodes", Text, "STREAM", "An intervals stream that marks the episodes"),
+    Flag(
+        "align",
+        PerStream,
+        "STREAM=POLICY",
+        "nearest (default), previous, hold, linear, mean or window",
+    ),
+    Flag("tolerance", PerStream, "STREAM=TIME", "How far from a row its sample may be, like 20ms"),
+    Flag("window", PerStream, "STREAM=N", "The least number of slots under the window policy"),
+    Flag("time", PerStream, "STREAM=COLUMN", "Align by another time column"),
+    Flag("offset", PerStream, "STREAM=TIME", "Add this to a stream's times, like -12ms"),
+    Flag("assume-synced", Nothing, "", "Take clocks that nothing links to read the same"),
+    Flag("dejitter", List, "STREAM", "Even out burst arrival times, for matching only"),
+];
+
+pub(crate) const VIDEO: &[Flag] = &[
+    Flag(
+        "video",
+        Text,
+        "auto|copy|encode",
+        "Re-encode only what must be (default), nothing, or everything",
+    ),
+    Flag("codec", Text, "h264|hevc|av1", "The codec to encode with"),
+    Flag("crf", Count, "N", "The encoder's quality: lower is better and larger"),
+    Flag(
+        "gop",
+        Count,
+        "N",
+        "The most frames between keyframes when encoding; a short GOP loads faster",
+    ),
+];
+
+/// The flags that the targets declare for themselves, each with its target.
+pub(crate) fn target_flags() -> Vec<(&'static str, Flag)> {
+    let mut flags: Vec<(_, Flag)> = Vec::new();
+    for (target, setting) in ca3::target_settings() {
+        let takes = match setting.kind {
+            ca3::SettingKind::Text => Text,
+            ca3::SettingKind::List => List,
+            _ => continue,
+        };
+        if flags.iter().all(|(_, flag)| flag.0 != setting.name) {
+            flags.push((target, Flag(setting.name, takes, setting.value_name, setting.help)));
+        }
+    }
+    flags
+}
+
+impl Flag {
+    pub fn arg(&self) -> Arg {
+        let Self(name, takes, value_name, help) = *self;
+        let arg = Arg::new(name).long(name).help(help);
+        match takes {
+            Nothing => arg.action(ArgAction::SetTrue),
+            // A zone such as -05:00 starts with a dash.
+            Text => arg.value_name(value_name).allow_hyphen_values(name == "time-zone"),
+            Count => arg.value_name(value_name).value_parser(clap::value_parser!(u32)),
+            List => arg.value_name(value_name).action(ArgAction::Append).value_delimiter(','),
+            PerStream => {
+                arg.value_name(value_name).action(ArgAction::Append).value_parser(stream_and_value)
+            }
+        }
+    }
+}
+
+fn stream_and_value(text: &str) -> Result<(String, String), &'static str> {
+    text.rsplit_once('=')
+        .map(|(stream, value)| (stream.to_owned(), value.to_owned()))
+        .ok_or("write it as STREAM=VALUE")
+}
+
+/// The flags that were given, as the library's options.
+pub(crate) fn given(matches: &ArgMatches) -> Json {
+    let own = [
+        &[OVERWRITE, COMPRESS, DEEP, JOBS, Flag("to", Text, "", "")],
+        READING,
+        EXPORTING,
+        TIMESYNC,
+        VIDEO,
+    ]
+    .concat();
+    let flags = own.into_iter().chain(target_flags().into_iter().map(|(_, flag)| flag));
+    let value = |Flag(name, takes, ..): Flag| -> Option<Json> {
+        Some(match takes {
+            Nothing => matches.try_get_one::<bool>(name).ok()?.copied().filter(|&set| set)?.into(),
+            Text => matches.try_get_one::<String>(name).ok()??.as_str().into(),
+            Count => (*matches.try_get_one::<u32>(name).ok()??).into(),
+            List => matches.try_get_many::<String>(name).ok()??.cloned().collect(),
+            PerStream => {
+                let typed = |value: &str| {
+                    value
+                        .parse::<u32>()
+                        .ok()
+                        .filter(|_| name == "window")
+                        .map_or(value.into(), Json::from)
+                };
+                matches
+                    .try_get_many::<(String, String)>(name)
+                    .ok()??
+                    .map(|(stream, value)| (stream, typed(value)))
+                    .collect()
+            }
+        })
+    };
+    flags.filter_map(|flag| Some((flag.0, value(flag)?))).collect()
+}

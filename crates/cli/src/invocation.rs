@@ -1,0 +1,104 @@
+//! The flags and the configuration file, merged.
+
+use std::path::{Path, PathBuf};
+
+use ca3::{Error, Options, Result};
+use clap::ArgMatches;
+use serde_json::Value as Json;
+
+use crate::flags;
+
+pub(crate) struct Invocation {
+    inputs: Vec<PathBuf>,
+    out: Option<PathBuf>,
+    pub options: Options,
+}
+
+impl Invocation {
+    pub fn read(matches: &ArgMatches) -> Result<Self> {
+        let paths = |name| {
+            matches.try_get_many::<PathBuf>(name).ok().flatten().into_iter().flatten().cloned()
+        };
+        let (mut inputs, mut out): (Vec<_>, _) = (paths("inputs").collect(), paths("out").next());
+        let mut layers = Vec::new();
+        if let Some(path) = paths("config").next() {
+            let in_file = |problem: &dyn std::fmt::Display| {
+                Error::usage(format!("{}: {problem}", path.display()))
+            };
+            let mut config = read_config(&path).map_err(|problem| in_file(&problem))?;
+            let mut take_paths = |key: &str| {
+                let listed = config
+                    .remove(key)
+                    .map_or(Vec::new(), |value| value.as_array().cloned().unwrap_or(vec![value]));
+                let beside = |value: &Json| {
+                    Some(path.parent().unwrap_or(Path::new("")).join(value.as_str()?))
+                };
+                listed
+                    .iter()
+                    .map(beside)
+                    .collect::<Option<Vec<_>>>()
+                    .ok_or_else(|| in_file(&format!("{key} must be text")))
+            };
+            let (config_inputs, config_out) = (take_paths("inputs")?, take_paths("out")?);
+            if inputs.is_empty() {
+                inputs = config_inputs;
+            }
+            out = out.or(config_out.into_iter().next());
+            Options::from_json(config.clone().into()).map_err(|error| in_file(&error))?;
+            layers.push(config.into());
+        }
+        layers.push(flags::given(matches));
+        Ok(Self { inputs, out, options: Options::layered(layers)? })
+    }
+
+    pub fn inputs(&self) -> Result<&[PathBuf]> {
+        self.input(0).map(|_| &self.inputs[..])
+    }
+
+    pub fn input(&self, index: usize) -> Result<&Path> {
+        self.inputs
+            .get(index)
+            .map(PathBuf::as_path)
+            .ok_or_else(|| Error::usage("an input is missing; see --help"))
+    }
+
+    pub fn out(&self) -> Result<&Path> {
+        self.out.as_deref().ok_or_else(|| Error::usage("say where to write with -o"))
+    }
+}
+
+fn read_config(path: &Path) -> Result<serde_json::Map<String, Json>, Box<dyn std::error::Error>> {
+    let bytes = std::fs::read(path)?;
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16(&bytes.as_chunks().0.iter().map(|pair| unit(*pair)).collect::<Vec<_>>())
+    };
+    // Windows editors and shells save with a byte order mark, often as UTF-16.
+    let text = match &bytes[..] {
+        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
+        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
+        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => {
+            std::str::from_utf8(rest).map_err(|_| "it is not UTF-8; save it as that")?.to_owned()
+        }
+    };
+    let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
+        let line = error.span().map_or(0, |span| {
+            text.as_bytes()[..span.start].iter().filter(|&&byte| byte == b'\n').count()
+        });
+        format!("line {}: {}", line + 1, error.message())
+    })?;
+    Ok(table.into_iter().map(|(key, value)| (key, to_json(value))).collect())
+}
+
+fn to_json(value: toml::Value) -> Json {
+    match value {
+        toml::Value::String(text) => text.into(),
+        toml::Value::Integer(number) => number.into(),
+        toml::Value::Float(number) => number.into(),
+        toml::Value::Boolean(flag) => flag.into(),
+        toml::Value::Datetime(time) => time.to_string().into(),
+        toml::Value::Array(items) => items.into_iter().map(to_json).collect(),
+        toml::Value::Table(table) => {
+            table.into_iter().map(|(key, value)| (key, to_json(value))).collect()
+        }
+    }
+}
