@@ -2,12 +2,15 @@
 
 use ca3_format::{Error, Exporter, Importer, Result, Setting};
 
+#[rustfmt::skip]
 pub(crate) static EXPORTERS: &[&dyn Exporter] = &[
-    &ca3_parquet::Parquet, //
+    &ca3_parquet::Parquet,
 ];
 
 /// Where two are equally sure of an input, the earlier one reads it.
-pub(crate) static IMPORTERS: &[&dyn Importer] = &[];
+#[rustfmt::skip]
+pub(crate) static IMPORTERS: &[&dyn Importer] = &[
+];
 
 /// The importer that takes what no other claims.
 pub(crate) const CAPTURE_FOLDER: &str = "folder";
