@@ -1,0 +1,119 @@
+//! Reads one recording of an export back, and checks its rows.
+
+use std::path::Path;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float32Type, Int64Type};
+use arrow_array::{ArrayRef, RecordBatch};
+use ca3_core::arrays;
+use ca3_format::table::{ParquetFile, first_difference};
+use ca3_format::{Error, Manifest, Result, Stored, Subject, existing, in_order};
+use ca3_stream_tables::StreamTables;
+use rayon::prelude::*;
+
+use crate::depth;
+use crate::rows::Rows;
+use crate::schema::{Column, Dtype};
+use crate::write::Details;
+
+pub(crate) fn open(root: &Path, manifest: &Manifest) -> Result<Box<dyn Stored>> {
+    let details = Details::of(manifest)?;
+    let tables =
+        if details.lossy { StreamTables::default() } else { StreamTables::open(root, manifest)? };
+    let root = root.to_owned();
+    Ok(tables.also_checking(move |subject| check(&root, &details, subject)))
+}
+
+fn check(root: &Path, details: &Details, subject: &Subject) -> Result<()> {
+    let rows =
+        Rows::new(subject, &details.schema, details.task.as_deref(), &details.allotment.tasks)?;
+    let checks = details.numbered().into_par_iter().map(|(episode, number, first_index)| {
+        let file = ParquetFile::open(&existing(root, &details.version.data_path(number))?)?;
+        file.check_no_other_columns(&rows.table)?;
+        let (found, wanted) = (file.row_count(), episode.rows.len());
+        if found != wanted as u64 {
+            let problem =
+                format!("episode {number} has {found} rows, but the recording gives {wanted}");
+            return Err(Error::mismatch(file.path(), problem));
+        }
+        let expected = rows.of(episode, number, first_index)?;
+        compare(file.path(), &rows.columns, expected, file.read(rows.table.clone(), 0..found)?)
+    });
+    in_order(checks).map(drop)
+}
+
+/// Compares two tables of one length, however they are cut into batches.
+fn compare(
+    path: &Path,
+    columns: &[Column],
+    expected: impl Iterator<Item = Result<RecordBatch>>,
+    mut found: impl Iterator<Item = Result<RecordBatch>>,
+) -> Result<()> {
+    let (mut unread, mut row) = (None, 0);
+    for expected in expected {
+        let mut expected = expected?;
+        while expected.num_rows() > 0 {
+            let ended =
+                || Error::mismatch(path, format!("row {row} and those after it are missing"));
+            let stored: RecordBatch =
+                unread.take().map(Ok).or_else(|| found.next()).ok_or_else(ended)??;
+            let count = expected.num_rows().min(stored.num_rows());
+            if let Some(problem) =
+                difference(columns, &expected.slice(0, count), &stored.slice(0, count), row)
+            {
+                return Err(Error::mismatch(path, problem));
+            }
+            let rest = |batch: &RecordBatch| batch.slice(count, batch.num_rows() - count);
+            (expected, unread) =
+                (rest(&expected), Some(rest(&stored)).filter(|rest| rest.num_rows() > 0));
+            row += count;
+        }
+    }
+    Ok(())
+}
+
+/// Names the first cell that differs, with the stream behind it.
+fn difference(
+    columns: &[Column],
+    expected: &RecordBatch,
+    found: &RecordBatch,
+    first_row: usize,
+) -> Option<String> {
+    let pairs = expected.columns().iter().zip(found.columns()).enumerate();
+    let (row, at) = pairs
+        .filter_map(|(at, (one, other))| {
+            let first = first_difference(one, other)?;
+            let differs = |&row: &usize| {
+                columns[at].dtype != Dtype::Image || !depth::same_pixels([one, other], row)
+            };
+            Some(((first..expected.num_rows()).find(differs)?, at))
+        })
+        .min()?;
+    let (column, cells) =
+        (&columns[at], [found, expected].map(|batch| batch.column(at).slice(row, 1)));
+    let element =
+        first_difference(arrays::elements(&cells[0]), arrays::elements(&cells[1])).unwrap_or(0);
+    let stream =
+        column.stream_of(element).map_or(String::new(), |name| format!(" (stream {name:?})"));
+    let place = if column.width > 1 { format!(", element {element}") } else { String::new() };
+    let values = match cells.map(|cell| show(&cell, element)) {
+        [Some(found), Some(expected)] if found != expected => {
+            format!("found {found}, but the recording gives {expected}")
+        }
+        _ => "the value is not what the recording gives".to_owned(),
+    };
+    Some(format!("feature {:?}{stream}, row {}{place}: {values}", column.name, first_row + row))
+}
+
+fn show(cell: &ArrayRef, element: usize) -> Option<String> {
+    let elements = arrays::elements(cell);
+    if arrays::null_elements(cell).is_some_and(|nulls| nulls.is_null(element)) {
+        Some("a null".to_owned())
+    } else if let Some(integers) = elements.as_primitive_opt::<Int64Type>() {
+        Some(integers.values().get(element)?.to_string())
+    } else if let Some(floats) = elements.as_primitive_opt::<Float32Type>() {
+        Some(format!("{:?}", floats.values().get(element)?))
+    } else {
+        Some(format!("{:?}", arrays::numbers(cell).ok()?.get(element)?))
+    }
+}

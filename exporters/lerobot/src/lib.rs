@@ -1,0 +1,92 @@
+//! The LeRobot target: datasets of version 3.0 or 2.1, which `spec/lerobot.md` defines, and an
+//! importer for the datasets that other programs write.
+
+mod check;
+mod commit;
+mod depth;
+mod episodes;
+mod foreign;
+mod layout;
+mod marks;
+mod meta;
+mod pictures;
+mod plan;
+mod rows;
+mod schema;
+mod settings;
+mod stats;
+mod tasks;
+mod write;
+
+use std::path::Path;
+
+use ca3_format::{
+    Dataset, DatasetPlan, Detection, Entry, ExportOptions, Exporter, ImportOptions, Importer, Job,
+    Manifest, Result, Setting, Stored, Subject,
+};
+use ca3_timesync::Span;
+use serde_json::Value as Json;
+
+use crate::settings::Settings;
+
+/// The LeRobot format.
+#[derive(Debug, Clone, Copy)]
+pub struct LeRobot;
+
+const NAME: &str = "lerobot";
+
+impl Exporter for LeRobot {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn settings(&self) -> &'static [Setting] {
+        &settings::ALL
+    }
+
+    fn check_options(&self, options: &ExportOptions) -> Result<()> {
+        Settings::of(options).map(drop)
+    }
+
+    fn default_span(&self) -> Span {
+        Span::Overlap
+    }
+
+    fn folder(&self, recording: &str) -> String {
+        format!("ca3/{recording}")
+    }
+
+    fn survey(&self, subject: &Subject<'_>, options: &ExportOptions) -> Result<Json> {
+        plan::survey(subject, &Settings::of(options)?)
+    }
+
+    fn plan(&self, surveys: &[(String, Json)], options: &ExportOptions) -> Result<DatasetPlan> {
+        plan::plan(surveys, &Settings::of(options)?)
+    }
+
+    fn write(&self, job: &Job<'_>) -> Result<Manifest> {
+        write::write(job)
+    }
+
+    fn commit(&self, dataset: &Dataset<'_>) -> Result<()> {
+        commit::commit(dataset)
+    }
+
+    fn open(&self, root: &Path, manifest: &Manifest) -> Result<Box<dyn Stored>> {
+        check::open(root, manifest)
+    }
+}
+
+impl Importer for LeRobot {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn detect(&self, path: &Path) -> Detection {
+        foreign::detect(path)
+    }
+
+    fn open(&self, path: &Path, _options: &ImportOptions) -> Result<Vec<Entry>> {
+        foreign::open(path)
+    }
+}

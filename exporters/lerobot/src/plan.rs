@@ -1,0 +1,157 @@
+//! Fixes the rate, the features and all numbering before anything is written.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use ca3_format::{DatasetPlan, Error, Notes, Result, Subject};
+use ca3_timesync::Fps;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use crate::layout::MOST_EPISODES;
+use crate::schema::Schema;
+use crate::schema::names::{ACTION, STATE};
+use crate::settings::Settings;
+use crate::{episodes, marks};
+
+/// What the plan needs to know of one recording.
+#[derive(Serialize, Deserialize)]
+struct Survey {
+    fps: Fps,
+    /// The schema as JSON text, which takes far less memory than a tree.
+    schema: String,
+    episodes: u64,
+    rows: u64,
+    /// In order of appearance.
+    tasks: Vec<String>,
+    robot_type: Option<String>,
+}
+
+/// What all recordings of a dataset share.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Shared {
+    pub(crate) fps: Fps,
+    pub(crate) schema: Schema,
+    pub(crate) robot_type: Option<String>,
+}
+
+/// One recording's place in the dataset.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct Allotment {
+    pub(crate) first_episode: u64,
+    pub(crate) episodes: u64,
+    pub(crate) first_index: u64,
+    pub(crate) rows: u64,
+    /// The number of each of its tasks.
+    pub(crate) tasks: BTreeMap<String, i64>,
+}
+
+pub(crate) fn survey(subject: &Subject, settings: &Settings) -> Result<Json> {
+    subject.alignment.require_every_stream()?;
+    // Writing finds the same notes again, and tells them.
+    let notes = &mut Notes::default();
+    let schema = Schema::of(subject, settings, notes)?;
+    let episodes = episodes::cut(subject, &schema, settings, notes)?;
+    let mut seen = BTreeSet::new();
+    let tasks =
+        episodes.iter().flat_map(|episode| &episode.tasks).filter(|&task| seen.insert(task));
+    to_json(&Survey {
+        fps: subject.alignment.plan().rate,
+        schema: to_json(&schema)?.to_string(),
+        episodes: episodes.len() as u64,
+        rows: episodes.iter().map(|episode| episode.rows.len() as u64).sum(),
+        tasks: tasks.cloned().collect(),
+        robot_type: subject
+            .recording
+            .catalog()
+            .metadata_value(marks::ROBOT_TYPE)
+            .map(str::to_owned),
+    })
+}
+
+pub(crate) fn plan(surveys: &[(String, Json)], settings: &Settings) -> Result<DatasetPlan> {
+    let (model_name, model) =
+        surveys.first().ok_or_else(|| Error::Unfit("there is no recording to export".into()))?;
+    let model: Survey = from_json(model)?;
+    let mut schema: Schema = serde_json::from_str(&model.schema).map_err(damaged)?;
+    let (mut parts, mut tasks, mut robots) = (Vec::new(), HashMap::new(), BTreeSet::new());
+    let (mut first_episode, mut first_index) = (0, 0);
+    for (name, survey) in surveys {
+        let survey: Survey = from_json(survey)?;
+        let misfit = |difference| Error::Misfit { recording: name.clone(), difference };
+        if survey.fps != model.fps {
+            let (found, wanted) = (survey.fps, model.fps);
+            return Err(misfit(format!(
+                "its rate is {found} fps, and that of {model_name:?} is {wanted}; --fps {wanted} puts all on one rate"
+            )));
+        }
+        if survey.schema != model.schema {
+            schema.admit(&serde_json::from_str(&survey.schema).map_err(damaged)?).map_err(|difference| {
+                misfit(format!(
+                    "compared with {model_name:?}, {difference}; choose what all share with --streams or \
+                     --exclude, or export it by itself"
+                ))
+            })?;
+        }
+        let number = |task: String| {
+            let next = tasks.len() as i64;
+            (task.clone(), *tasks.entry(task).or_insert(next))
+        };
+        let Survey { episodes, rows, .. } = survey;
+        let tasks = survey.tasks.into_iter().map(number).collect();
+        parts.push(to_json(&Allotment { first_episode, episodes, first_index, rows, tasks })?);
+        first_episode = episodes.saturating_add(first_episode);
+        first_index = rows.saturating_add(first_index);
+        robots.extend(survey.robot_type);
+    }
+    if first_episode > MOST_EPISODES {
+        return Err(Error::Unfit(format!(
+            "there are {first_episode} episodes, and one dataset holds {MOST_EPISODES}; export them in parts"
+        )));
+    }
+
+    let mut warnings = Vec::new();
+    let missing = [(STATE, "--state"), (ACTION, "--action")].into_iter();
+    let (features, flags): (Vec<_>, Vec<_>) =
+        missing.filter(|it| schema.feature(it.0).is_none()).unzip();
+    if !features.is_empty() {
+        let (features, flags) = (features.join(" and no "), flags.join(" and "));
+        warnings
+            .push(format!("the dataset has no {features}, which most policies need; see {flags}"));
+    }
+    if settings.robot_type.is_none() && robots.len() > 1 {
+        warnings.push(format!(
+            "the recordings name {} robot types, so the dataset names none; see --robot-type",
+            robots.len()
+        ));
+        robots.clear();
+    }
+    let robot_type = settings.robot_type.clone().or(robots.pop_first());
+    let mut plan =
+        DatasetPlan::new(to_json(&Shared { fps: model.fps, schema, robot_type })?, parts);
+    plan.warnings = warnings;
+    Ok(plan)
+}
+
+pub(crate) fn to_json(value: &impl Serialize) -> Result<Json> {
+    serde_json::to_value(value).map_err(damaged)
+}
+
+pub(crate) fn from_json<T: DeserializeOwned>(json: &Json) -> Result<T> {
+    T::deserialize(json).map_err(damaged)
+}
+
+impl Shared {
+    pub(crate) fn parse(json: &Json) -> Result<Self> {
+        let shared: Self = from_json(json)?;
+        if shared.schema.is_sound() {
+            Ok(shared)
+        } else {
+            Err(damaged("its features are impossible"))
+        }
+    }
+}
+
+fn damaged(problem: impl std::fmt::Display) -> Error {
+    Error::Unfit(format!("the dataset's plan is damaged ({problem}); plan it again"))
+}
