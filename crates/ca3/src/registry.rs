@@ -4,12 +4,14 @@ use ca3_format::{Error, Exporter, Importer, Result, Setting};
 
 #[rustfmt::skip]
 pub(crate) static EXPORTERS: &[&dyn Exporter] = &[
+    &ca3_lerobot::LeRobot,
     &ca3_parquet::Parquet,
 ];
 
 /// Where two are equally sure of an input, the earlier one reads it.
 #[rustfmt::skip]
 pub(crate) static IMPORTERS: &[&dyn Importer] = &[
+    &ca3_lerobot::LeRobot,
 ];
 
 /// The importer that takes what no other claims.
