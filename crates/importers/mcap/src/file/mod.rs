@@ -1,0 +1,35 @@
+//! The files of a bag and the records in them.
+
+mod chunk;
+mod extras;
+mod folder;
+mod records;
+mod rosbag;
+
+use std::path::PathBuf;
+
+pub(crate) use extras::Extras;
+pub(crate) use folder::{find_bag, is_bag};
+pub(crate) use records::{Part, ZSTD_MAGIC};
+
+/// The files of one recording.
+#[derive(Debug, Default)]
+pub(crate) struct Bag {
+    /// In the order in which they were written.
+    pub files: Vec<PathBuf>,
+    /// Whether only their names and times say that the files belong together.
+    pub is_inferred: bool,
+    /// The user's own entries in `metadata.yaml`.
+    pub custom_data: Vec<(String, String)>,
+    /// Files that `metadata.yaml` lists and that are not there.
+    pub missing: Vec<String>,
+    /// What else is in its folder.
+    pub strays: Vec<PathBuf>,
+}
+
+/// Takes `N` bytes from the front.
+fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
+    let (front, rest) = bytes.split_first_chunk()?;
+    *bytes = rest;
+    Some(*front)
+}

@@ -1,0 +1,35 @@
+//! Reads MCAP files and ROS 2 bags into CA3. `docs/formats/mcap.md` says what becomes of what.
+//!
+//! A bag is read twice. The first pass learns what a stream must declare before its first sample, such
+//! as its joints or the size of its pictures, and the second writes the samples.
+
+mod decode;
+mod file;
+mod import;
+mod names;
+mod schema;
+mod streams;
+mod topics;
+
+use std::path::Path;
+
+use ca3_format::{Detection, Entry, ImportOptions, Importer, Result};
+
+/// The importer of MCAP files and ROS 2 bag folders.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct McapImporter;
+
+impl Importer for McapImporter {
+    fn name(&self) -> &'static str {
+        "mcap"
+    }
+
+    fn detect(&self, path: &Path) -> Detection {
+        if file::is_bag(path) { Detection::Certain } else { Detection::No }
+    }
+
+    fn open(&self, path: &Path, _: &ImportOptions) -> Result<Vec<Entry>> {
+        let bag = file::find_bag(path)?;
+        Ok(vec![Entry::new(move |sink, _| import::import(&bag, sink))])
+    }
+}

@@ -1,0 +1,83 @@
+//! `CameraInfo` and Foxglove's `CameraCalibration`, and which camera each belongs to.
+
+use ca3_core::{Calibration, Type};
+use ca3_format::Notes;
+
+use super::frames::FRAME_FIELDS;
+use super::survey::Typed;
+use crate::decode::packed;
+use crate::topics::Topic;
+
+/// The calibration of the camera on `topic`: from the nearest namespace around it that has one, else
+/// from the only topic that names its frame.
+pub(super) fn find(
+    topic: &str,
+    camera: &Typed,
+    topics: &[Topic],
+    notes: &mut Notes,
+) -> Option<Calibration> {
+    let infos = topics
+        .iter()
+        .filter_map(|topic| Some((topic.name.as_str(), topic.survey.typed.as_ref().ok()?)));
+    let infos: Vec<_> = infos
+        .filter(|(_, info)| {
+            matches!(info.standard_name(), "CameraInfo" | "CameraCalibration")
+                && info.timing.count > 0
+        })
+        .collect();
+    let frame = camera.frame(FRAME_FIELDS);
+    let same_frame =
+        |info: &Typed| frame.zip(info.frame(FRAME_FIELDS)).map(|(own, other)| own == other);
+    let only = |matches: &dyn Fn(&str, &Typed) -> bool| {
+        let mut found = infos.iter().filter(|(name, info)| matches(name, info));
+        found.next().filter(|_| found.next().is_none())
+    };
+    // An image transport adds a level, as in /camera/image_raw/compressed.
+    let is_transport = !matches!(camera.standard_name(), "Image" | "RawImage");
+    let namespaces = [topic, namespace(topic), namespace(namespace(topic))];
+    let beside = namespaces[..2 + usize::from(is_transport)].iter().find_map(|&around| {
+        only(&|name, info| namespace(name) == around && same_frame(info) != Some(false))
+    });
+    let (name, info) = beside.or_else(|| only(&|_, info| same_frame(info) == Some(true)))?;
+    let calibration = read(info);
+    if calibration.is_none() {
+        notes.warn(format!(
+            "{name} changes during the recording, so {topic} declares no calibration"
+        ));
+    }
+    // A camera that was never calibrated publishes zeros.
+    calibration.filter(|calibration| calibration.intrinsics[0] != 0.0)
+}
+
+fn namespace(topic: &str) -> &str {
+    topic.rsplit_once('/').map_or("", |(namespace, _)| namespace)
+}
+
+/// `None` unless every message gives the same.
+fn read(info: &Typed) -> Option<Calibration> {
+    let constant = |name: &str| match info
+        .fields
+        .iter()
+        .position(|field| field.name.eq_ignore_ascii_case(name))
+    {
+        Some(field) => Some((&info.fields[field].ty, info.values[field].constant.as_deref()?)),
+        None => Some((&Type::Text, &[][..])),
+    };
+    let numbers = |name| {
+        constant(name)
+            .map(|(ty, cell)| if let Type::List(_) = ty { packed::contents(cell) } else { cell })
+    };
+    let size = |name| {
+        let (ty, cell) = constant(name)?;
+        u32::try_from(ty.scalar().map_or(0, |scalar| packed::integer(scalar, cell))).ok()
+    };
+    let is_set = |numbers: &[f64]| numbers.iter().any(|&number| number != 0.0);
+    let mut calibration = Calibration::default();
+    (calibration.width, calibration.height) = (size("width")?, size("height")?);
+    calibration.intrinsics = packed::float_array(numbers("k")?).unwrap_or_default();
+    calibration.distortion_model = packed::text(constant("distortion_model")?.1).to_owned();
+    calibration.distortion = packed::floats(numbers("d")?).collect();
+    calibration.rectification = packed::float_array(numbers("r")?).filter(|matrix| is_set(matrix));
+    calibration.projection = packed::float_array(numbers("p")?).filter(|matrix| is_set(matrix));
+    Some(calibration)
+}
