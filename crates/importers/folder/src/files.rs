@@ -1,0 +1,175 @@
+//! The files in a folder, and what each may be.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use ca3_format::{AtPath, Result, first_bytes};
+use ca3_media::VideoFile;
+
+use crate::names::natural_order;
+use crate::source::wav;
+use crate::text;
+
+const SETTINGS: &str = "recording.toml";
+const LITTER: [&str; 6] =
+    ["thumbs.db", "desktop.ini", "__macosx", "icon\r", "$recycle.bin", "system volume information"];
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FileKind {
+    Settings,
+    /// Meant as a table, so a fault in it is an error.
+    Table,
+    /// A table, or any other text.
+    Text,
+    Video,
+    Image,
+    Sound,
+    Other,
+}
+
+/// A file of a capture.
+#[derive(Debug, Clone)]
+pub struct File {
+    pub path: PathBuf,
+    /// The folders between the capture and the file, then its name.
+    pub parts: Vec<String>,
+}
+
+impl File {
+    /// A file that is a capture by itself.
+    pub fn single(path: &Path) -> Self {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Self { path: path.to_owned(), parts: vec![name] }
+    }
+
+    pub fn name(&self) -> &str {
+        self.parts.last().map_or("", String::as_str)
+    }
+
+    pub fn folders(&self) -> &[String] {
+        self.parts.split_last().map_or(&[], |(_, folders)| folders)
+    }
+
+    fn split_name(&self) -> (&str, &str) {
+        self.name()
+            .rsplit_once('.')
+            .filter(|(stem, _)| !stem.is_empty())
+            .unwrap_or((self.name(), ""))
+    }
+
+    pub fn stem(&self) -> &str {
+        self.split_name().0
+    }
+
+    /// In lower case.
+    pub fn extension(&self) -> String {
+        self.split_name().1.to_lowercase()
+    }
+
+    /// Its path within the capture, with `/` on every system.
+    pub fn relative(&self) -> String {
+        self.parts.join("/")
+    }
+
+    /// Its folders, then `stem`.
+    pub fn place_of(&self, stem: &str) -> Vec<String> {
+        [self.folders(), &[stem.to_owned()]].concat()
+    }
+
+    /// What its name says it is.
+    pub fn kind(&self) -> FileKind {
+        match self.extension().as_str() {
+            "toml" if self.name().eq_ignore_ascii_case(SETTINGS) => FileKind::Settings,
+            "csv" | "tsv" => FileKind::Table,
+            "txt" | "dat" | "log" | "tab" => FileKind::Text,
+            "mp4" | "m4v" | "m4a" | "mov" | "mkv" | "webm" | "avi" | "mts" | "m2ts" => {
+                FileKind::Video
+            }
+            "png" | "jpg" | "jpeg" => FileKind::Image,
+            "wav" | "wave" => FileKind::Sound,
+            _ => FileKind::Other,
+        }
+    }
+
+    /// Whether its first bytes are those of text, video or sound.
+    pub fn kind_by_content(&self) -> Option<FileKind> {
+        // Reading a pipe would use it up.
+        if !self.path.is_file() {
+            return None;
+        }
+        let head = first_bytes(&self.path, 512);
+        let is_still = [b"heic", b"heix", b"mif1", b"avif", b"crx "]
+            .iter()
+            .any(|brand| head.get(8..12) == Some(&brand[..]));
+        match text::likely_encoding(&self.path) {
+            _ if wav::recognises(&head) => Some(FileKind::Sound),
+            Some(_) => Some(FileKind::Table),
+            None => (VideoFile::recognises(&head) && !is_still).then_some(FileKind::Video),
+        }
+    }
+}
+
+/// All files under a folder in natural order, without litter, CA3 files and exports.
+pub fn list(folder: &Path) -> Result<Vec<File>> {
+    let mut files = Vec::new();
+    let _ = walk(folder, &[], &[], &mut |file| {
+        files.push(file);
+        ControlFlow::Continue(())
+    })?;
+    Ok(files)
+}
+
+pub fn holds_settings(folder: &Path) -> bool {
+    let mut entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.any(|entry| entry.file_name().eq_ignore_ascii_case(SETTINGS))
+}
+
+/// Whether any file under a folder may hold a stream.
+pub fn holds_data(folder: &Path) -> bool {
+    let mut find = |file: File| match file.kind() {
+        FileKind::Other => ControlFlow::Continue(()),
+        _ => ControlFlow::Break(()),
+    };
+    walk(folder, &[], &[], &mut find).is_ok_and(|flow| flow.is_break())
+}
+
+fn is_ignored(name: &str) -> bool {
+    let name = name.to_lowercase();
+    name.starts_with('.')
+        || name.starts_with("~$")
+        || name.ends_with(".ca3")
+        || LITTER.contains(&&*name)
+}
+
+/// `above` holds the real paths of the folders on the way here, so that a link to one is not followed.
+fn walk(
+    folder: &Path,
+    parts: &[String],
+    above: &[PathBuf],
+    visit: &mut dyn FnMut(File) -> ControlFlow<()>,
+) -> Result<ControlFlow<()>> {
+    let real = folder.canonicalize().at(folder)?;
+    if above.iter().any(|outer| outer.starts_with(&real)) || folder.join("ca3.json").is_file() {
+        return Ok(ControlFlow::Continue(()));
+    }
+    let above = [above, &[real]].concat();
+    let mut entries = Vec::new();
+    for entry in std::fs::read_dir(folder).at(folder)? {
+        let entry = entry.at(folder)?;
+        entries.push((entry.file_name().to_string_lossy().into_owned(), entry.path()));
+    }
+    entries.retain(|(name, _)| !is_ignored(name));
+    entries
+        .sort_by(|left, right| natural_order(&left.0, &right.0).then_with(|| left.1.cmp(&right.1)));
+    for (name, path) in entries {
+        let parts = [parts, &[name]].concat();
+        let flow = match path.is_dir() {
+            true => walk(&path, &parts, &above, visit)?,
+            false => visit(File { path, parts }),
+        };
+        if flow.is_break() {
+            return Ok(flow);
+        }
+    }
+    Ok(ControlFlow::Continue(()))
+}

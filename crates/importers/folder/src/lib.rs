@@ -1,0 +1,77 @@
+//! Reads capture folders: tables, video, images and sound, with an optional `recording.toml`.
+//!
+//! `docs/formats/folder.md` describes the layout.
+//!
+//! ```
+//! use ca3_core::{MemoryRecording, Recording};
+//! use ca3_format::{ImportOptions, Importer};
+//! use ca3_import_folder::FolderImporter;
+//!
+//! let folder = tempfile::tempdir()?;
+//! std::fs::write(folder.path().join("grip.csv"), "time_ms,force [N]\n0,1.5\n10,\n")?;
+//!
+//! let mut recording = MemoryRecording::default();
+//! let entries = FolderImporter.open(folder.path(), &ImportOptions::default())?;
+//! entries[0].read(&mut recording, &std::env::temp_dir())?;
+//! assert_eq!(recording.catalog().streams[0].fields[0].name, "force");
+//! assert_eq!(recording.sample_count(0), 2);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod attachments;
+mod captures;
+mod clocks;
+mod files;
+mod inventory;
+mod names;
+mod options;
+mod recording;
+mod settings;
+mod source;
+mod sync;
+mod table;
+mod text;
+mod time;
+
+use std::path::Path;
+
+use ca3_format::{Detection, Entry, ImportOptions, Importer, Result};
+
+use crate::captures::Capture;
+use crate::files::{File, FileKind};
+use crate::options::Options;
+
+/// Imports a capture folder, a folder of them, or a single table, video or WAV file.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct FolderImporter;
+
+impl Importer for FolderImporter {
+    fn name(&self) -> &'static str {
+        "folder"
+    }
+
+    fn detect(&self, path: &Path) -> Detection {
+        if !path.is_dir() {
+            return match File::single(path).kind_by_content() {
+                Some(FileKind::Video | FileKind::Sound) => Detection::Certain,
+                Some(_) => Detection::Possible,
+                None => Detection::No,
+            };
+        }
+        match files::holds_settings(path) {
+            true => Detection::Certain,
+            false if files::holds_data(path) => Detection::Possible,
+            false => Detection::No,
+        }
+    }
+
+    fn open(&self, path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
+        let options = Options::parse(options)?;
+        let entry = |capture: Capture| {
+            let (name, options) = (capture.name.clone(), options.clone());
+            let entry = Entry::new(move |sink, _| recording::import(&capture, &options, sink));
+            name.into_iter().fold(entry, Entry::named)
+        };
+        Ok(captures::find(path)?.into_iter().map(entry).collect())
+    }
+}

@@ -1,0 +1,110 @@
+//! Writes one capture as a recording.
+
+use std::path::Path;
+
+use ca3_core::Sink;
+use ca3_format::{Error, Notes, Result};
+
+use crate::captures::Capture;
+use crate::clocks::Clocks;
+use crate::files::{self, File, FileKind};
+use crate::inventory::{Found, Inventory};
+use crate::options::Options;
+use crate::settings::Settings;
+use crate::source::{Context, Source};
+use crate::{attachments, names};
+
+pub fn import(capture: &Capture, options: &Options, sink: &mut dyn Sink) -> Result<Notes> {
+    let mut notes = Notes::default();
+    for stray in &capture.strays {
+        notes.lose(format!("{} lies beside the recordings and belongs to none", stray.display()));
+    }
+    let mut files = list_files(&capture.path, &mut notes)?;
+    let own_settings =
+        files.iter().position(|(file, kind)| *kind == FileKind::Settings && file.parts.len() == 1);
+    let settings =
+        own_settings.map(|at| files.remove(at).0.path).or(capture.shared_settings.clone());
+    let settings = settings.map(|path| Settings::read(&path)).transpose()?.unwrap_or_default();
+
+    let Inventory { items, sync_files, mut others } =
+        Inventory::take(files, &settings, &mut notes)?;
+    check_time_column(&items, options)?;
+    let context = Context { settings: &settings, options, is_alone: items.len() == 1 };
+    let mut sources = Vec::new();
+    for item in items {
+        sources.extend(Source::prepare(item, context, &mut others, &mut notes)?);
+    }
+    if sources.is_empty() {
+        let problem =
+            "it holds no table with times, no video, no sequence of images and no WAV file";
+        return Err(Error::file(&capture.path, problem));
+    }
+    settings.check_streams(&sources.iter().flat_map(Source::stream_names).collect::<Vec<_>>())?;
+
+    let clocks = Clocks::plan(&sources, sync_files, context, &mut notes)?;
+    clocks.declare(sink)?;
+    settings.declare(sink)?;
+    if let Some(start) = clocks.unused_start {
+        sink.add_metadata(
+            "start",
+            &jiff::Timestamp::from_nanosecond(start.into()).unwrap_or_default().to_string(),
+        )?;
+    }
+    attachments::write(&others, |file| settings.attaches(file), sink, &mut notes)?;
+    for (source, clock) in sources.iter().zip(&clocks.of_sources) {
+        source.write(clock, &settings, sink, &mut notes)?;
+    }
+    Ok(notes)
+}
+
+fn list_files(path: &Path, notes: &mut Notes) -> Result<Vec<(File, FileKind)>> {
+    if path.is_dir() {
+        let with_kind = |file: File| {
+            let by_content = || file.kind_by_content().filter(|&kind| kind != FileKind::Table);
+            let kind = match file.kind() {
+                FileKind::Other => by_content().unwrap_or(FileKind::Other),
+                _ if file.path.exists() && !file.path.is_file() => FileKind::Other,
+                kind => kind,
+            };
+            (file, kind)
+        };
+        return Ok(files::list(path)?.into_iter().map(with_kind).collect());
+    }
+    let file = File::single(path);
+    let kind = match (file.kind(), file.kind_by_content()) {
+        _ if !path.is_file() => {
+            return Err(Error::file(path, "it is not a plain file. Save it to one"));
+        }
+        (FileKind::Settings, _) => {
+            return Err(Error::file(path, "import the folder that holds this file"));
+        }
+        (named @ (FileKind::Video | FileKind::Sound), None | Some(FileKind::Table)) => named,
+        (_, found) => found.unwrap_or(FileKind::Table),
+    };
+    let companions = ["timestamps.csv", "sync.csv"].map(|end| path.with_extension(end));
+    for companion in companions.iter().filter(|companion| companion.is_file()) {
+        notes.warn(format!("{} was not used. To use it, import the folder", companion.display()));
+    }
+    Ok(vec![(file, kind)])
+}
+
+/// `--time-column` need not fit every table, but it must fit one.
+fn check_time_column(items: &[crate::inventory::Item], options: &Options) -> Result<()> {
+    let Some(word) = &options.time_column else { return Ok(()) };
+    let tables = items.iter().filter_map(|item| match &item.found {
+        Found::Table(found) => Some(&found.table),
+        Found::Listed(listing) => Some(&listing.table),
+        _ => item.timestamps.as_ref().map(|found| &found.table),
+    });
+    let tables: Vec<_> = tables.collect();
+    if tables.is_empty() || tables.iter().any(|table| table.find_column(word).is_some()) {
+        return Ok(());
+    }
+    let known = tables.iter().map(|table| {
+        format!("{} has {}", table.path.display(), table.list_columns(0..table.headings().len()))
+    });
+    Err(Error::Usage(format!(
+        "--time-column: no table has a column {word:?}; {}",
+        names::list(known)
+    )))
+}

@@ -1,0 +1,177 @@
+//! The things in a capture that become streams.
+//!
+//! All are prepared before any is written, because their times together decide the clocks.
+
+mod images;
+pub mod listing;
+pub mod sequence;
+mod tabular;
+pub mod timestamps;
+mod video;
+pub mod wav;
+
+use std::path::PathBuf;
+
+use ca3_core::{Clock, Sink, Stream};
+use ca3_format::{AtPath, Notes, Result};
+
+use self::images::Images;
+use self::tabular::Tabular;
+use self::timestamps::Timestamps;
+use self::video::Video;
+use self::wav::Wav;
+use crate::files::File;
+use crate::inventory::{Found, Item};
+use crate::options::Options;
+use crate::settings::Settings;
+use crate::time::Era;
+
+/// What the user has said about a capture.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub settings: &'a Settings,
+    pub options: &'a Options,
+    /// Whether only one thing in the capture can become a stream.
+    pub is_alone: bool,
+}
+
+impl Context<'_> {
+    /// The rate of a stream that has no timestamps.
+    fn rate(self, stream: &str) -> Option<ca3_core::Ratio> {
+        self.settings.stream(stream).rate.map(|rate| rate.0).or(self.options.fps)
+    }
+}
+
+/// A stream that is ready to be written; for a video, one for each track.
+pub struct Source {
+    pub name: String,
+    /// The path that it is named after.
+    pub place: Vec<String>,
+    /// The file or folder that messages name.
+    pub path: PathBuf,
+    /// `None` if it has no sample.
+    pub era: Option<Era>,
+    body: Body,
+}
+
+enum Body {
+    Table(Box<Tabular>),
+    Video(Video),
+    Images(Images),
+    Sound(Wav),
+}
+
+/// Where a source is written, and under which name and clock.
+struct Target<'a> {
+    name: &'a str,
+    clock: &'a Clock,
+    settings: &'a Settings,
+    sink: &'a mut dyn Sink,
+    notes: &'a mut Notes,
+}
+
+impl Target<'_> {
+    /// Declares a stream that is not a table.
+    fn declare(&mut self, mut stream: Stream, path: &std::path::Path) -> Result<usize> {
+        self.settings.describe(&mut stream, None)?;
+        self.sink.add_stream(stream).at(path)
+    }
+}
+
+impl Source {
+    /// The sources in an item. Its files go to `others` if it turns out to hold none.
+    pub fn prepare(
+        item: Item,
+        context: Context<'_>,
+        others: &mut Vec<File>,
+        notes: &mut Notes,
+    ) -> Result<Vec<Self>> {
+        let Item { name, place, found, timestamps } = item;
+        let timestamps =
+            timestamps.map(|found| Timestamps::read(found.table, &[], &name, context, notes));
+        let mut timestamps = timestamps.transpose()?;
+        let mut details = timestamps.as_mut().and_then(|timestamps| timestamps.details.take());
+        let prepared = match found {
+            Found::Video(file) => {
+                let video = Video::open(&file.path, timestamps, notes)?;
+                Some((file.path, Body::Video(video)))
+            }
+            Found::Listed(listing) => {
+                let mut timestamps =
+                    Timestamps::read(listing.table, &listing.file_columns, &name, context, notes)?;
+                details = timestamps.details.take().filter(|_| listing.is_first);
+                Some((
+                    timestamps.path.clone(),
+                    Body::Images(Images::stamped(listing.images, timestamps)?),
+                ))
+            }
+            Found::Sequence(sequence) => {
+                let path = sequence.folder();
+                sequence
+                    .images(timestamps, &name, context, others, notes)?
+                    .map(|images| (path, Body::Images(images)))
+            }
+            Found::Sound(file) => match Wav::open(&file.path, context.is_alone, notes)? {
+                Some(wav) => Some((file.path, Body::Sound(wav))),
+                None => {
+                    others.push(file);
+                    None
+                }
+            },
+            Found::Table(found) => {
+                let path = found.file.path.clone();
+                Tabular::prepare(found, &name, context, others, notes)?
+                    .map(|it| (path, Body::Table(Box::new(it))))
+            }
+        };
+        let source = |name, (path, body): (PathBuf, Body)| Self {
+            name,
+            place: place.clone(),
+            path,
+            era: body.era(),
+            body,
+        };
+        let details =
+            details.map(|it| source(timestamps::details_name(&name), (it.path(), Body::Table(it))));
+        Ok(prepared.map(|prepared| source(name, prepared)).into_iter().chain(details).collect())
+    }
+
+    pub fn stream_names(&self) -> Vec<String> {
+        match &self.body {
+            Body::Video(video) => video.stream_names(&self.name),
+            _ => vec![self.name.clone()],
+        }
+    }
+
+    /// Whether it is a signal whose first time is later than this.
+    pub fn starts_after(&self, time_ns: i64) -> bool {
+        matches!(&self.body, Body::Table(table) if table.signal_start() > Some(time_ns))
+    }
+
+    pub fn write(
+        &self,
+        clock: &Clock,
+        settings: &Settings,
+        sink: &mut dyn Sink,
+        notes: &mut Notes,
+    ) -> Result<()> {
+        let target = Target { name: &self.name, clock, settings, sink, notes };
+        match &self.body {
+            Body::Table(table) => table.write(target),
+            Body::Video(video) => video.write(&self.path, target),
+            Body::Images(images) => images.write(&self.path, target),
+            Body::Sound(wav) => wav.write(&self.path, target),
+        }
+    }
+}
+
+impl Body {
+    fn era(&self) -> Option<Era> {
+        match self {
+            Self::Table(table) => table.era(),
+            Self::Video(video) => video.era(),
+            Self::Images(images) => images.era,
+            Self::Sound(_) => Some(Era::File),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! A video file: a camera, and a stream for each other track.
+
+use std::path::Path;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use ca3_core::{Clock, Ratio, Segment, Stream, SyncPair};
+use ca3_format::{Error, Notes, Result};
+use ca3_media::{Track, TrackKind, VideoFile};
+
+use super::Target;
+use super::timestamps::{self, Timestamps};
+use crate::time::Era;
+
+/// Enough frames to place a file's other tracks on the camera's clock.
+const MOST_PAIRS: usize = 2_000;
+
+pub struct Video {
+    file: VideoFile,
+    /// The track that has the file's name: the first video track, if there is one.
+    main: usize,
+    timestamps: Option<Timestamps>,
+}
+
+/// Errors about media already name their file.
+pub fn media_error(error: ca3_media::Error) -> Error {
+    ca3_core::Error::other(error).into()
+}
+
+impl Video {
+    pub fn open(path: &Path, timestamps: Option<Timestamps>, notes: &mut Notes) -> Result<Self> {
+        let file = VideoFile::open(path).map_err(media_error)?;
+        let main =
+            file.tracks().iter().position(|track| track.kind() == TrackKind::Video).unwrap_or(0);
+        let track =
+            file.tracks().get(main).ok_or_else(|| Error::file(path, "it holds no samples"))?;
+        if let Some(timestamps) = &timestamps {
+            timestamps.check_count(track.pts().len(), path)?;
+        }
+        for part in file.left_behind() {
+            notes.lose(format!("{}: {part}", path.display()));
+        }
+        Ok(Self { file, main, timestamps })
+    }
+
+    pub fn era(&self) -> Option<Era> {
+        self.timestamps.as_ref().map_or(Some(Era::File), |timestamps| timestamps.era)
+    }
+
+    /// One for each track: `wrist`, `wrist.audio`, `wrist.video2`.
+    pub fn stream_names(&self, name: &str) -> Vec<String> {
+        let tracks = self.file.tracks();
+        let track_name = |(at, track): (usize, &Track)| {
+            let word = match track.kind() {
+                TrackKind::Video => "video",
+                TrackKind::Audio => "audio",
+                TrackKind::Subtitle => "subtitles",
+                _ => "data",
+            };
+            match tracks[..=at].iter().filter(|other| other.kind() == track.kind()).count() {
+                _ if at == self.main => name.to_owned(),
+                1 => format!("{name}.{word}"),
+                number => format!("{name}.{word}{number}"),
+            }
+        };
+        tracks.iter().enumerate().map(track_name).collect()
+    }
+
+    pub(super) fn write(&self, path: &Path, mut target: Target<'_>) -> Result<()> {
+        let tracks = self.file.tracks();
+        let main = &tracks[self.main];
+        let (mut file_clock, mut segments) = (target.clock.name.clone(), Vec::new());
+        if let Some(Timestamps { times, path, .. }) = &self.timestamps {
+            segments = timestamps::segments(times, target.clock, path, target.notes)?;
+            if tracks.len() > 1 {
+                file_clock = format!("{} file", target.name);
+                let has_one_segment = segments.is_empty();
+                target.sink.add_clock(match has_one_segment {
+                    true => linked_clock(&file_clock, &target.clock.name, main, times),
+                    false => Clock::unlinked(&file_clock),
+                })?;
+            }
+        }
+        for (at, (track, name)) in tracks.iter().zip(self.stream_names(target.name)).enumerate() {
+            let times =
+                self.timestamps.as_ref().filter(|_| at == self.main).map(|it| &it.times[..]);
+            let mut stream =
+                track.stream(&name, if times.is_some() { &target.clock.name } else { &file_clock });
+            if times.is_some() {
+                stream.tick = Ratio::NANOSECOND;
+                stream.segments = in_decode_order(&segments, track)?;
+            }
+            let index = target.declare(stream, path)?;
+            for batch in track.batches(times).map_err(media_error)? {
+                target.sink.append(index, &batch?)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The file's own timeline. Each frame has a time on it and on the camera's clock, which is a sync pair.
+fn linked_clock(name: &str, camera_clock: &str, track: &Track, times: &[i64]) -> Clock {
+    let frames = track.pts().iter().zip(times).step_by(times.len().div_ceil(MOST_PAIRS).max(1));
+    let mut clock = Clock::against(name, camera_clock);
+    clock.pairs = frames
+        .filter_map(|(&pts, &time)| Some(SyncPair::new(track.tick().ticks_to_ns(pts)?, time)))
+        .collect();
+    clock
+}
+
+/// Segments count samples, and with B-frames those are not in the order of the frames.
+fn in_decode_order(by_frame: &[Segment], track: &Track) -> Result<Vec<Segment>> {
+    if by_frame.is_empty() || track.kind() != TrackKind::Video {
+        return Ok(by_frame.to_vec());
+    }
+    let (mut orders, mut shown) = (Vec::new(), Vec::new());
+    for batch in track.batches(None).map_err(media_error)? {
+        let batch = batch?;
+        let order = batch.values[Stream::ORDER].as_primitive::<Int64Type>().values();
+        let hidden = batch.values[Stream::HIDDEN].as_boolean().values();
+        shown.extend(
+            order.iter().zip(hidden).filter(|(_, hidden)| !hidden).map(|(&order, _)| order),
+        );
+        orders.extend_from_slice(order);
+    }
+    shown.sort_unstable();
+    let mut segments = Vec::<Segment>::new();
+    for (first_sample, order) in (0..).zip(orders) {
+        let frame = shown.partition_point(|&other| other <= order).saturating_sub(1) as u64;
+        let number = by_frame
+            .iter()
+            .rfind(|segment| segment.first_sample <= frame)
+            .map_or(0, |it| it.number);
+        if number != segments.last().map_or(0, |last| last.number) {
+            segments.push(Segment { first_sample, number });
+        }
+    }
+    Ok(segments)
+}

@@ -1,0 +1,133 @@
+//! The first pass over a table: what each column holds.
+
+use ca3_format::Result;
+
+use super::Table;
+use super::blocks::Block;
+use super::cell::{Mark, Readings, Traits, readings};
+use super::records::unquote;
+
+/// What a whole table holds.
+#[derive(Debug, Clone, Default)]
+pub struct Survey {
+    pub rows: u64,
+    pub columns: Vec<ColumnSurvey>,
+    /// The cells of its first row and of its last, without quotes.
+    pub ends: Option<[Vec<String>; 2]>,
+}
+
+/// What a whole column holds.
+#[derive(Debug, Clone, Default)]
+pub struct ColumnSurvey {
+    readings: Readings,
+    /// Each cell that was the first with some trait.
+    examples: Vec<Example>,
+    /// The number in its first row, if each row holds one more than the row before.
+    counts_from: Option<u64>,
+}
+
+/// A cell to show in a message.
+#[derive(Debug, Clone)]
+pub struct Example {
+    readings: Readings,
+    pub line: u64,
+    pub text: String,
+}
+
+impl ColumnSurvey {
+    pub fn traits(&self, mark: Mark) -> Traits {
+        self.readings[mark as usize]
+    }
+
+    /// The first cell with any of these traits.
+    pub fn example(&self, mark: Mark, traits: Traits) -> Option<&Example> {
+        self.examples.iter().find(|example| example.readings[mark as usize].has(traits))
+    }
+
+    /// Whether it only numbers the rows, from 0 or from 1.
+    pub fn is_row_number(&self) -> bool {
+        self.counts_from.is_some_and(|first| first <= 1)
+    }
+
+    /// Whether no cell holds anything.
+    pub fn is_blank(&self) -> bool {
+        !self.traits(Mark::Point).has(Traits::NUMBER | Traits::TEXT | Traits::NOT_AVAILABLE)
+    }
+
+    /// Adds traits, and says whether any is new.
+    #[inline]
+    fn widen(&mut self, [point, comma]: Readings) -> bool {
+        let before = self.readings;
+        self.readings = [before[0] | point, before[1] | comma];
+        self.readings != before
+    }
+
+    #[inline]
+    fn add(&mut self, cell: &str, row: u64, line: u64) {
+        let readings = readings(cell);
+        if self.widen(readings) {
+            self.examples.push(Example { readings, line, text: super::quoted(&unquote(cell)) });
+        }
+        if row == 0 || self.counts_from.is_some() {
+            let first =
+                unquote(cell).parse::<u64>().ok().and_then(|number| number.checked_sub(row));
+            self.counts_from = first.filter(|_| row == 0 || first == self.counts_from);
+        }
+    }
+}
+
+impl Survey {
+    /// Reads every row, so a row that does not fit the table is found here.
+    pub fn of(table: &Table) -> Result<Self> {
+        let width = table.layout.headings.len();
+        let mut whole = Self::empty(width);
+        table.for_each_block(
+            |block| Self::of_block(block, width),
+            |part| {
+                whole.extend(part);
+                Ok(())
+            },
+        )?;
+        Ok(whole)
+    }
+
+    fn empty(width: usize) -> Self {
+        Self { columns: vec![ColumnSurvey::default(); width], ..Self::default() }
+    }
+
+    fn of_block(block: &Block<'_>, width: usize) -> Result<Self> {
+        let mut survey = Self::empty(width);
+        let mut ends = [Vec::new(), Vec::new()];
+        block.rows(|line, cells| {
+            for (column, cell) in survey.columns.iter_mut().zip(cells) {
+                column.add(cell, survey.rows, line);
+            }
+            for end in &mut ends[usize::from(survey.rows > 0)..] {
+                end.clear();
+                end.extend_from_slice(cells);
+            }
+            survey.rows += 1;
+            Ok(())
+        })?;
+        let owned =
+            |cells: Vec<&str>| cells.iter().map(|cell| unquote(cell).trim().to_owned()).collect();
+        survey.ends = (survey.rows > 0).then(|| ends.map(owned));
+        Ok(survey)
+    }
+
+    fn extend(&mut self, next: Self) {
+        let Some([_, last]) = &mut self.ends else { return *self = next };
+        let Some([_, next_last]) = next.ends else { return };
+        *last = next_last;
+        for (column, next) in self.columns.iter_mut().zip(next.columns) {
+            let continued = next.counts_from.and_then(|first| first.checked_sub(self.rows));
+            column.counts_from = continued.filter(|_| continued == column.counts_from);
+            for example in next.examples {
+                if column.widen(example.readings) {
+                    column.examples.push(example);
+                }
+            }
+        }
+        self.rows += next.rows;
+    }
+}
