@@ -14,6 +14,7 @@ pub(crate) static IMPORTERS: &[&dyn Importer] = &[
     &ca3_import_mcap::McapImporter,
     &ca3_import_xdf::XdfImporter,
     &ca3_lerobot::LeRobot,
+    &ca3_import_folder::FolderImporter,
 ];
 
 /// The importer that takes what no other claims.

@@ -61,6 +61,8 @@ fn stated_delimiter(head: &str) -> Option<u8> {
 struct Score {
     has_rows: bool,
     header_fits: bool,
+    /// Text that a sign divides evenly has spaces inside its cells, not between them.
+    sign_divides_header: bool,
     percent_values: usize,
     is_not_spaces: bool,
     has_several_columns: bool,
@@ -208,6 +210,7 @@ fn with_data(rows: &[Row], delimiter: u8) -> Option<(Score, Layout)> {
     let score = Score {
         has_rows: true,
         header_fits,
+        sign_divides_header: header_fits && delimiter != SPACES && filled > 1,
         percent_values: 100 * values / (typical.len() * filled),
         is_not_spaces: delimiter != SPACES,
         has_several_columns: width > 1,
