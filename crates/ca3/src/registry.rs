@@ -6,6 +6,7 @@ use ca3_format::{Error, Exporter, Importer, Result, Setting};
 pub(crate) static EXPORTERS: &[&dyn Exporter] = &[
     &ca3_lerobot::LeRobot,
     &ca3_parquet::Parquet,
+    #[cfg(feature = "hdf5")] &ca3_hdf5::Hdf5,
 ];
 
 /// Where two are equally sure of an input, the earlier one reads it.
@@ -15,6 +16,7 @@ pub(crate) static IMPORTERS: &[&dyn Importer] = &[
     &ca3_import_xdf::XdfImporter,
     &ca3_lerobot::LeRobot,
     &ca3_import_folder::FolderImporter,
+    #[cfg(feature = "hdf5")] &ca3_hdf5::Hdf5,
 ];
 
 /// The importer that takes what no other claims.

@@ -53,21 +53,27 @@ impl File {
     /// Writes what is still held back and closes the file, with every group and dataset in it. Only
     /// this says whether all was written.
     pub fn close(mut self) -> Result<()> {
-        let Some(file) = self.written.take() else { return Ok(()) };
         let drained = self.root.shared.queue.drain();
+        drained.and(self.release()).map_err(|error| Error::file(self.file_path(), explain(&error)))
+    }
+
+    fn release(&mut self) -> hdf5_metno::Result<()> {
+        let Some(file) = self.written.take() else { return Ok(()) };
         self.root.shared.queue.clear();
-        let outcome = drained.and(file.flush()).and(file.close());
-        outcome.map_err(|error| Error::file(self.file_path(), explain(&error)))
+        let Err(error) = file.flush() else { return file.close() };
+        // The library can crash while closing a file that it could not write, as on a full disk. So
+        // the handle is never closed, and the file is emptied and removed to give its space back.
+        std::mem::forget(file);
+        let path = self.file_path();
+        let _ = std::fs::File::create(path).and_then(|_| std::fs::remove_file(path));
+        Err(error)
     }
 }
 
 impl Drop for File {
     fn drop(&mut self) {
-        if let Some(file) = self.written.take() {
-            self.root.shared.queue.clear();
-            // The file is abandoned, so a failure adds nothing to the one that led here.
-            let _ = file.close();
-        }
+        // A file that was not closed is abandoned, so a failure adds nothing to the one that led here.
+        let _ = self.release();
     }
 }
 

@@ -86,6 +86,12 @@ impl Value {
     }
 }
 
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        self.shape == other.shape && self.elements.to_data() == other.elements.to_data()
+    }
+}
+
 /// Stands for NUL, which would end an HDF5 string.
 pub(crate) const VISIBLE_NUL: char = '␀';
 

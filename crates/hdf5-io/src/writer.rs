@@ -1,13 +1,14 @@
 use std::io;
 use std::sync::atomic::Ordering;
 
-use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef};
 use ca3_core::Type;
 use ca3_core::arrays::{elements, pack};
 use ca3_format::Result;
 use hdf5_metno::Extent;
 use hdf5_metno::dataset::FillTime;
+use hdf5_metno::types::TypeDescriptor;
 
 use crate::element::descriptor;
 use crate::ffi::{self, Place};
@@ -30,7 +31,7 @@ pub struct DatasetWriter {
     group: Group,
     path: String,
     element: Type,
-    /// Bytes per element, or 0 for text.
+    /// Bytes per element, or 0 for text of any length.
     size: usize,
     row_shape: Vec<usize>,
     row_elements: usize,
@@ -76,17 +77,35 @@ impl DatasetWriter {
         self
     }
 
+    /// The same writer for short words that repeat, kept in compressed strings of `width` bytes.
+    pub fn with_text_width(mut self, width: usize) -> Self {
+        if self.element == Type::Text {
+            (self.size, self.compressed) = (width, width > 0);
+        }
+        self
+    }
+
     /// Appends whole rows, in their shape or flat. A null is written as zero.
     pub fn append(&mut self, rows: &ArrayRef) -> Result<()> {
         let flat = elements(rows);
         if !flat.len().is_multiple_of(self.row_elements) {
             return Err(self.group.member_error(&self.path, "the values are not whole rows"));
         }
-        let Some(texts) = flat.as_string_opt::<i32>().filter(|_| self.size == 0) else {
+        let Some(texts) = flat.as_string_opt::<i32>().filter(|_| self.element == Type::Text) else {
             let packed = pack(&self.element, flat);
             let packed = packed.map_err(|error| self.group.member_error(&self.path, error))?;
             return self.append_packed(&packed.values);
         };
+        if self.size > 0 {
+            let mut padded = vec![0; texts.len() * self.size];
+            for (slot, text) in padded.chunks_exact_mut(self.size).zip(texts) {
+                let text = text.unwrap_or("");
+                let too_long =
+                    || self.group.member_error(&self.path, format!("{text:?} is too long"));
+                slot.get_mut(..text.len()).ok_or_else(too_long)?.copy_from_slice(text.as_bytes());
+            }
+            return self.append_packed(&padded);
+        }
         self.choose_chunk();
         for text in texts {
             push_terminated(text.unwrap_or(""), &mut self.held);
@@ -170,7 +189,10 @@ impl DatasetWriter {
             self.compressed &= self.held.len() > SMALL_BYTES;
         }
         self.group.create_dataset(&self.path, |builder, name| {
-            let builder = builder.empty_as(descriptor(&self.element)?);
+            let builder = builder.empty_as(match self.element {
+                Type::Text if self.size > 0 => TypeDescriptor::FixedUnicode(self.size),
+                _ => descriptor(&self.element)?,
+            });
             let chunk = self.shape_of(self.chunk_rows);
             let builder = match (self.compressed, all_rows) {
                 (true, _) => builder.chunk(chunk).shuffle().deflate(codec::DECLARED_LEVEL),

@@ -113,8 +113,8 @@ fn long_and_empty_lists_and_escaped_text_come_back() {
     write_column(&file, "texts", &Type::Text, &texts, &[]);
     file.close().unwrap();
     let file = File::open(&path).unwrap();
-    let index = vec![file.dataset("lists.index").unwrap()];
-    let column = ColumnReader::of(file.dataset("lists").unwrap(), index).unwrap();
+    let index = vec![file.dataset("lists/index").unwrap()];
+    let column = ColumnReader::of(file.dataset("lists/values").unwrap(), index).unwrap();
     assert_eq!(&column.read(0..4, &mut []).unwrap(), &lists);
     assert_eq!([0, 1, 2].map(|start| batch_end(&[&column], start..4).unwrap()), [1, 2, 4]);
     let column = ColumnReader::open(&file, "texts", &Type::Text, Naming::Groups).unwrap();

@@ -19,8 +19,7 @@ use crate::Dataset;
 /// How the datasets of a column are named after it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Naming {
-    /// A struct is a group: `pose/x`. The index of `a` is `a.index`, and that of `a.index` is
-    /// `a.index.index`.
+    /// A struct is a group, as in `pose/x`, and so is a list: `a/values`, `a/index` and `a/index_index`.
     Groups,
     /// Side by side, as in an NWB table: `pose.x`, `a_index` and `a_index_index`.
     Table,
@@ -43,7 +42,7 @@ impl Naming {
 
     /// The paths of all the datasets of a column, each leaf's values before its indexes.
     pub fn paths(self, name: &str, ty: &Type) -> Vec<String> {
-        let paths = |plan: Plan| [vec![plan.path.clone()], plan.index_paths(self)].concat();
+        let paths = |plan: Plan| [vec![plan.data_path(self)], plan.index_paths(self)].concat();
         plan(name, ty, self).into_iter().flat_map(paths).collect()
     }
 }
@@ -100,10 +99,15 @@ impl Plan {
         Type::array(&self.shape, self.scalar.map_or(Type::Text, Type::Scalar))
     }
 
+    fn data_path(&self, naming: Naming) -> String {
+        let is_group = naming == Naming::Groups && !self.indexed.is_empty();
+        self.path.clone() + if is_group { "/values" } else { "" }
+    }
+
     /// Innermost first.
     fn index_paths(&self, naming: Naming) -> Vec<String> {
-        let suffix = if naming == Naming::Table { "_index" } else { ".index" };
-        (1..=self.indexed.len()).map(|count| self.path.clone() + &suffix.repeat(count)).collect()
+        let first = self.path.clone() + if naming == Naming::Table { "_index" } else { "/index" };
+        (0..self.indexed.len()).map(|count| first.clone() + &"_index".repeat(count)).collect()
     }
 }
 

@@ -47,7 +47,7 @@ impl ColumnReader {
     pub fn open(group: &Group, name: &str, ty: &Type, naming: Naming) -> Result<Self> {
         let mut leaves = Vec::new();
         for plan in plan(name, ty, naming) {
-            let data = group.dataset(&plan.path)?;
+            let data = group.dataset(&plan.data_path(naming))?;
             let (found, expected) = (data.row_type()?, plan.row());
             if found != expected || data.shape().is_empty() {
                 return Err(data.mismatch(format!("it holds {found}, not rows of {expected}")));

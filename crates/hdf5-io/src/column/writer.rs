@@ -34,13 +34,21 @@ impl ColumnWriter {
             let indexes =
                 plan.index_paths(naming).iter().rev().map(index).collect::<Result<_>>()?;
             Ok(LeafWriter {
-                data: DatasetWriter::new(group, &plan.path, &plan.row())?,
+                data: DatasetWriter::new(group, &plan.data_path(naming), &plan.row())?,
                 indexes,
                 plan,
             })
         };
         let leaves = plan(name, ty, naming).into_iter().map(leaf).collect::<Result<_>>()?;
         Ok(Self { group: group.clone(), leaves })
+    }
+
+    /// The same writer with its text in compressed strings of `width` bytes, for short words that repeat.
+    pub fn with_text_width(mut self, width: usize) -> Self {
+        let narrow =
+            |leaf: LeafWriter| LeafWriter { data: leaf.data.with_text_width(width), ..leaf };
+        self.leaves = self.leaves.into_iter().map(narrow).collect();
+        self
     }
 
     /// Appends rows. Floats under an absent code are written as NaN. There may be no codes, one for each

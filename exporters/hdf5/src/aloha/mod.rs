@@ -1,0 +1,116 @@
+//! `--layout aloha`: beside each recording's own file, `episode_<n>.hdf5` as ACT's training code reads it.
+
+mod images;
+mod selection;
+mod vectors;
+
+use std::path::Path;
+
+use ca3_format::{
+    AtPath, DatasetPlan, Error, ExportOptions, Job, Result, Setting, SettingKind, Subject, existing,
+};
+use ca3_hdf5_io::File;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+use self::images::Camera;
+use self::selection::Vector;
+
+pub(crate) const SETTINGS: &[Setting] = &[
+    Setting::new(
+        "layout",
+        SettingKind::Text,
+        "ca3|aloha",
+        "With aloha, also write episode_N.hdf5 for ACT",
+    ),
+    Setting::new("state", SettingKind::List, "STREAM[.FIELD]", "What makes up /observations/qpos"),
+    Setting::new("action", SettingKind::List, "STREAM[.FIELD]", "What makes up /action"),
+    Setting::new("qvel", SettingKind::List, "STREAM[.FIELD]", "What makes up /observations/qvel"),
+    Setting::new(
+        "effort",
+        SettingKind::List,
+        "STREAM[.FIELD]",
+        "What makes up /observations/effort",
+    ),
+];
+
+/// What a manifest keeps of an episode file, to check it by.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Episode {
+    path: String,
+    vectors: Vec<Vector>,
+    cameras: Vec<Camera>,
+}
+
+pub(crate) fn is_wanted(options: &ExportOptions) -> Result<bool> {
+    let given = SETTINGS[1..].iter().find(|setting| options.settings.contains_key(setting.name));
+    match (options.setting::<String>("layout")?.as_deref(), given) {
+        (Some("aloha"), _) => Ok(true),
+        (None | Some("ca3"), None) => Ok(false),
+        (None | Some("ca3"), Some(setting)) => {
+            Err(Error::Usage(format!("with --to hdf5, --{} needs --layout aloha", setting.name)))
+        }
+        (Some(other), _) => {
+            Err(Error::Usage(format!("--layout takes ca3 or aloha, not {other:?}")))
+        }
+    }
+}
+
+/// The datasets of a recording's episode, each with the shape of its rows.
+pub(crate) fn survey(subject: &Subject<'_>, options: &ExportOptions) -> Result<Json> {
+    if subject.alignment.row_count() == 0 {
+        return Err(Error::Unfit("the recording has no sample to make an episode of".into()));
+    }
+    subject.alignment.require_every_stream()?;
+    let mut shapes = Vec::new();
+    for vector in selection::vectors(subject, options)? {
+        shapes.push(format!("{} {:?}", vector.path, vector.element_names(subject)?.len()));
+    }
+    for stream in images::cameras(subject) {
+        shapes.push(format!(
+            "{} {:?}",
+            images::path(subject, stream),
+            images::shape(subject, stream)
+        ));
+    }
+    Ok(shapes.join(", ").into())
+}
+
+/// Numbers the episodes, which must all have the same datasets. Without the layout all surveys are null.
+pub(crate) fn plan(surveys: &[(String, Json)]) -> Result<DatasetPlan> {
+    if let Some((first_name, first)) = surveys.first()
+        && let Some((name, other)) = surveys.iter().find(|(_, survey)| survey != first)
+    {
+        let difference =
+            format!("it has {other}, but {first_name:?} has {first}; export it separately");
+        return Err(Error::Misfit { recording: name.clone(), difference });
+    }
+    let part = |(number, (_, survey)): (usize, &(String, Json))| {
+        Json::from((!survey.is_null()).then_some(number))
+    };
+    Ok(DatasetPlan::new(Json::Null, surveys.iter().enumerate().map(part).collect()))
+}
+
+/// Writes the recording's episode file, if the plan gives it a number.
+pub(crate) fn write(job: &Job<'_>) -> Result<Option<Episode>> {
+    let Some(number) = job.part.as_u64() else { return Ok(None) };
+    let (subject, path) = (&job.subject, format!("episode_{number}.hdf5"));
+    let file = File::create(&job.files.create(&path)?)?;
+    let vectors = selection::vectors(subject, job.options)?;
+    vectors::table(subject, &vectors)?.write(&file)?;
+    vectors::warnings(subject, &vectors)?.into_iter().for_each(|warning| job.warn(warning));
+    file.create_group(images::GROUP)?;
+    let cameras =
+        images::cameras(subject).into_iter().map(|stream| images::write(&file, subject, stream));
+    let cameras = cameras.collect::<Result<_>>()?;
+    file.close()?;
+    Ok(Some(Episode { path, vectors, cameras }))
+}
+
+impl Episode {
+    pub fn check(&self, root: &Path, subject: &Subject<'_>) -> Result<()> {
+        let file = File::open(&existing(root, &self.path)?)?;
+        vectors::table(subject, &self.vectors).at(file.file_path())?.check(&file)?;
+        self.cameras.iter().try_for_each(|camera| camera.check(&file))
+    }
+}

@@ -1,0 +1,156 @@
+//! Everything below a group, found before any of it is given a meaning.
+
+use std::ops::Range;
+
+use arrow_array::ArrayRef;
+use arrow_array::cast::AsArray;
+use ca3_core::Type;
+use ca3_format::{Notes, Result};
+use ca3_hdf5_io::{ColumnReader, Dataset, Group, Member, ObjectId, batch_end};
+
+use super::episodes::is_episode;
+
+const DEPTH: usize = 64;
+
+/// A dataset, or one column of a table of records.
+#[derive(Clone)]
+pub(super) struct Item {
+    /// The names that lead to it from the recording's group. A table counts as a group.
+    pub parents: Vec<String>,
+    pub name: String,
+    pub dataset: Dataset,
+    /// Its position in the table's records.
+    pub column: Option<usize>,
+    pub ty: Type,
+}
+
+impl Item {
+    pub fn path(&self) -> String {
+        [&self.parents[..], std::slice::from_ref(&self.name)].concat().join("/")
+    }
+
+    /// Its rows; none for a scalar.
+    pub fn rows(&self) -> u64 {
+        self.dataset.shape().first().copied().unwrap_or(0)
+    }
+
+    pub fn read(&self, rows: Range<u64>) -> Result<ArrayRef> {
+        Ok(self.pick(&self.dataset.read(rows)?))
+    }
+
+    /// Its own part of rows that were read from its dataset.
+    pub fn pick(&self, rows: &ArrayRef) -> ArrayRef {
+        let column = self.column.zip(rows.as_struct_opt());
+        column.map_or(rows, |(position, records)| records.column(position)).clone()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Inventory {
+    pub items: Vec<Item>,
+    /// With the names that lead to each.
+    pub groups: Vec<(Vec<String>, Group)>,
+    /// Datasets that hold no value, with their paths.
+    pub empty: Vec<(String, Dataset)>,
+    seen: Vec<ObjectId>,
+}
+
+impl Inventory {
+    /// Leaves out the episodes in the group `episodes_in`. What cannot be read is noted as lost.
+    pub fn of(root: &Group, episodes_in: Option<&str>, notes: &mut Notes) -> Result<Self> {
+        let mut inventory = Self::default();
+        inventory.add_group(root, Vec::new(), episodes_in, notes)?;
+        Ok(inventory)
+    }
+
+    fn add_group(
+        &mut self,
+        group: &Group,
+        path: Vec<String>,
+        episodes_in: Option<&str>,
+        notes: &mut Notes,
+    ) -> Result<()> {
+        let id = group.id()?;
+        if self.seen.contains(&id) {
+            notes.warn(format!(
+                "{} is another name of a group that is read already",
+                path.join("/")
+            ));
+            return Ok(());
+        }
+        if path.len() > DEPTH {
+            return Err(group.error("its groups are nested too deeply"));
+        }
+        self.seen.push(id);
+        self.groups.push((path.clone(), group.clone()));
+        let holds_episodes = episodes_in == Some(&path.join("/"));
+        for name in
+            group.names()?.into_iter().filter(|name| !(holds_episodes && is_episode(group, name)))
+        {
+            let added = group.get(&name).and_then(|member| match member {
+                Some(Member::Group(inner)) => {
+                    self.add_group(&inner, [&path[..], &[name]].concat(), episodes_in, notes)
+                }
+                Some(Member::Dataset(dataset)) => self.add_dataset(dataset, &path, name),
+                Some(Member::Datatype) => Ok(()),
+                None => Err(group.error(format!("the name {name:?} cannot be read"))),
+            });
+            if let Err(error) = added {
+                notes.lose(error.to_string());
+            }
+        }
+        Ok(())
+    }
+
+    fn add_dataset(&mut self, dataset: Dataset, parents: &[String], name: String) -> Result<()> {
+        if dataset.shape().contains(&0) {
+            self.empty.push(([parents, &[name]].concat().join("/"), dataset));
+            return Ok(());
+        }
+        let dataset = readable(dataset)?;
+        match dataset.row_type()? {
+            Type::Struct(members) if !dataset.shape().is_empty() => {
+                let parents = [parents, &[name]].concat();
+                self.items.extend(members.into_iter().enumerate().map(|(position, member)| Item {
+                    parents: parents.clone(),
+                    name: member.name,
+                    dataset: dataset.clone(),
+                    column: Some(position),
+                    ty: member.ty,
+                }));
+            }
+            ty => {
+                self.items.push(Item { parents: parents.to_vec(), name, dataset, column: None, ty })
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The dataset with its strings as text if all are UTF-8, and else as bytes.
+fn readable(dataset: Dataset) -> Result<Dataset> {
+    let as_bytes = dataset.clone().with_text_as_bytes();
+    if as_bytes.element_type() == dataset.element_type() {
+        return Ok(dataset);
+    }
+    // Reading one row first spares a large read of strings that hold images.
+    let is_text = dataset.read(0..1).is_ok()
+        && batches(&[&dataset], dataset.rows())?
+            .all(|rows| rows.and_then(|rows| dataset.read(rows)).is_ok());
+    Ok(if is_text { dataset } else { as_bytes })
+}
+
+/// The first `rows` rows, in ranges that are small enough to read from all the datasets at once.
+pub(super) fn batches(
+    datasets: &[&Dataset],
+    rows: u64,
+) -> Result<impl Iterator<Item = Result<Range<u64>>> + use<>> {
+    let columns = datasets.iter().map(|&dataset| ColumnReader::of(dataset.clone(), Vec::new()));
+    let (columns, mut start) = (columns.collect::<Result<Vec<_>>>()?, 0);
+    Ok(std::iter::from_fn(move || {
+        let end =
+            (start < rows).then(|| batch_end(&columns.iter().collect::<Vec<_>>(), start..rows))?;
+        let first = std::mem::replace(&mut start, *end.as_ref().unwrap_or(&rows));
+        Some(end.map(|end| first..end))
+    }))
+}

@@ -1,0 +1,120 @@
+//! HDF5 files of other programs. `docs/formats/hdf5.md` says what becomes of what.
+
+mod agibot;
+mod axes;
+mod constants;
+mod describe;
+mod episodes;
+mod folder;
+mod inventory;
+mod names;
+mod pictures;
+mod recording;
+mod signals;
+mod times;
+
+use std::path::{Path, PathBuf};
+
+use ca3_format::{Detection, Entry, ImportOptions, Result};
+use ca3_hdf5_io::{File, Group, is_hdf5};
+
+/// The conventions that a file follows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Layout {
+    Aloha,
+    Robomimic,
+    AgiBot,
+    Other,
+}
+
+impl Layout {
+    fn of(file: &Group) -> Self {
+        let has = |path| matches!(file.get(path), Ok(Some(_)));
+        let has_demos = || {
+            file.group("data")?
+                .names()
+                .map(|names| names.iter().any(|name| name.starts_with("demo_")))
+        };
+        if has("observations/qpos") && has("action") {
+            Self::Aloha
+        } else if has("timestamp") && has("state/joint") && has("action") {
+            Self::AgiBot
+        } else if has_demos().unwrap_or(false) {
+            Self::Robomimic
+        } else {
+            Self::Other
+        }
+    }
+}
+
+/// Where one recording is.
+#[derive(Debug, Clone, Default)]
+struct Source {
+    file: PathBuf,
+    /// Its group, in a file of several.
+    episode: Option<episodes::Episode>,
+    /// Videos with one frame for each timestamp.
+    videos: Vec<PathBuf>,
+    /// What the input holds that no recording takes.
+    left_behind: Vec<String>,
+}
+
+pub(crate) fn detect(path: &Path) -> Detection {
+    match path.is_dir() {
+        true if folder::is_dataset(path) => Detection::Certain,
+        false if is_hdf5(path) => Detection::Possible,
+        _ => Detection::No,
+    }
+}
+
+pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
+    let settings = times::Settings::parse(options)?;
+    let files = match path.is_dir() {
+        true => folder::sources(path)?,
+        false => vec![(None, Source { file: path.to_owned(), ..Source::default() })],
+    };
+    let mut entries = Vec::new();
+    for (name, mut source) in files {
+        let episodes = match File::open(&source.file).and_then(|file| episodes::find(&file)) {
+            // Among many files, a bad one fails by itself when it is read.
+            Err(_) if name.is_some() => Vec::new(),
+            found => found?,
+        };
+        let whole = episodes.is_empty().then_some(None);
+        for episode in episodes.into_iter().map(Some).chain(whole) {
+            let parts: Vec<_> =
+                name.iter().chain(episode.as_ref().map(|episode| &episode.name)).cloned().collect();
+            let left_behind = std::mem::take(&mut source.left_behind);
+            let (source, settings) =
+                (Source { episode, left_behind, ..source.clone() }, settings.clone());
+            let entry = Entry::new(move |sink, _| recording::read(&source, &settings, sink));
+            entries.push(if parts.is_empty() { entry } else { entry.named(parts.join("_")) });
+        }
+    }
+    Ok(entries)
+}
+
+/// Orders names with their numbers by value.
+fn natural_key(name: &str) -> Vec<(usize, Vec<u8>)> {
+    let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    let key = |run: &[u8]| {
+        let digits = &run[run.iter().take_while(|&&byte| byte == b'0').count()..];
+        if run[0].is_ascii_digit() {
+            (digits.len(), digits.to_vec())
+        } else {
+            (usize::MAX, run.to_vec())
+        }
+    };
+    runs.map(key).collect()
+}
+
+/// A few names, and how many more there are.
+fn listed(names: &[String]) -> String {
+    const SHOWN: usize = 12;
+    match names.split_at_checked(SHOWN) {
+        Some((shown, rest)) if !rest.is_empty() => {
+            format!("{} and {} more", shown.join(", "), rest.len())
+        }
+        _ => names.join(", "),
+    }
+}

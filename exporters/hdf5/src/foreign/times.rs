@@ -1,0 +1,203 @@
+//! Datasets of times: their names, their units and their ticks.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, Float64Array};
+use ca3_core::arrays::numbers;
+use ca3_core::{Ratio, Scalar, TimeColumn, TimeKind, units};
+use ca3_format::{Error, ImportOptions, Notes, Result};
+use ca3_hdf5_io::Value;
+
+use super::inventory::Item;
+
+pub(super) const CLOCK: &str = "host";
+const SECOND: i64 = 1_000_000_000;
+/// The nanoseconds in each unit, and how names and attributes spell it.
+const UNITS: [(i64, &[&str]); 4] = [
+    (SECOND, &["s", "sec", "secs", "second", "seconds"]),
+    (1_000_000, &["ms", "msec", "millis", "millisecond", "milliseconds"]),
+    (1_000, &["us", "µs", "usec", "micros", "microsecond", "microseconds"]),
+    (1, &["ns", "nsec", "nanos", "nanosecond", "nanoseconds"]),
+];
+/// The Unix times of the years 2000 to 2099, in seconds.
+const PRESENT: Range<f64> = 946_684_800.0..4_102_444_800.0;
+/// How many times are looked at to tell their unit.
+const SAMPLE: u64 = 1000;
+
+/// The import options that concern time.
+#[derive(Debug, Clone)]
+pub(super) struct Settings {
+    pub rate: Option<Ratio>,
+    pub unit: Option<i64>,
+    pub column: Option<String>,
+}
+
+impl Settings {
+    pub fn parse(options: &ImportOptions) -> Result<Self> {
+        let rate =
+            |text: &String| text.parse().map_err(|error| Error::Usage(format!("--fps: {error}")));
+        let unit = |word: &String| {
+            unit_named(word).ok_or_else(|| {
+                Error::Usage(format!("--time-unit takes s, ms, us or ns, not {word:?}"))
+            })
+        };
+        Ok(Self {
+            rate: options.fps.as_ref().map(rate).transpose()?,
+            unit: options.time_unit.as_ref().map(unit).transpose()?,
+            column: options.time_column.clone(),
+        })
+    }
+}
+
+fn unit_named(word: &str) -> Option<i64> {
+    UNITS
+        .iter()
+        .find(|(_, words)| words.contains(&word.to_lowercase().as_str()))
+        .map(|(unit, _)| *unit)
+}
+
+/// A name in lower case, as words.
+pub(super) fn words(name: &str) -> Vec<String> {
+    let words = name.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    words.map(str::to_lowercase).collect()
+}
+
+/// A name that ends in a word for time, and perhaps a unit: `time`, `cam_timestamps_ns`, `Time (s)`.
+pub(super) struct TimeName {
+    /// The words before that, which say whose time it is.
+    pub owner: Vec<String>,
+    /// Whether the word is `timestamp` or the like, which never means a duration.
+    pub is_stamp: bool,
+    unit: Option<i64>,
+}
+
+impl TimeName {
+    pub fn parse(name: &str) -> Option<Self> {
+        let mut owner = words(name);
+        let unit =
+            owner.pop_if(|word| unit_named(word).is_some()).and_then(|word| unit_named(&word));
+        let is_stamp = match owner.pop()?.as_str() {
+            "timestamp" | "timestamps" => true,
+            "stamp" | "stamps" => {
+                owner.pop_if(|word| word == "time");
+                true
+            }
+            "time" | "times" | "t" | "ts" => false,
+            _ => return None,
+        };
+        Some(Self { owner, is_stamp, unit })
+    }
+}
+
+/// When the rows of a stream were taken.
+#[derive(Clone)]
+pub(super) enum Times {
+    Measured { item: Box<Item>, unit: i64, is_unix: bool },
+    Nominal(Ratio),
+}
+
+impl Times {
+    /// Takes the unit from the dataset's name or attribute, from `given`, or from the size of its values.
+    pub fn measured(item: &Item, given: Option<i64>, notes: &mut Notes) -> Result<Self> {
+        let sample = numbers(&item.read(0..item.rows().min(SAMPLE))?)?;
+        let mut steps: Vec<_> =
+            sample.windows(2).map(|pair| pair[1] - pair[0]).filter(|step| *step > 0.0).collect();
+        steps.sort_by(f64::total_cmp);
+        let (first, step) =
+            (sample.first().copied().unwrap_or(0.0), steps.get(steps.len() / 2).copied());
+        // A device's uptime can be as large as a date in a longer unit, but then its steps are hours.
+        let is_unix = |unit: i64| {
+            let seconds = unit as f64 / SECOND as f64;
+            PRESENT.contains(&(first * seconds)) && step.is_none_or(|step| step * seconds <= 60.0)
+        };
+        let known = stated_unit(item)?
+            .or(given)
+            .or_else(|| UNITS.iter().map(|(unit, _)| *unit).find(|&unit| is_unix(unit)));
+        let unit = match (known, step) {
+            (Some(unit), _) => unit,
+            (None, None) if sample.iter().all(|&time| time == 0.0) => SECOND,
+            (None, Some(step)) if step < 1.0 => {
+                notes.warn(
+                    "times that state no unit are taken as seconds; --time-unit changes that",
+                );
+                SECOND
+            }
+            _ => {
+                let problem = format!("{:?} starts at {first} and states no unit", item.name);
+                return Err(Error::Usage(format!(
+                    "{}; give --time-unit s, ms, us or ns",
+                    item.dataset.error(problem)
+                )));
+            }
+        };
+        Ok(Self::Measured { item: Box::new(item.clone()), unit, is_unix: is_unix(unit) })
+    }
+
+    pub fn is_unix(&self) -> bool {
+        matches!(self, Self::Measured { is_unix: true, .. })
+    }
+
+    /// Floats become whole nanoseconds, and are kept as they are in a further column.
+    pub fn tick_and_column(&self) -> (Ratio, Option<TimeColumn>) {
+        let (item, unit) = match self {
+            Self::Nominal(rate) => return (rate.inverse(), None),
+            Self::Measured { item, unit, .. } => {
+                (item, Ratio::new(*unit as u64, SECOND as u64).unwrap_or(Ratio::ONE))
+            }
+        };
+        match item.ty.scalar().is_some_and(Scalar::is_float) {
+            true => (
+                Ratio::NANOSECOND,
+                Some(TimeColumn::new(&item.name, TimeKind::F64, unit, Some(CLOCK.into()))),
+            ),
+            false => (unit, None),
+        }
+    }
+
+    /// The ticks of some rows, and the values of the further column.
+    pub fn read(&self, rows: Range<u64>) -> Result<(Vec<i64>, Vec<ArrayRef>)> {
+        let Self::Measured { item, unit, .. } = self else {
+            return Ok((rows.map(|row| row as i64).collect(), Vec::new()));
+        };
+        let times = Value::new(item.read(rows.clone())?, &[]);
+        let floats = times.numbers().filter(|_| item.ty.scalar().is_some_and(Scalar::is_float));
+        let ticks: Vec<_> = match &floats {
+            Some(floats) => floats.iter().map(|&time| to_nanoseconds(time, *unit)).collect(),
+            None => {
+                times.integers().into_iter().flatten().map(|tick| tick.try_into().ok()).collect()
+            }
+        };
+        if let Some(at) = ticks.iter().position(Option::is_none) {
+            let problem =
+                format!("row {} of {:?} is not a time", rows.start + at as u64, item.name);
+            return Err(item
+                .dataset
+                .error(problem + "; repair it, or name other times with --time-column"));
+        }
+        let column = floats.map(|floats| Arc::new(Float64Array::from(floats)) as ArrayRef);
+        Ok((ticks.into_iter().flatten().collect(), column.into_iter().collect()))
+    }
+}
+
+fn stated_unit(item: &Item) -> Result<Option<i64>> {
+    for name in ["unit", "units"].into_iter().filter(|_| item.column.is_none()) {
+        let Some(text) = item.dataset.text_attribute(name)? else { continue };
+        // As in netCDF's `seconds since 2024-05-01`.
+        let word = text.split_whitespace().next().unwrap_or_default();
+        let other = || {
+            units::factor(units::parse(word, "time")?.text(), "ns")
+                .map(|factor| factor.round() as i64)
+        };
+        if let Some(unit) = unit_named(word).or_else(other).filter(|&unit| unit > 0) {
+            return Ok(Some(unit));
+        }
+    }
+    Ok(TimeName::parse(&item.name).and_then(|name| name.unit))
+}
+
+/// The whole part is scaled as an integer, since a float cannot hold a Unix time in nanoseconds.
+fn to_nanoseconds(time: f64, unit: i64) -> Option<i64> {
+    let whole = (time.abs() < 9e18).then_some(time.trunc() as i64)?;
+    whole.checked_mul(unit)?.checked_add((time.fract() * unit as f64).round() as i64)
+}

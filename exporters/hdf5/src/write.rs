@@ -1,0 +1,45 @@
+//! Writing one recording.
+
+use std::io::Write;
+use std::path::Path;
+
+use ca3_core::{Scalar, Select};
+use ca3_format::{AtPath, Job, Manifest, Result};
+use ca3_hdf5_io::{DatasetWriter, File};
+
+use crate::{aloha, layout};
+
+pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
+    let path = job.files.create(&job.in_folder(&layout::file_name(job.subject.name)))?;
+    let file = File::create(&path)?;
+    let (tables, (videos, episode)) = rayon::join(
+        || write_tables(job, &file),
+        || rayon::join(|| job.write_common(), || aloha::write(job)),
+    );
+    tables?;
+    let manifest = job.manifest(videos?, episode?)?;
+    job.embed_side_data(|name, side| embed(&file, name, side))?;
+    let mut writer = DatasetWriter::new(&file, layout::MANIFEST, &Scalar::U8.into())?;
+    writer.write_all(&manifest.to_bytes()?).at(&path)?;
+    writer.finish()?.set("media_type", "application/json")?;
+    file.close()?;
+    Ok(manifest)
+}
+
+/// One after another, which fixes where everything lies in the file. Compression is parallel anyway.
+fn write_tables(job: &Job<'_>, file: &File) -> Result<()> {
+    let (subject, catalog) = (&job.subject, job.subject.recording.catalog());
+    layout::root_attributes(catalog, job.content.hash).write(file)?;
+    file.create_group(layout::STREAMS)?;
+    (0..catalog.streams.len())
+        .try_for_each(|index| layout::stream(subject, index, Select::All)?.write(file))?;
+    layout::aligned(subject)?.write(file)?;
+    layout::timesync(subject).write(file)
+}
+
+fn embed(file: &File, name: &str, side: &Path) -> Result<()> {
+    let mut writer =
+        DatasetWriter::new(file, &format!("{}/{name}", layout::SIDE), &Scalar::U8.into())?;
+    std::io::copy(&mut std::fs::File::open(side).at(side)?, &mut writer).at(side)?;
+    writer.finish().map(drop)
+}
