@@ -1,0 +1,64 @@
+# Each target installs what it lacks: system programs from the system's packages, Python tools into .tools.
+
+TOOLS := $(CURDIR)/.tools
+UV := $(TOOLS)/build/bin/uv
+READERS := $(TOOLS)/readers/bin
+DEMO := target/demo
+
+# The HDF5 library needs a newer CMake than some systems have.
+export CMAKE := $(TOOLS)/build/bin/cmake
+
+.PHONY: demo install test lint bench build build-tools readers ffmpeg
+
+demo: build ffmpeg
+	rm -rf $(DEMO)
+	target/debug/ca3 demo -o $(DEMO)/demo.ca3
+	target/debug/ca3-export $(DEMO)/demo.ca3 --to lerobot --episodes episodes -o $(DEMO)/lerobot
+	target/debug/ca3-import $(DEMO)/lerobot -o $(DEMO)/back.ca3
+	target/debug/ca3 diff $(DEMO)/demo.ca3 $(DEMO)/back.ca3
+
+install: build-tools ffmpeg
+	cargo install --locked --path crates/cli
+
+test: build-tools readers ffmpeg
+	scripts/system-package h5dump hdf5-tools hdf5
+	scripts/system-package chromium chromium chromium
+	cargo build --locked --workspace --all-targets
+	cargo test --locked --workspace --no-fail-fast
+	$(READERS)/python -m pytest
+
+lint: build-tools
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(TOOLS)/build/bin/ruff check .
+	$(TOOLS)/build/bin/ruff format --check .
+	$(TOOLS)/build/bin/mypy $$(git ls-files '*.py' '*.pyi' | grep -v '/tests/')
+
+bench: build-tools readers ffmpeg
+	cargo build --locked --release -p ca3-cli
+	$(READERS)/python measurement/bench.py $(BENCH)
+
+build: build-tools
+	cargo build --locked -p ca3-cli
+
+ffmpeg:
+	scripts/system-package ffmpeg ffmpeg ffmpeg
+
+build-tools: $(TOOLS)/build/installed
+
+readers: $(TOOLS)/readers/installed $(TOOLS)/lerobot-v21/installed
+
+$(TOOLS)/build/installed: scripts/requirements.txt
+	scripts/make-venv $(TOOLS)/build
+	$(TOOLS)/build/bin/python -m pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+$(TOOLS)/readers/installed: fixtures/requirements.txt | build-tools
+	test -x $(READERS)/python || $(UV) venv --quiet --python "$$(scripts/find-python)" $(TOOLS)/readers
+	$(UV) pip install --quiet --python $(READERS)/python -r $<
+	touch $@
+
+# The last LeRobot that reads v2.1, laid over the same PyTorch.
+$(TOOLS)/lerobot-v21/installed: fixtures/requirements-lerobot-v21.txt | $(TOOLS)/readers/installed
+	$(UV) pip install --quiet --python $(READERS)/python --no-deps --target $(@D) -r $<
+	touch $@
