@@ -73,6 +73,12 @@ impl Index {
         registry::exporter(&self.target)
     }
 
+    /// Checks the target's files that describe the whole dataset.
+    pub fn check_dataset(&self, root: &Path, listed: &[Listed]) -> Result<()> {
+        let mut manifests = listed.iter().map(|listed| listed.read_manifest(root));
+        self.exporter()?.check_dataset(root, &mut manifests)
+    }
+
     pub fn listed(&self, root: &Path) -> Result<Vec<Listed>> {
         let mut listed = Vec::new();
         for page in &self.pages {

@@ -7,6 +7,7 @@ pub(crate) static EXPORTERS: &[&dyn Exporter] = &[
     &ca3_lerobot::LeRobot,
     &ca3_parquet::Parquet,
     #[cfg(feature = "hdf5")] &ca3_hdf5::Hdf5,
+    &ca3_egoexo::EgoExo,
 ];
 
 /// Where two are equally sure of an input, the earlier one reads it.

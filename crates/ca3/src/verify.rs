@@ -31,7 +31,9 @@ pub fn verify(path: &Path, options: &Options, progress: &dyn Progress) -> Result
             path: path.to_owned(),
             origin: Origin::Ours(Ours::Listed(exporter, listed)),
         };
-        let sources: Vec<_> = index.listed(path)?.into_iter().map(source).collect();
+        let listed = index.listed(path)?;
+        index.check_dataset(path, &listed)?;
+        let sources: Vec<_> = listed.into_iter().map(source).collect();
         let results =
             run_stage(progress, "verifying", &sources, |_, source| check(source, options));
         let recordings = all_or_named(sources.iter().map(|source| source.name.as_str()), results)?;

@@ -59,6 +59,16 @@ pub trait Exporter: Sync {
         Ok(())
     }
 
+    /// Checks the files of [`commit`](Self::commit) against the recordings' manifests, which come in
+    /// order, and names the first value that differs.
+    fn check_dataset(
+        &self,
+        _root: &Path,
+        _manifests: &mut dyn Iterator<Item = Result<Manifest>>,
+    ) -> Result<()> {
+        Ok(())
+    }
+
     /// Opens one recording of an export, as its files are now.
     fn open(&self, root: &Path, manifest: &Manifest) -> Result<Box<dyn Stored>>;
 

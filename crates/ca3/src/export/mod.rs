@@ -71,6 +71,9 @@ pub fn export(
             &listed,
             files.measure()?,
         )?;
+        if !options.general.no_verify {
+            index.check_dataset(files.root(), &listed)?;
+        }
         output.publish(&index)?;
         Ok(ExportReport {
             target: exporter.name().to_owned(),

@@ -46,9 +46,16 @@ pub(super) fn find(
             ));
             return foreign(importer, path, options).map(Some);
         }
-        let listed = index.listed(path)?.into_iter();
+        let listed = index.listed(path)?;
+        match index.check_dataset(path, &listed) {
+            Err(error) if options.general.allow_modified => {
+                notes.warn(format!("{error}; the streams are imported without it"));
+            }
+            checked => checked.map_err(with_remedy)?,
+        }
         return Ok(Some(
             listed
+                .into_iter()
                 .map(|listed| {
                     found(Some(original_name(&listed.name)), Ours::Listed(exporter, listed))
                 })
@@ -101,6 +108,16 @@ fn why_not_rebuilt(root: &Path, index: &Index, options: &Options) -> Option<&'st
         .then_some("it was edited")
 }
 
+fn with_remedy(error: Error) -> Error {
+    match error {
+        Error::Mismatch { path, problem } => Error::mismatch(
+            path,
+            format!("{problem}. To import it as it now is, pass --allow-modified"),
+        ),
+        other => other,
+    }
+}
+
 impl Ours {
     pub fn open(&self, path: &Path) -> Result<Exported> {
         match self {
@@ -132,13 +149,7 @@ impl Ours {
                     .notes
                     .warn(format!("{error}; the streams are imported as they now are, unverified"));
             }
-            Err(Error::Mismatch { path, problem }) => {
-                return Err(Error::mismatch(
-                    path,
-                    format!("{problem}. To import it as it now is, pass --allow-modified"),
-                ));
-            }
-            Err(error) => return Err(error),
+            Err(error) => return Err(with_remedy(error)),
         }
         if reading.promised.is_some() {
             let changed =

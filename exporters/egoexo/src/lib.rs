@@ -1,0 +1,90 @@
+//! The Ego-Exo4D layout: a recording is a capture with a timesync table, and each of its episodes is a
+//! take with frame-aligned videos. `spec/egoexo.md` defines it.
+
+mod capture;
+mod entries;
+mod list;
+
+use std::path::Path;
+
+use ca3_format::{Dataset, Error, Exporter, Job, Manifest, Result, Stored, existing};
+use ca3_media::LeadIn;
+use ca3_stream_tables::{StreamTables, write_stream_tables};
+
+use crate::capture::Capture;
+use crate::list::{ListChecker, ListWriter};
+
+const CAPTURES: &str = "captures.json";
+const TAKES: &str = "takes.json";
+
+/// The Ego-Exo4D format.
+#[derive(Debug, Clone, Copy)]
+pub struct EgoExo;
+
+impl Exporter for EgoExo {
+    fn name(&self) -> &'static str {
+        "egoexo"
+    }
+
+    fn folder(&self, recording: &str) -> String {
+        format!("captures/{recording}")
+    }
+
+    fn write(&self, job: &Job<'_>) -> Result<Manifest> {
+        let subject = &job.subject;
+        let capture = Capture::of(subject)?;
+        if capture.takes.is_empty() {
+            job.warn("it has no take, since no row falls in an episode");
+        } else if capture.cameras.is_empty() {
+            job.warn("it has no camera, so its takes list no video");
+        }
+        let clips = |stream: usize| {
+            let video = entries::video_path(&subject.names.streams[stream]);
+            let clip = |take: &capture::Take| {
+                (format!("{}/{video}", take.folder(subject.name)), take.rows.clone())
+            };
+            capture.takes.iter().map(clip).collect()
+        };
+        let (videos, streams) = rayon::join(
+            || job.write_common_with(LeadIn::Hidden, clips),
+            || write_stream_tables(job),
+        );
+        job.manifest(streams.and(videos)?, capture)
+    }
+
+    fn commit(&self, dataset: &Dataset<'_>) -> Result<()> {
+        let mut captures = ListWriter::create(dataset.files.create(CAPTURES)?)?;
+        let mut takes = ListWriter::create(dataset.files.create(TAKES)?)?;
+        for manifest in dataset.manifests() {
+            entries::visit(&manifest?, |entry| captures.push(entry), |entry| takes.push(entry))?;
+        }
+        captures.finish().and(takes.finish())
+    }
+
+    fn check_dataset(
+        &self,
+        root: &Path,
+        manifests: &mut dyn Iterator<Item = Result<Manifest>>,
+    ) -> Result<()> {
+        let mut captures = ListChecker::open(existing(root, CAPTURES)?, "capture")?;
+        let mut takes = ListChecker::open(existing(root, TAKES)?, "take")?;
+        for manifest in manifests {
+            entries::visit(
+                &manifest?,
+                |entry| captures.expect(entry),
+                |entry| takes.expect(entry),
+            )?;
+        }
+        captures.finish().and(takes.finish())
+    }
+
+    fn open(&self, root: &Path, manifest: &Manifest) -> Result<Box<dyn Stored>> {
+        let (recorded, path): (Capture, _) = (manifest.details()?, root.join(manifest.path()));
+        Ok(StreamTables::open(root, manifest)?.also_checking(move |subject| {
+            if Capture::of(subject)? == recorded {
+                return Ok(());
+            }
+            Err(Error::mismatch(&path, "its takes are not those that the recording gives"))
+        }))
+    }
+}
