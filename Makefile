@@ -35,6 +35,7 @@ lint: build-tools
 	$(TOOLS)/build/bin/mypy $$(git ls-files '*.py' '*.pyi' | grep -v '/tests/')
 
 bench: build-tools readers ffmpeg
+	scripts/system-package strace strace strace
 	cargo build --locked --release -p ca3-cli
 	$(READERS)/python measurement/bench.py $(BENCH)
 

@@ -1,0 +1,43 @@
+"""Runs the benchmarks whose figures are in docs/performance.md. Inputs are generated once, into target/bench."""
+
+import argparse
+import os
+import platform
+
+os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", HF_DATASETS_DISABLE_PROGRESS_BARS="1")
+
+import footprint
+import from_sources
+import to_archives
+import to_lerobot
+
+CASES = {
+    "copy": to_lerobot.copied_video,
+    "encode": to_lerobot.encoded_video,
+    "episodes": to_lerobot.many_episodes,
+    "hdf5": to_archives.to_hdf5,
+    "nwb": to_archives.to_nwb,
+    "parquet": to_archives.to_parquet,
+    "csv": from_sources.from_csv,
+    "bag": from_sources.from_bag,
+    "touched": footprint.bytes_touched,
+    "memory": footprint.memory,
+    "scaling": footprint.scaling,
+    "encode-scaling": footprint.encode_scaling,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)}; all by default")
+    parser.add_argument("--runs", type=int, default=3, help="turns that each side of a comparison gets")
+    given = parser.parse_args()
+    if unknown := set(given.cases) - set(CASES):
+        parser.error(f"there is no case {unknown.pop()}")
+    print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores")
+    for name in given.cases or CASES:
+        CASES[name](given.runs)
+
+
+if __name__ == "__main__":
+    main()
