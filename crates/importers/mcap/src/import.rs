@@ -7,7 +7,7 @@ use ca3_format::{Notes, Result};
 
 use crate::decode::{Decoder, Row};
 use crate::file::{Bag, Extras, Part};
-use crate::streams::{self, Survey};
+use crate::streams::{self, Conveyor, Survey};
 use crate::topics::{Item, Topics};
 
 pub(crate) fn import(bag: &Bag, sink: &mut dyn Sink) -> Result<Notes> {
@@ -27,16 +27,24 @@ pub(crate) fn import(bag: &Bag, sink: &mut dyn Sink) -> Result<Notes> {
 
     let mut writers = streams::declare(&topics.all, sink, &mut notes)?;
     let mut row = Row::default();
-    for part in &parts {
-        topics.walk(part, |topics, item| match item {
-            Item::Message { topic, moment, data } => {
-                writers.write(topic, &mut topics[topic].survey, moment, data, &mut row, sink)
-            }
-            _ => Ok(()),
-        })?;
-    }
+    Conveyor::run(sink, |conveyor| {
+        for part in &parts {
+            topics.walk(part, |topics, item| match item {
+                Item::Message { topic, moment, data } => writers.write(
+                    topic,
+                    &mut topics[topic].survey,
+                    moment,
+                    data,
+                    &mut row,
+                    conveyor,
+                ),
+                _ => Ok(()),
+            })?;
+        }
+        writers.flush(conveyor)
+    })?;
     let folder = bag.files.first().and_then(|file| file.parent()).unwrap_or(Path::new(""));
-    let videos = writers.finish(&topics.all, folder, sink, &mut notes)?;
+    let videos = writers.bring_in_videos(&topics.all, folder, sink, &mut notes)?;
 
     let is_used = |path: &Path| {
         path.canonicalize().is_ok_and(|path| videos.iter().any(|video| video.starts_with(&path)))

@@ -1,5 +1,7 @@
 //! Gives each stream its clock.
 
+use std::ops::RangeInclusive;
+
 use ca3_core::{Clock, Sink, SyncPair};
 use ca3_format::{Notes, Result};
 
@@ -61,44 +63,46 @@ fn without_offsets<'a>(source: &Source, all: &[&'a Source], notes: &mut Notes) -
     let Some((first, last)) = source.span_ns else { return plain(RECORDER) };
     let (name, host) = (&source.name, source.header.get("hostname"));
     let mut say =
-        |what: String| notes.warn(format!("the stream {name:?} has no clock offsets; {what}"));
-    let mut with_samples = all.iter().filter(|other| other.span_ns.is_some());
+        |what: &str| notes.warn(format!("the stream {name:?} has no clock offsets; {what}"));
 
-    if let Some((start, end)) = recorded_span(all) {
-        let overlaps = first.min(last) <= end.saturating_add(MARGIN_NS)
-            && first.max(last) >= start.saturating_sub(MARGIN_NS);
-        let neighbours =
-            all.iter().filter(|other| !host.is_empty() && other.header.get("hostname") == host);
-        let neighbour = neighbours
-            .filter(|other| !other.offsets.is_empty())
-            .max_by_key(|other| other.offsets.len());
+    if let Some(recording) = recorded_span(all) {
+        let overlaps = first.min(last) <= *recording.end() && first.max(last) >= *recording.start();
+        let brings_in =
+            |offset: &Offset| recording.contains(&first.saturating_add(offset.offset_ns));
         // All streams of a computer read one clock, unless their programs stamp them by another. So a
         // time that would fit the recording both with the computer's offsets and without is left open.
-        if let Some(neighbour) = neighbour
+        if let Some(neighbour) = best_measured(host, all)
             && (!overlaps || is_recorder(neighbour))
-            && fits(first, neighbour, (start, end))
+            && neighbour.offsets.iter().any(brings_in)
         {
-            say(format!(
-                "it takes those of {:?}, which came from the same computer",
-                neighbour.name
-            ));
+            say(&format!("it takes those of {:?}, from the same computer", neighbour.name));
             return Timebase { clock: own_clock(neighbour), offsets: &neighbour.offsets };
         }
         // A live stream always names its computer. This one was made by the program that wrote the file.
         if host.is_empty() && overlaps {
-            say("it names no computer and its times fall within the recording, so they are taken as the recorder's".into());
+            say(
+                "it names no computer and lies within the recording, so it goes by the recorder's clock",
+            );
             return plain(RECORDER);
         }
-    } else if with_samples
-        .find_map(|other| Some(other.header.get("hostname")).filter(|host| !host.is_empty()))
-        .is_none_or(|first| host == first || host.is_empty())
-    {
+    } else if host.is_empty() || Some(host) == first_host(all) {
         return plain(RECORDER);
     }
-    say(format!(
-        "its clock is linked to no other. To export it with the others, give --assume-synced or --offset \"{name}=...\""
-    ));
+    say("to export it with the others, give --assume-synced or --offset");
     plain(&if host.is_empty() { own_clock(source) } else { format!("host:{host}") })
+}
+
+/// The computer of the first stream that has samples and names one.
+fn first_host<'a>(all: &[&'a Source]) -> Option<&'a str> {
+    let with_samples = all.iter().filter(|source| source.count > 0);
+    with_samples.map(|source| source.header.get("hostname")).find(|host| !host.is_empty())
+}
+
+/// The stream of a computer that has the most offsets.
+fn best_measured<'a>(host: &str, all: &[&'a Source]) -> Option<&'a Source> {
+    let on_host = all.iter().filter(|source| source.header.get("hostname") == host);
+    let measured = on_host.filter(|source| !host.is_empty() && !source.offsets.is_empty());
+    measured.max_by_key(|source| source.offsets.len()).copied()
 }
 
 fn is_recorder(source: &Source) -> bool {
@@ -107,14 +111,8 @@ fn is_recorder(source: &Source) -> bool {
     2 * near.count() > source.offsets.len()
 }
 
-/// Whether a time falls within the recording under one of another stream's offsets.
-fn fits(time: i64, other: &Source, (start, end): (i64, i64)) -> bool {
-    let within = start.saturating_sub(MARGIN_NS)..=end.saturating_add(MARGIN_NS);
-    other.offsets.iter().any(|offset| within.contains(&time.saturating_add(offset.offset_ns)))
-}
-
 /// The recorder's times that offsets, and the streams that have them, cover. `None` without offsets.
-fn recorded_span(all: &[&Source]) -> Option<(i64, i64)> {
+fn recorded_span(all: &[&Source]) -> Option<RangeInclusive<i64>> {
     let ends = all.iter().filter_map(|source| {
         let (first, last) = (source.offsets.first()?, source.offsets.last()?);
         let (start, end) = source.span_ns.unwrap_or((first.time_ns, last.time_ns));
@@ -123,5 +121,6 @@ fn recorded_span(all: &[&Source]) -> Option<(i64, i64)> {
             end.max(last.time_ns).saturating_add(last.offset_ns),
         ))
     });
-    ends.reduce(|one, other| (one.0.min(other.0), one.1.max(other.1)))
+    let (start, end) = ends.reduce(|one, other| (one.0.min(other.0), one.1.max(other.1)))?;
+    Some(start.saturating_sub(MARGIN_NS)..=end.saturating_add(MARGIN_NS))
 }

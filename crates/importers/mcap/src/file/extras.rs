@@ -51,7 +51,10 @@ impl Extras {
                 for (key, value) in record.metadata {
                     // Exports look for the task under its bare name.
                     let key = if key == "task" { key } else { format!("{}.{key}", record.name) };
-                    self.metadata.push((key, value));
+                    let pair = (key, value);
+                    if !(is_rosbag && self.metadata.contains(&pair)) {
+                        self.metadata.push(pair);
+                    }
                 }
             }
             _ if opcode == op::ATTACHMENT => self.leave("damaged attachments".into()),

@@ -98,3 +98,6 @@ pub(super) fn sized_scalar(name: &str) -> Option<Scalar> {
 /// Why wide strings are not decoded.
 pub(super) const WIDE_STRING: &str =
     "its schema has a wstring, which each middleware writes in its own way";
+
+/// The byte that ROS 2 puts into an empty message. The decoder passes over it.
+pub(super) const FILLER: &str = "structure_needs_at_least_one_member";

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use ca3_core::Scalar;
 
-use super::ros::{Declared, Definitions, WIDE_STRING, canonical, sized_scalar};
+use super::ros::{Declared, Definitions, FILLER, WIDE_STRING, canonical, sized_scalar};
 use super::{MAX_DEPTH, Shape};
 
 pub(super) fn parse(text: &str) -> Result<Definitions, String> {
@@ -143,8 +143,7 @@ impl<'a> Parser<'a> {
                 while !self.take("}") {
                     members.extend(self.declaration()?);
                 }
-                // ROS gives an empty message this filler, which the decoder knows of.
-                members.retain(|(name, _)| name != "structure_needs_at_least_one_member");
+                members.retain(|(name, _)| name != FILLER);
                 self.definitions.insert(self.qualified(name), members);
             }
             other => return Err(format!("its schema uses {other:?}, which is not read")),

@@ -3,7 +3,7 @@
 use ca3_core::Scalar;
 
 use super::Shape;
-use super::ros::{Declared, Definitions, WIDE_STRING, canonical, sized_scalar, time};
+use super::ros::{Declared, Definitions, FILLER, WIDE_STRING, canonical, sized_scalar, time};
 
 pub(super) fn parse(root: &str, text: &str, is_ros1: bool) -> Result<Definitions, String> {
     let mut definitions = Definitions::new();
@@ -22,14 +22,14 @@ pub(super) fn parse(root: &str, text: &str, is_ros1: bool) -> Result<Definitions
     Ok(definitions)
 }
 
-/// The member that a line declares; `None` for a constant.
+/// The member that a line declares; `None` for a constant or the filler.
 fn member(line: &str, package: &str, is_ros1: bool) -> Result<Option<(String, Declared)>, String> {
     let unreadable = || format!("its schema has the line {line:?}, which declares nothing");
     let (written, rest) = line.split_once(char::is_whitespace).ok_or_else(unreadable)?;
     let rest = rest.trim_start();
     let end = rest.find(|letter: char| letter == '=' || letter.is_whitespace());
     let (name, after) = rest.split_at(end.unwrap_or(rest.len()));
-    if after.trim_start().starts_with('=') {
+    if after.trim_start().starts_with('=') || (name == FILLER && !is_ros1) {
         return Ok(None);
     }
     let declared = match written.split_once('[') {

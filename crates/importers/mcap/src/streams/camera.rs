@@ -1,8 +1,9 @@
 //! A topic of pictures as a camera. A stream has one size and one encoding: those of most pictures.
 
-use ca3_core::{Column, Field, Role, Sink, Stream};
+use ca3_core::{Column, Field, Role, Stream};
 use ca3_format::Result;
 
+use super::conveyor::Conveyor;
 use super::output::{Output, push_varying};
 use super::pictures::{Layout, Picture, Pictures};
 use super::timing::{Moment, Timing};
@@ -104,7 +105,7 @@ impl Camera {
         moment: Moment,
         row: &Row,
         output: &mut Output,
-        sink: &mut dyn Sink,
+        conveyor: &Conveyor,
     ) -> Result<bool> {
         let picture = self.pictures.read(row).filter(|picture| match picture {
             Picture::Packet(_) | Picture::Headers => self.still.is_none(),
@@ -117,7 +118,7 @@ impl Camera {
             _ => (self.count, true, false),
         };
         self.count += 1;
-        output.push(moment, sink, |columns| {
+        output.push(moment, conveyor, |columns| {
             push_picture(&picture, &mut columns[Stream::DATA]);
             columns[Stream::ORDER].values.to_mut().extend(order.to_le_bytes());
             columns[Stream::KEYFRAME].values.to_mut().push(keyframe.into());

@@ -3,6 +3,7 @@
 mod calibration;
 mod camera;
 mod clocks;
+mod conveyor;
 mod external;
 mod frames;
 mod joints;
@@ -22,6 +23,7 @@ use ca3_format::{Notes, Result};
 
 use self::camera::Camera;
 use self::clocks::{Clocks, LOG};
+pub(crate) use self::conveyor::Conveyor;
 use self::output::{Output, push_varying};
 use self::plan::{Draft, Feed, Plan};
 pub(crate) use self::survey::Survey;
@@ -93,23 +95,34 @@ impl Writers {
         moment: Moment,
         data: &[u8],
         row: &mut Row,
-        sink: &mut dyn Sink,
+        conveyor: &Conveyor,
     ) -> Result<()> {
         let Some(writer) = self.topics.get_mut(topic) else { return Ok(()) };
         if let Ok(typed) = &mut survey.typed
             && let Ok(moment) = typed.decode(moment, data, row)
-            && writer.write_row(typed, moment, row, sink)?
+            && writer.write_row(typed, moment, row, conveyor)?
         {
             return Ok(());
         }
         let keep = |output: &mut Output| {
-            output.push(moment, sink, |columns| push_varying(&mut columns[0], data))
+            output.push(moment, conveyor, |columns| push_varying(&mut columns[0], data))
         };
         writer.undecoded.as_mut().map_or(Ok(()), keep)
     }
 
-    /// Writes the last samples, and the videos in `folder` that messages point at. Returns those.
-    pub fn finish(
+    /// Sends the last samples of every stream.
+    pub fn flush(&mut self, conveyor: &Conveyor) -> Result<()> {
+        for TopicWriter { table, camera, links, undecoded } in self.topics.drain(..) {
+            let outputs = [table.map(|table| table.1), camera.map(|camera| camera.1), undecoded];
+            for mut output in outputs.into_iter().chain(links).flatten() {
+                output.flush(conveyor)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the videos in `folder` that messages point at, and returns their paths.
+    pub fn bring_in_videos(
         mut self,
         topics: &[Topic],
         folder: &Path,
@@ -117,23 +130,9 @@ impl Writers {
         notes: &mut Notes,
     ) -> Result<Vec<PathBuf>> {
         let mut videos = Vec::new();
-        for (TopicWriter { table, camera, links, undecoded }, topic) in
-            self.topics.into_iter().zip(topics)
-        {
-            let outputs = [table.map(|table| table.1), camera.map(|camera| camera.1), undecoded];
-            outputs
-                .into_iter()
-                .chain(links)
-                .flatten()
-                .try_for_each(|mut output| output.flush(sink))?;
-            if let Ok(Typed { meaning: Meaning::External(references), .. }) = &topic.survey.typed {
-                videos.extend(references.bring_in(
-                    &topic.name,
-                    folder,
-                    &mut self.names,
-                    sink,
-                    notes,
-                )?);
+        for Topic { name, survey, .. } in topics {
+            if let Ok(Typed { meaning: Meaning::External(references), .. }) = &survey.typed {
+                videos.extend(references.bring_in(name, folder, &mut self.names, sink, notes)?);
             }
         }
         Ok(videos)
@@ -148,16 +147,16 @@ impl TopicWriter {
         typed: &Typed,
         moment: Moment,
         row: &Row,
-        sink: &mut dyn Sink,
+        conveyor: &Conveyor,
     ) -> Result<bool> {
         if let Some((table, output)) = &mut self.table {
-            output.push(moment, sink, |columns| table.fill(row, columns))?;
+            output.push(moment, conveyor, |columns| table.fill(row, columns))?;
         }
         if let Meaning::Transforms(transforms) = &typed.meaning {
             for (link, placement) in transforms.placements(row) {
                 if let Some(Some(output)) = self.links.get_mut(link) {
                     let moment = Moment { stamp: placement.stamp, ..moment };
-                    output.push(moment, sink, |columns| {
+                    output.push(moment, conveyor, |columns| {
                         transforms.links[link].fill(&placement, columns)
                     })?;
                 }
@@ -165,6 +164,6 @@ impl TopicWriter {
         }
         self.camera
             .as_mut()
-            .map_or(Ok(true), |(camera, output)| camera.write(moment, row, output, sink))
+            .map_or(Ok(true), |(camera, output)| camera.write(moment, row, output, conveyor))
     }
 }

@@ -1,8 +1,9 @@
 //! Collects the samples of one stream, and hands them to the sink in batches.
 
-use ca3_core::{Batch, Column, Reason, Samples, Select, Sink, Stream};
+use ca3_core::{Column, Reason, Samples, Sink, Stream};
 use ca3_format::Result;
 
+use super::conveyor::Conveyor;
 use super::timing::{Moment, Timer};
 
 /// A batch is handed over at about this size.
@@ -39,7 +40,7 @@ impl Output {
     pub fn push(
         &mut self,
         moment: Moment,
-        sink: &mut dyn Sink,
+        conveyor: &Conveyor,
         fill: impl FnOnce(&mut [Column<'static>]),
     ) -> Result<()> {
         for (column, time) in self.samples.times.iter_mut().zip(self.timer.times(moment)) {
@@ -51,26 +52,26 @@ impl Output {
         if varying + self.fixed_bytes * self.samples.len() < BATCH_BYTES {
             Ok(())
         } else {
-            self.flush(sink)
+            self.flush(conveyor)
         }
     }
 
-    pub fn flush(&mut self, sink: &mut dyn Sink) -> Result<()> {
-        if !self.samples.is_empty() {
-            let batch = Batch::from_samples(
-                &sink.declared().streams[self.index],
-                &self.samples,
-                Select::All,
-            )?;
-            sink.append(self.index, &batch)?;
+    pub fn flush(&mut self, conveyor: &Conveyor) -> Result<()> {
+        if self.samples.is_empty() {
+            return Ok(());
         }
-        self.samples.times.iter_mut().for_each(|times| times.to_mut().clear());
-        for column in &mut self.samples.columns {
-            column.values.to_mut().clear();
-            column.lengths.clear();
-            column.validity.to_mut().clear();
-        }
-        Ok(())
+        // The next batch will be about as large.
+        let like = |bytes: &[u8]| Vec::with_capacity(bytes.len()).into();
+        let column = |column: &Column<'_>| Column {
+            values: like(&column.values),
+            lengths: Vec::with_capacity(column.lengths.len()),
+            validity: like(&column.validity),
+        };
+        let next = Samples {
+            times: self.samples.times.iter().map(|times| like(times)).collect(),
+            columns: self.samples.columns.iter().map(column).collect(),
+        };
+        conveyor.send(self.index, std::mem::replace(&mut self.samples, next))
     }
 }
 

@@ -75,7 +75,8 @@ impl Picture<'_> {
             )),
             Self::Still { image, is_millimetres } => {
                 let mut stream = image_stream("", "", Ratio::NANOSECOND, image).ok()?;
-                stream.fields[Stream::DATA].unit = is_millimetres.then(|| Unit::ucum("mm"));
+                let data = &mut stream.fields[Stream::DATA];
+                data.unit = data.role.filter(|_| *is_millimetres).map(|_| Unit::ucum("mm"));
                 Some(stream)
             }
             Self::Packet(_) | Self::Headers => None,
@@ -120,7 +121,7 @@ impl Pictures {
             Some((known, video)) if known == format => {
                 Some(video.push(data).ok()?.map_or(Picture::Headers, Picture::Packet))
             }
-            _ => Some(Picture::Still { image: data, is_millimetres: false }),
+            _ => Some(Picture::Still { image: data, is_millimetres: format.starts_with("16UC1") }),
         }
     }
 
