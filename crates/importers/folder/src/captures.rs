@@ -95,7 +95,7 @@ impl<'a> Folder<'a> {
     }
 
     fn holds_data(self) -> bool {
-        self.files.iter().any(is_data)
+        self.files.iter().any(File::may_hold_data)
     }
 
     /// The words of its name, without numbers: `episode` for `episode_12`.
@@ -117,13 +117,13 @@ impl<'a> Folder<'a> {
             let name = names::telling(place).get(self.depth..)?.join("/");
             (!name.is_empty() && !crate::inventory::is_timestamps_name(&name)).then_some(name)
         };
-        self.files.iter().filter(|file| is_data(file)).filter_map(name).collect()
+        self.files.iter().filter(|file| file.may_hold_data()).filter_map(name).collect()
     }
 
     fn holds_captures(self) -> bool {
         let subfolders: Vec<_> = self.subfolders().filter(|folder| folder.holds_data()).collect();
         let has_own_data =
-            self.own_files().any(|file| is_data(file) && file.kind() != FileKind::Image);
+            self.own_files().any(|file| file.may_hold_data() && file.kind() != FileKind::Image);
         if has_own_data && self.settings().is_some() {
             return false;
         }
@@ -172,15 +172,5 @@ impl<'a> Folder<'a> {
                 ));
             }
         }
-    }
-}
-
-fn is_data(file: &File) -> bool {
-    const PROSE: [&str; 7] = ["readme", "licen", "note", "info", "calib", "meta", "descr"];
-    let is_prose = || PROSE.iter().any(|start| file.stem().to_lowercase().starts_with(start));
-    match file.kind() {
-        FileKind::Settings | FileKind::Other => false,
-        FileKind::Text | FileKind::Table => !is_prose(),
-        FileKind::Video | FileKind::Image | FileKind::Sound => true,
     }
 }

@@ -50,6 +50,10 @@ impl Clocks {
             }
             reference_eras.extend(era.map(|era| (era, table.path)));
         }
+        // The other columns of a timestamps file follow their camera, and have its times.
+        for at in (1..sources.len()).filter(|&at| sources[at].place == sources[at - 1].place) {
+            names[at] = names[at - 1].clone();
+        }
         let mut names: Vec<_> =
             names.into_iter().map(|name| name.unwrap_or(REFERENCE.into())).collect();
         let on_reference = sources.iter().zip(&names).filter(|(_, name)| *name == REFERENCE);

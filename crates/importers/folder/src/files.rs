@@ -91,6 +91,17 @@ impl File {
         }
     }
 
+    /// Whether its name suggests samples, and not a description of them.
+    pub fn may_hold_data(&self) -> bool {
+        const PROSE: [&str; 7] = ["readme", "licen", "note", "info", "calib", "meta", "descr"];
+        let is_prose = || PROSE.iter().any(|start| self.stem().to_lowercase().starts_with(start));
+        match self.kind() {
+            FileKind::Settings | FileKind::Other => false,
+            FileKind::Text => !is_prose(),
+            FileKind::Table | FileKind::Video | FileKind::Image | FileKind::Sound => true,
+        }
+    }
+
     /// Whether its first bytes are those of text, video or sound.
     pub fn kind_by_content(&self) -> Option<FileKind> {
         // Reading a pipe would use it up.
@@ -126,9 +137,9 @@ pub fn holds_settings(folder: &Path) -> bool {
 
 /// Whether any file under a folder may hold a stream.
 pub fn holds_data(folder: &Path) -> bool {
-    let mut find = |file: File| match file.kind() {
-        FileKind::Other => ControlFlow::Continue(()),
-        _ => ControlFlow::Break(()),
+    let mut find = |file: File| match file.may_hold_data() {
+        true => ControlFlow::Break(()),
+        false => ControlFlow::Continue(()),
     };
     walk(folder, &[], &[], &mut find).is_ok_and(|flow| flow.is_break())
 }

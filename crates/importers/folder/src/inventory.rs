@@ -132,7 +132,9 @@ impl Inventory {
                                each hold a number or a date";
                 return Err(Error::file(&file.path, problem));
             }
-            None if is_empty => notes.warn(format!("{} is empty", file.path.display())),
+            None if is_empty && !is_doubtful => {
+                notes.lose(format!("{} is empty, and was skipped", file.path.display()))
+            }
             None => self.others.push(file),
         }
         Ok(None)

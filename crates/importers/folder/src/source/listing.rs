@@ -51,7 +51,9 @@ impl<'a> Catalogue<'a> {
         let namesakes = self.by_name.get(written.last()?)?;
         let best = namesakes.iter().map(likeness).max()?;
         let mut found = namesakes.iter().filter(|at| likeness(at) == best);
-        found.next().copied().filter(|_| found.next().is_none())
+        let at = found.next().copied().filter(|_| found.next().is_none())?;
+        // The cameras of a stereo pair give their images the same names.
+        (best.0 > 1 || self.files[at].parts.starts_with(table.folders())).then_some(at)
     }
 
     /// The image in each row. All must be in the folder of the first, lest a missing one be replaced by

@@ -4,6 +4,7 @@
 
 mod images;
 pub mod listing;
+mod numbering;
 pub mod sequence;
 mod tabular;
 pub mod timestamps;

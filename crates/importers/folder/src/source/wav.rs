@@ -5,12 +5,15 @@ use std::ops::Range;
 use std::path::Path;
 
 use arrow_array::Int64Array;
-use ca3_core::{Batch, ByteSource, Column, Field, Ratio, Role, Scalar, Stream, Type, Unit, arrays};
+use ca3_core::{
+    Attachment, Batch, ByteSource, Column, Field, Ratio, Role, Scalar, Stream, Type, Unit, arrays,
+};
 use ca3_format::{AtPath, Error, Notes, Result};
 
 use super::Target;
 
 const BATCH_BYTES: u64 = 1 << 20;
+const MOST_OTHER_CHUNKS: usize = 32;
 const INTEGER: u16 = 1;
 const FLOAT: u16 = 3;
 /// The real format tag is further on.
@@ -27,6 +30,7 @@ pub struct Wav {
     width: u16,
     scalar: Scalar,
     data: Range<u64>,
+    others: Vec<(String, Vec<u8>)>,
 }
 
 /// The chunks that matter.
@@ -34,7 +38,9 @@ pub struct Wav {
 struct Chunks {
     format: Vec<u8>,
     data: Option<Range<u64>>,
-    /// The names of others that may hold something of value, such as cue points.
+    /// Others that may hold something of value, such as cue points or a time code.
+    others: Vec<(String, Vec<u8>)>,
+    /// The names of those that there is no room for.
     unread: Vec<String>,
 }
 
@@ -49,7 +55,7 @@ impl Wav {
         }
         let file = File::open(path).at(path)?;
         let size = file.size().at(path)?;
-        let Chunks { format, data, unread } = Chunks::read(&file, size).at(path)?;
+        let Chunks { format, data, others, unread } = Chunks::read(&file, size).at(path)?;
         let word = |at: usize| Some(u16::from_le_bytes(*format.get(at..)?.first_chunk()?));
         let header = || {
             let tag =
@@ -86,7 +92,7 @@ impl Wav {
                 crate::names::list(unread)
             ));
         }
-        Ok(Some(Self { rate, channels, width, scalar, data }))
+        Ok(Some(Self { rate, channels, width, scalar, data, others }))
     }
 
     /// Full scale is 1.
@@ -114,6 +120,11 @@ impl Wav {
         );
         (stream.rate, stream.nominal_times) = (Some(self.rate), true);
         let index = target.declare(stream, path)?;
+        for (name, body) in &self.others {
+            let mut attachment = Attachment::new(name, "");
+            attachment.stream = Some(target.name.to_owned());
+            target.sink.add_attachment(attachment, body)?;
+        }
 
         let file = File::open(path).at(path)?;
         let frame_bytes = u64::from(self.width * self.channels);
@@ -150,7 +161,9 @@ impl Chunks {
             file.read_exact_at(at, header.as_flattened_mut())?;
             let (name, start) = (&header[0], at + 8);
             let mut length = u64::from(u32::from_le_bytes(header[1]));
-            let mut body = vec![0; length.min(64).min(size - start) as usize];
+            let wanted =
+                if name == b"data" { 0 } else { length.min(size - start).min(BATCH_BYTES) };
+            let mut body = vec![0; wanted as usize];
             file.read_exact_at(start, &mut body)?;
             match name {
                 b"fmt " => chunks.format = body,
@@ -167,11 +180,18 @@ impl Chunks {
                     }
                     chunks.data = Some(start..start.saturating_add(length));
                 }
-                // Nothing but the name of the program that wrote the file.
-                b"LIST" if body.starts_with(b"INFOISFT") && length <= 48 => {}
+
+                b"LIST" if is_only_software(&body) => {}
                 _ if WITHOUT_VALUE.contains(&name) => {}
                 _ if name.iter().all(|byte| (b' '..=b'~').contains(byte)) => {
-                    chunks.unread.push(format!("{:?}", String::from_utf8_lossy(name)));
+                    let name = String::from_utf8_lossy(name).trim().to_owned();
+                    if wanted == length && chunks.others.len() < MOST_OTHER_CHUNKS {
+                        chunks
+                            .others
+                            .push((format!("chunk {} {name}", chunks.others.len() + 1), body));
+                    } else {
+                        chunks.unread.push(format!("{name:?}"));
+                    }
                 }
                 _ => break,
             }
@@ -179,4 +199,12 @@ impl Chunks {
         }
         Ok(chunks)
     }
+}
+
+/// Whether a `LIST` chunk has nothing but the name of the program that wrote the file.
+fn is_only_software(list: &[u8]) -> bool {
+    let entry = list.strip_prefix(b"INFOISFT").and_then(<[u8]>::split_first_chunk);
+    entry.is_some_and(|(length, text)| {
+        text.len() / 2 <= (u32::from_le_bytes(*length) as usize).div_ceil(2)
+    })
 }

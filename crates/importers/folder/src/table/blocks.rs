@@ -4,7 +4,7 @@ use ca3_format::{Error, Result};
 use rayon::prelude::*;
 
 use super::Table;
-use super::layout::is_value;
+use super::head::is_value;
 use super::records::{Records, is_empty};
 use crate::text::TextReader;
 

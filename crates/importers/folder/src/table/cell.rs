@@ -72,36 +72,68 @@ pub type Readings = [Traits; 2];
 /// Classifies a cell without converting it.
 #[inline]
 pub fn readings(cell: &str) -> Readings {
-    plain_readings(cell.as_bytes()).unwrap_or_else(|| any_readings(unquote(cell).trim()))
+    plain_readings(cell.as_bytes()).unwrap_or_else(|| {
+        let text = unquote(cell);
+        plain_readings(text.as_bytes()).unwrap_or_else(|| any_readings(text.trim()))
+    })
 }
 
-/// The common cases: a short integer, or digits around a point.
+/// The common cases: an integer that fits `i64`, or digits around one mark, with or without an exponent.
 #[inline]
 fn plain_readings(cell: &[u8]) -> Option<Readings> {
-    let digits = cell.strip_prefix(b"-").unwrap_or(cell);
-    let whole = digits.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    match &digits[whole..] {
-        [] if (1..=15).contains(&whole) => {
-            let sign = if digits.len() < cell.len() { Traits::NEGATIVE } else { Traits(0) };
-            Some([Traits::INTEGER | sign; 2])
+    let unsigned = cell.strip_prefix(b"-").unwrap_or(cell);
+    let sign = if unsigned.len() < cell.len() { Traits::NEGATIVE } else { Traits(0) };
+    match digits(unsigned) {
+        (0, _) => None,
+        (..=15, []) => Some([Traits::INTEGER | sign; 2]),
+        (..=19, []) => {
+            let size = unsigned.iter().fold(0, |size, digit| size * 10 + u64::from(digit - b'0'));
+            let rounding = if fits_f64(size.into()) { Traits(0) } else { Traits::INEXACT };
+            i64::try_from(size).is_ok().then(|| [Traits::INTEGER | sign | rounding; 2])
         }
-        [b'.', fraction @ ..] if whole > 0 && fraction.iter().all(u8::is_ascii_digit) => {
-            let may_be_thousands = fraction.len() == 3 && whole <= 3 && digits[0] != b'0';
-            let other =
-                if may_be_thousands { Traits::INTEGER | Traits::GROUPED } else { Traits::TEXT };
-            Some([Traits::REAL | Traits::MARKED, other])
+        (whole, [mark @ (b'.' | b','), rest @ ..]) => {
+            let (fraction, rest) = digits(rest);
+            let may_be_thousands = fraction == 3 && whole <= 3 && unsigned[0] != b'0';
+            let other = match rest {
+                [] if may_be_thousands => Traits::INTEGER | Traits::GROUPED | sign,
+                _ if !may_be_thousands && is_exponent(rest) => Traits::TEXT,
+                _ => return None,
+            };
+            let own = Traits::REAL | Traits::MARKED;
+            Some(if *mark == b'.' { [own, other] } else { [other, own] })
         }
         _ => None,
     }
+}
+
+/// How many digits a text starts with, and what follows them.
+#[inline]
+fn digits(text: &[u8]) -> (usize, &[u8]) {
+    let count = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    (count, &text[count..])
+}
+
+/// Whether a text is an exponent, or nothing.
+#[inline]
+fn is_exponent(text: &[u8]) -> bool {
+    match text {
+        [] => true,
+        [b'e' | b'E', b'-' | b'+', rest @ ..] | [b'e' | b'E', rest @ ..] => {
+            matches!(digits(rest), (1.., []))
+        }
+        _ => false,
+    }
+}
+
+fn fits_f64(size: u128) -> bool {
+    size.leading_zeros() + size.trailing_zeros() + f64::MANTISSA_DIGITS >= u128::BITS
 }
 
 fn any_readings(cell: &str) -> Readings {
     if cell.is_empty() {
         return [Traits::EMPTY; 2];
     }
-    if cell.bytes().all(|byte| byte.is_ascii_digit()) {
-        return [integer_traits(cell); 2];
-    }
+
     if is_not_available(cell) {
         return [Traits::NOT_AVAILABLE; 2];
     }
@@ -131,14 +163,13 @@ fn integer_traits(text: &str) -> Traits {
         let is_exact = digits.parse::<f64>().is_ok_and(|float| format!("{float:.0}") == digits);
         return Traits::INTEGER | Traits::HUGE | if is_exact { Traits(0) } else { Traits::INEXACT };
     };
-    let size = value.unsigned_abs();
-    let significant_bits = 128_u32.saturating_sub(size.leading_zeros() + size.trailing_zeros());
+
     let (signed, unsigned) = (i64::try_from(value).is_ok(), u64::try_from(value).is_ok());
     [
         (value < 0, Traits::NEGATIVE),
         (!signed && unsigned, Traits::ABOVE_I64),
         (!signed && !unsigned, Traits::HUGE),
-        (significant_bits > f64::MANTISSA_DIGITS, Traits::INEXACT),
+        (!fits_f64(value.unsigned_abs()), Traits::INEXACT),
     ]
     .into_iter()
     .filter(|(applies, _)| *applies)
@@ -213,7 +244,7 @@ impl<'a> Number<'a> {
         if is_plain(cell.as_bytes()) && (mark == Mark::Point || !cell.contains('.')) {
             return Some(Self { text: cell.into(), is_grouped: false });
         }
-        Self::respell(cell, mark)
+        Self::respell(Some(cell).filter(|cell| !cell.starts_with(char::is_alphabetic))?, mark)
     }
 
     fn respell(cell: &str, mark: Mark) -> Option<Self> {
@@ -253,21 +284,9 @@ fn are_thousands(number: &str, separators: &[usize]) -> bool {
 /// A sign, digits with at most one point, and an exponent.
 #[inline]
 fn is_plain(text: &[u8]) -> bool {
-    fn unsigned(text: &[u8]) -> &[u8] {
-        if let [b'-' | b'+', rest @ ..] = text { rest } else { text }
-    }
-    fn digits(text: &[u8]) -> (usize, &[u8]) {
-        let count = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        (count, &text[count..])
-    }
-    let (whole, rest) = digits(unsigned(text));
+    let (whole, rest) = digits(if let [b'-' | b'+', rest @ ..] = text { rest } else { text });
     let (fraction, rest) = rest.strip_prefix(b".").map_or((0, rest), digits);
-    whole + fraction > 0
-        && match rest {
-            [] => true,
-            [b'e' | b'E', exponent @ ..] => matches!(digits(unsigned(exponent)), (1.., [])),
-            _ => false,
-        }
+    whole + fraction > 0 && is_exponent(rest)
 }
 
 #[cfg(test)]
@@ -294,7 +313,9 @@ mod tests {
 
     #[test]
     fn the_fast_path_agrees_with_the_general_one() {
-        for cell in ["0", "-7", "999999999999999", "0.125", "1.125", "1234.567", "5.", "-0.5"] {
+        let integers = ["0", "-7", "999999999999999", "9007199254740992", "-9007199254740993"];
+        let reals = ["0.125", "-1.125", "1,125", "1234.567", "5.", "-0,5", "1.50e-03"];
+        for cell in integers.into_iter().chain(reals) {
             assert_eq!(plain_readings(cell.as_bytes()), Some(any_readings(cell)), "{cell}");
         }
     }

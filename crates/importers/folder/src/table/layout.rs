@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::cell::{Traits, readings};
-use super::heading::{Heading, is_known_unit, make_distinct, split_brackets};
-use super::records::{Record, Records, SPACES, strip_comment_mark, unquote};
+use super::head::{Row, headings, stated_delimiter};
+use super::heading::Heading;
+use super::records::SPACES;
 use crate::time::{date, names};
 
-/// Rows that are looked at.
-pub const SAMPLE_ROWS: usize = 400;
 /// Rows such as `rate,100` that may pass for data and still stand above the header.
 const DETAIL_ROWS: usize = 30;
 /// Least likely first, since the last of equals wins.
@@ -48,14 +47,6 @@ impl Layout {
     }
 }
 
-/// Excel's first line `sep=;`.
-fn stated_delimiter(head: &str) -> Option<u8> {
-    match head.lines().next()?.trim_matches('"').as_bytes() {
-        [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', delimiter] => Some(*delimiter),
-        _ => None,
-    }
-}
-
 /// How well a separator explains the text; earlier members count more.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Score {
@@ -66,77 +57,6 @@ struct Score {
     percent_values: usize,
     is_not_spaces: bool,
     has_several_columns: bool,
-}
-
-struct Row {
-    record: Record,
-    raw: Vec<String>,
-    cells: Vec<String>,
-    is_value: Vec<bool>,
-}
-
-impl Row {
-    fn sample(head: &str, delimiter: u8) -> Vec<Self> {
-        let (mut records, mut raw) = (Records::new(head, delimiter, 1), Vec::new());
-        let rows = std::iter::from_fn(|| {
-            let record = records.next(&mut raw)?;
-            let cells: Vec<_> = raw.iter().map(|cell| unquote(cell).trim().to_owned()).collect();
-            let is_value = cells.iter().map(|cell| is_value(cell)).collect();
-            let raw = raw.iter().map(|&cell| cell.to_owned()).collect();
-            Some(Self { record, raw, cells, is_value })
-        });
-        let is_stated = stated_delimiter(head).is_some();
-        let rows = rows.filter(|row| !(is_stated && row.record.line == 1));
-        rows.filter(|row| !is_decoration(&row.cells)).take(SAMPLE_ROWS).collect()
-    }
-
-    /// The row read as a header.
-    fn names(&self, delimiter: u8) -> Vec<String> {
-        let mut names = self.cells.clone();
-        if let Some(first) = names.first_mut().filter(|_| self.record.is_commented) {
-            *first = unquote(strip_comment_mark(first).unwrap_or(first).trim()).into_owned();
-        }
-        if delimiter != SPACES {
-            return names;
-        }
-        // In `time [s] x [m]`, a unit belongs to the name before it.
-        let mut joined: Vec<String> = Vec::new();
-        for name in names.into_iter().filter(|name| !name.is_empty()) {
-            let is_open =
-                |text: &str| text.matches(['[', '(']).count() > text.matches([']', ')']).count();
-            match joined.last_mut() {
-                Some(last) if name.starts_with(['[', '(']) || is_open(last) => {
-                    *last = format!("{last} {name}");
-                }
-                _ => joined.push(name),
-            }
-        }
-        joined
-    }
-
-    fn holds_units(&self) -> bool {
-        let is_unit = |cell: &str| {
-            split_brackets(cell).is_some_and(|(name, _)| name.is_empty()) || is_known_unit(cell)
-        };
-        let others = || self.cells.iter().filter(|cell| !is_unit(cell) && has_words(cell));
-        let units = self.cells.iter().filter(|cell| is_unit(cell)).count();
-        units >= others().count().max(1)
-            && !others().any(|cell| is_value(cell) || names::is_plain_time(&Heading::new(cell)))
-    }
-}
-
-/// Whether a cell is a number, a date or a time of day.
-pub fn is_value(cell: &str) -> bool {
-    readings(cell).iter().any(|traits| traits.has(Traits::NUMBER)) || date::is_date_or_time(cell)
-}
-
-fn has_words(cell: &str) -> bool {
-    cell.contains(char::is_alphanumeric)
-}
-
-/// An empty row, a rule under the header or a code fence.
-fn is_decoration(cells: &[String]) -> bool {
-    !cells.iter().any(|cell| has_words(cell)) || cells[0].starts_with("```")
 }
 
 fn filled_width(cells: &[String]) -> usize {
@@ -154,74 +74,120 @@ fn commonest(numbers: impl Iterator<Item = usize>) -> Option<usize> {
     counts.into_iter().max_by_key(|&(_, count)| count).map(|(number, _)| number)
 }
 
+/// What the rows of data look like.
+struct Shape {
+    delimiter: u8,
+    /// Cells in most rows.
+    width: usize,
+    /// The same without empty cells at the end.
+    filled: usize,
+    /// The columns that hold a number or a date in most rows.
+    dense: Vec<usize>,
+    percent_values: usize,
+}
+
+impl Shape {
+    fn of(rows: &[Row], delimiter: u8) -> Option<Self> {
+        let has_value = |row: &&Row| !row.record.is_commented && row.is_value.contains(&true);
+        let valued: Vec<_> = rows.iter().filter(has_value).collect();
+        // The later half is past any details that stand above the table.
+        let late = &valued[valued.len() / 2..];
+        let width = commonest(late.iter().map(|row| row.cells.len()))?;
+        let typical: Vec<_> = late.iter().filter(|row| row.cells.len() == width).collect();
+        let values_in = |column: usize| typical.iter().filter(|row| row.is_value[column]).count();
+        let dense: Vec<_> = (0..width).filter(|&at| values_in(at) * 2 > typical.len()).collect();
+        let filled = commonest(typical.iter().map(|row| filled_width(&row.cells)))?;
+        let percent_values =
+            100 * (0..width).map(values_in).sum::<usize>() / (typical.len() * filled);
+        (!dense.is_empty()).then_some(Self { delimiter, width, filled, dense, percent_values })
+    }
+
+    fn is_data(&self, row: &Row) -> bool {
+        let is_value = |&at: &usize| row.is_value.get(at) == Some(&true);
+        let is_absent =
+            |at: usize| row.cells.get(at).is_none_or(|cell| readings(cell)[0].has(Traits::ABSENT));
+        let has_holes = || {
+            self.dense.iter().any(is_value)
+                && self.dense.iter().all(|at| is_value(at) || is_absent(*at))
+        };
+        // pandas heads the columns of a plain array `,0,1,2`.
+        let is_numbering =
+            || row.cells.iter().skip(1).zip(0..).all(|(cell, number)| cell.parse() == Ok(number));
+        !row.record.is_commented && (is_value(&self.dense[0]) || (has_holes() && !is_numbering()))
+    }
+
+    fn is_whole(&self, row: &Row) -> bool {
+        self.is_data(row) && row.cells.len() >= self.filled
+    }
+
+    fn fits_header(&self, row: &Row) -> bool {
+        let names = row.names(self.delimiter);
+        names.len() >= self.filled
+            && (self.filled.min(2)..=self.width).contains(&filled_width(&names))
+            && !names.iter().any(|name| date::is_date_or_time(name))
+    }
+
+    /// Whether a row of units follows the row `at`.
+    fn has_units(&self, rows: &[Row], at: usize) -> bool {
+        rows.get(at + 1).is_some_and(|row| !self.is_data(row) && row.holds_units())
+            && self.fits_header(&rows[at])
+    }
+
+    /// The last row above the data that fits it, preferring one that names a time to one that does not,
+    /// and then a plain row to a comment.
+    fn find_header(&self, rows: &[Row]) -> Option<usize> {
+        let first_data = rows.iter().position(|row| self.is_whole(row))?;
+        let above = || {
+            let rows_above = (0..first_data).rev().filter(|&at| !self.is_data(&rows[at]));
+            rows_above.filter(|&at| at == 0 || !self.has_units(rows, at - 1))
+        };
+        let is_timed = |at: &usize| names_a_time(&rows[*at].names(self.delimiter));
+        let is_plain = |at: &usize| !rows[*at].record.is_commented;
+        let fits = |at: &usize| self.fits_header(&rows[*at]);
+        let mut below_details = (first_data..rows.len()).take(DETAIL_ROWS).filter(|at| {
+            self.dense[0] > 0 && is_plain(at) && fits(at) && !rows[*at].is_value.contains(&true)
+        });
+        (above().filter(fits).filter(is_plain).find(is_timed))
+            .or_else(|| below_details.find(is_timed))
+            .or_else(|| above().filter(fits).find(is_timed))
+            .or_else(|| above().filter(fits).find(is_plain))
+            .or_else(|| above().filter(is_plain).find(is_timed))
+            .or_else(|| above().find(fits))
+    }
+}
+
 fn with_data(rows: &[Row], delimiter: u8) -> Option<(Score, Layout)> {
-    let valued: Vec<_> = rows
-        .iter()
-        .filter(|row| !row.record.is_commented && row.is_value.contains(&true))
-        .collect();
-    // The later half is past any details that stand above the table.
-    let late = &valued[valued.len() / 2..];
-    let width = commonest(late.iter().map(|row| row.cells.len()))?;
-    let typical: Vec<_> = late.iter().filter(|row| row.cells.len() == width).collect();
-    let values_in = |column: usize| typical.iter().filter(|row| row.is_value[column]).count();
-    let key = (0..width).find(|&column| values_in(column) * 2 > typical.len())?;
-    let filled = commonest(typical.iter().map(|row| filled_width(&row.cells)))?;
-    let is_data = |row: &Row| !row.record.is_commented && row.is_value.get(key) == Some(&true);
-    let fits = |row: &Row| {
-        let names = row.names(delimiter);
-        names.len() >= filled && (filled.min(2)..=width).contains(&filled_width(&names))
-    };
-
-    let first_data = rows.iter().position(|row| is_data(row) && row.cells.len() >= filled)?;
-    let has_units = |at: usize| {
-        rows.get(at + 1).is_some_and(|row| !is_data(row) && row.holds_units()) && fits(&rows[at])
-    };
-    let above = || (0..first_data).rev().filter(|&at| !is_data(&rows[at]));
-    let above = || above().filter(|&at| at == 0 || !has_units(at - 1));
-    let is_timed = |at: &usize| names_a_time(&rows[*at].names(delimiter));
-    let is_plain = |at: &usize| !rows[*at].record.is_commented;
-    let fitting = || above().filter(|&at| fits(&rows[at]));
-    let mut below_details = (first_data..rows.len()).take(DETAIL_ROWS).filter(|&at| {
-        key > 0 && is_plain(&at) && fits(&rows[at]) && !rows[at].is_value.contains(&true)
-    });
-    let header = (fitting().filter(is_plain).find(is_timed))
-        .or_else(|| below_details.find(is_timed))
-        .or_else(|| fitting().find(is_timed))
-        .or_else(|| fitting().find(is_plain))
-        .or_else(|| above().filter(is_plain).find(is_timed))
-        .or_else(|| fitting().next());
-
-    let (mut headings, first_row) = match header {
-        Some(at) if has_units(at) => (headings(&rows[at], rows.get(at + 1), delimiter), at + 2),
+    let shape = Shape::of(rows, delimiter)?;
+    let header = shape.find_header(rows);
+    let (headings, first_row) = match header {
+        Some(at) if shape.has_units(rows, at) => {
+            (headings(&rows[at], rows.get(at + 1), delimiter), at + 2)
+        }
         Some(at) => (headings(&rows[at], None, delimiter), at + 1),
         // A row of another width above the rest is reported with its line, not skipped.
-        None => (Vec::new(), rows.iter().position(is_data)?),
+        None => {
+            (vec![Heading::default(); shape.width], rows.iter().position(|row| shape.is_data(row))?)
+        }
     };
-    let header_fits = header.is_some_and(|at| fits(&rows[at]));
-    if header.is_none() {
-        headings.resize(width, Heading::default());
-    }
-    let body = || rows.iter().skip(first_row).filter(|row| !row.record.is_commented);
-    let sample: Vec<_> = body()
-        .filter(|row| is_data(row) && row.cells.len() >= filled)
-        .map(|row| row.cells.clone())
-        .collect();
-    let values: usize = (0..width).map(values_in).sum();
+    let header_fits = header.is_some_and(|at| shape.fits_header(&rows[at]));
     let score = Score {
         has_rows: true,
         header_fits,
-        sign_divides_header: header_fits && delimiter != SPACES && filled > 1,
-        percent_values: 100 * values / (typical.len() * filled),
+        sign_divides_header: header_fits && delimiter != SPACES && shape.filled > 1,
+        percent_values: shape.percent_values,
         is_not_spaces: delimiter != SPACES,
-        has_several_columns: width > 1,
+        has_several_columns: shape.width > 1,
     };
+    let body = || rows.iter().skip(first_row).filter(|row| !row.record.is_commented);
+    let sample: Vec<_> =
+        body().filter(|row| shape.is_whole(row)).map(|row| row.cells.clone()).collect();
     let first = rows.get(first_row)?.record;
     let preamble = &rows[..header.unwrap_or(first_row)];
     let layout = Layout {
         delimiter,
         headings,
         header: header.map(|at| rows[at].raw.clone()),
-        key,
+        key: shape.dense[0],
         start: first.start,
         first_line: first.line,
         preamble: preamble.first().map(|row| (row.record.line, preamble.len())),
@@ -254,20 +220,4 @@ fn header_only(rows: &[Row], delimiter: u8, end: usize) -> Option<(Score, Layout
         is_regular: false,
     };
     Some((score, layout))
-}
-
-fn headings(header: &Row, units: Option<&Row>, delimiter: u8) -> Vec<Heading> {
-    let mut headings: Vec<_> =
-        header.names(delimiter).iter().map(|name| Heading::new(name)).collect();
-    let units = units.map_or(&[][..], |row| &row.cells);
-    for (heading, unit) in headings.iter_mut().zip(units) {
-        let unit = strip_comment_mark(unit).filter(|rest| !rest.is_empty()).unwrap_or(unit).trim();
-        let unit =
-            split_brackets(unit).filter(|(name, _)| name.is_empty()).map_or(unit, |pair| pair.1);
-        if heading.unit.is_empty() && unit != "-" {
-            heading.unit = unit.to_owned();
-        }
-    }
-    make_distinct(&mut headings);
-    headings
 }

@@ -6,6 +6,7 @@
 mod blocks;
 pub mod cell;
 pub mod fields;
+mod head;
 pub mod heading;
 mod layout;
 pub mod records;
@@ -20,9 +21,10 @@ use encoding_rs::{Encoding, WINDOWS_1252};
 
 pub use self::blocks::Block;
 use self::cell::{Mark, Traits};
+use self::head::SAMPLE_ROWS;
+pub use self::head::is_value;
 use self::heading::Heading;
-pub use self::layout::is_value;
-use self::layout::{Layout, SAMPLE_ROWS};
+use self::layout::Layout;
 pub use self::survey::Survey;
 use crate::text::{self, TextReader};
 

@@ -111,8 +111,7 @@ impl<'a> Records<'a> {
     fn cell_end(&self, bytes: &[u8], from: usize) -> usize {
         let (first, rest) = (self.delimiter, &bytes[from..]);
         let second = if first == SPACES { b'\t' } else { first };
-        let length = rest.iter().position(|&byte| byte == first || byte == second || byte == b'\n');
-        from + length.unwrap_or(rest.len())
+        from + memchr::memchr3(first, second, b'\n', rest).unwrap_or(rest.len())
     }
 
     /// The position after the quote that closes the one at `open`; `open` itself for a cell that only

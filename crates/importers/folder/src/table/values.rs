@@ -72,6 +72,7 @@ impl<'a> Values<'a> {
             (Scalar::F64, Mark::Point) => {
                 cell.parse::<f64>().ok().filter(|value| value.is_finite()).map(f64::to_le_bytes)
             }
+            (Scalar::F64, Mark::Comma) => plain_comma_number(cell).map(f64::to_le_bytes),
             (Scalar::I64, _) => cell.parse().ok().map(i64::to_le_bytes),
             _ => None,
         };
@@ -98,6 +99,22 @@ impl<'a> Values<'a> {
         self.bytes.extend_from_slice(&bits.unwrap_or(0).to_le_bytes()[..scalar.size()]);
         Ok(bits.is_some())
     }
+}
+
+/// A short number whose only separator is its decimal comma.
+#[inline]
+fn plain_comma_number(cell: &str) -> Option<f64> {
+    let mut buffer = [0; 32];
+    let respelled = buffer.get_mut(..cell.len())?;
+    for (new, old) in respelled.iter_mut().zip(cell.bytes()) {
+        // Swapping the two makes a thousands point fail here.
+        *new = match old {
+            b',' => b'.',
+            b'.' => b',',
+            other => other,
+        };
+    }
+    str::from_utf8(respelled).ok()?.parse().ok().filter(|value: &f64| value.is_finite())
 }
 
 fn truth(cell: &str) -> Option<u64> {

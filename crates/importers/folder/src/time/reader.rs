@@ -65,6 +65,9 @@ impl TimeReader {
         // A row that cannot be read is reported with its line when all are read.
         if let [Ok(first), Ok(last)] = ends {
             reader.ends = Some([first, last]);
+            if last < first && matches!(reader.form, Form::ClockReading) {
+                table.warn(notes, "its last time of day is before its first. If it runs past midnight, add the dates");
+            }
         }
         Ok(reader)
     }
@@ -207,8 +210,8 @@ impl TimeReader {
 
     fn not_a_time(&self, quoted_cell: &str) -> String {
         format!(
-            "{quoted_cell} in the column {:?} is not a time. Correct or remove the row, or name another \
-             column with --time-column",
+            "{quoted_cell} in the column {:?} is not a time such as 12.5 or \
+             2024-03-05T10:00:00Z. Correct or remove the row, or name another column with --time-column",
             self.name
         )
     }

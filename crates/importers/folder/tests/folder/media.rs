@@ -83,6 +83,13 @@ fn video_takes_capture_times_in_presentation_order() {
         .with("wrist.timestamps.csv", times([50, 60, 70, 0, 10, 20, 30, 40]))
         .with("wrist.sync.csv", "time_ns,reference_ns\n50,50\n70,70\n0,80\n40,120\n")
         .import();
+    let detailed = stamps(8).replace('\n', ",7\n").replacen(",7", ",gain", 1);
+    let detailed = capture()
+        .with("wrist.timestamps.csv", detailed)
+        .with("wrist.sync.csv", "time_ns,reference_ns\n0,0\n")
+        .import();
+    assert_eq!(detailed.fields("wrist.timestamps"), ["gain: i64"]);
+    assert_eq!(detailed.stream("wrist.timestamps").clock, "wrist");
     let segments = (0..8).map(|sample| reset.stream("wrist").segment_of(sample));
     assert!(segments.eq(orders.iter().map(|&frame| u32::from(frame >= 3.0))));
 }
@@ -121,6 +128,13 @@ fn images_are_timed_by_their_names_a_list_or_a_rate() {
         .with("cam0/data.csv", euroc.replace("f11", "f12"))
         .with("cam1/data/f12.png", &image);
     missing.fails_with(&["data.csv", "line 4", "f12.png"]);
+
+    let other_eye = with_images(
+        folder(&[("cam0/data.csv", &euroc)]),
+        &image,
+        &["cam1/data/f9.png", "cam1/data/f10.png", "cam1/data/f11.png"],
+    );
+    assert_eq!(other_eye.flag("--fps", "1").import().fields("cam0"), ["filename: text"]);
 
     let nominal = numbered(&[]).fails_with(&["--fps"]).flag("--fps", "25").import();
     assert_eq!((nominal.ticks("cam0"), marks(&nominal, "cam0")), (vec![0, 1, 2], vec![0, 1, 2]));
@@ -167,6 +181,8 @@ fn sound_is_a_signal_with_full_scale_at_one() {
         assert_eq!((stream.tick.to_string(), found.ticks("mic")[79]), ("1/8000".into(), 79));
         assert_eq!(found.notes, Default::default());
     }
+    let titled = folder(&[]).with("mic.wav", sound("pcm_s16le -metadata title=Birds")).import();
+    assert!(String::from_utf8_lossy(&titled.recording.attachment(0).unwrap()).contains("Birds"));
     folder(&[]).with("mic.wav", &sound("pcm_s16le")[..200]).fails_with(&["mic.wav", "cut short"]);
     folder(&[]).with("mic.wav", sound("pcm_mulaw")).fails_with(&["mic.wav", "compressed"]);
 }

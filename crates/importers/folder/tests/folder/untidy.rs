@@ -118,6 +118,10 @@ fn narrow_tables_are_not_misread() {
     let below_details = table("rate,100\ngain,2\nlabel,time_s\nopen,1\nshut,2\n").import();
     assert_eq!(below_details.texts("t", 0), ["open", "shut"]);
     below_details.assert_warns("2 lines above the table");
+    let holed = table("x,when\n,2024-03-15T13:00:01Z\n5,2024-03-15T13:00:02Z\n").import();
+    assert_eq!((holed.fields("t"), holed.ticks("t").len()), (vec!["x: i64".into()], 2));
+    let array = table(",0,1\n2024-03-15T13:00:01Z,6,7\n").import();
+    assert_eq!(array.fields("t"), ["0: i64", "1: i64"]);
     let numbered = table("time_s,0,1\n5,6,7\n").import();
     assert_eq!(numbered.fields("t"), ["0: i64", "1: i64"]);
 }
