@@ -42,7 +42,10 @@ impl Row {
 
     /// The row read as a header.
     pub fn names(&self, delimiter: u8) -> Vec<String> {
-        let mut names = self.cells.clone();
+        let narrow = |cell: &String| {
+            cell.replace('（', "(").replace('）', ")").replace('［', "[").replace('］', "]")
+        };
+        let mut names: Vec<_> = self.cells.iter().map(narrow).collect();
         if let Some(first) = names.first_mut().filter(|_| self.record.is_commented) {
             *first = unquote(strip_comment_mark(first).unwrap_or(first).trim()).into_owned();
         }

@@ -12,6 +12,11 @@ const COMMENT_MARKS: [&str; 4] = ["#", "//", "%", "```"];
 
 /// A line's text after its comment mark, if it has one.
 pub fn strip_comment_mark(line: &str) -> Option<&str> {
+    // A spreadsheet's `#N/A` starts a row of data.
+    let first_cell = line.split([',', ';', '\t', '|', ' ', '\n']).next().unwrap_or(line);
+    if first_cell.starts_with('#') && super::cell::is_not_available(first_cell) {
+        return None;
+    }
     let mark = COMMENT_MARKS.iter().find(|mark| line.starts_with(**mark))?;
     Some(line.trim_start_matches(|c| mark.contains(c)))
 }

@@ -92,7 +92,7 @@ fn by_name(table: &Table) -> Result<Option<usize>> {
         let is_credible = match rank {
             Rank::Plain => true,
             _ if cells.rest.is_some() => true,
-            Rank::Short => holds_times(table, column),
+
             _ => holds_times(table, column) && rises(table, column),
         };
         is_credible.then_some((rank, cells.column))

@@ -35,6 +35,9 @@ impl Stamp {
         let (year, parts, separator) = if first.len() == 8 && cursor.0.starts_with('T') {
             (&first[..4], [&first[4..6], &first[6..]], None)
         } else {
+            if let Some(stamp) = Self::with_month_name(first, cursor.0) {
+                return Some(stamp);
+            }
             let separator = cursor.one_of(&['-', '/', '.'])?;
             let second = cursor.digits()?;
             cursor.one_of(&[separator])?;
@@ -56,6 +59,16 @@ impl Stamp {
             "" => Some(stamp),
             rest => stamp.at(rest.strip_prefix(['T', 't', ' ', '_', ','])?.trim_start()),
         }
+    }
+
+    /// MATLAB's `05-Mar-2024 10:00:00`, or `5 Mar 2024`, given the day and what follows it.
+    fn with_month_name(day: &str, rest: &str) -> Option<Self> {
+        const MONTHS: [&str; 12] =
+            ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+        let (name, rest) = rest.strip_prefix(['-', ' '])?.split_at_checked(3)?;
+        let month = 1 + MONTHS.iter().position(|month| name.eq_ignore_ascii_case(month))?;
+        let (year, time) = rest.strip_prefix(['-', ' '])?.split_at_checked(4)?;
+        Self::read(&format!("{year}-{month}-{day}{time}"))
     }
 
     /// The same day at a time of day, which may have a zone.
@@ -190,6 +203,7 @@ mod tests {
             "20240315T130001.25Z",
             "2024/03/15 13:00:01.25 UTC",
             "15.03.2024 13:00:01.25",
+            "15-Mar-2024 13:00:01.25",
             "3/15/2024 1:00:01.25 PM",
         ] {
             let time = Stamp::read(text).and_then(|stamp| stamp.unix_ns(None, 0));

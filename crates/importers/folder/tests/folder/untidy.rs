@@ -45,6 +45,7 @@ fn spellings_of_one_table_have_one_hash() {
         format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
         CLEAN.replace('\n', "\r"),
         CLEAN.trim_end().into(),
+        CLEAN.replace(" [", "（").replace(']', "）"),
         CLEAN.replace('\n', ",\n"),
         format!("{header}\n{}", rows.replace('\n', ",\n")),
         format!("{header},\n{rows}"),
@@ -124,4 +125,29 @@ fn narrow_tables_are_not_misread() {
     assert_eq!(array.fields("t"), ["0: i64", "1: i64"]);
     let numbered = table("time_s,0,1\n5,6,7\n").import();
     assert_eq!(numbered.fields("t"), ["0: i64", "1: i64"]);
+}
+
+#[test]
+fn damaged_text_is_read_or_refused_by_name() {
+    let pieces = [
+        "\"", ",", ";", "\n", "\r", "\t", " ", "#", "é", "e9", "-", ".", ":", "[", ")", "\0", "NA",
+        "",
+    ];
+    let dated = with_times("Date,Time", ["15/03/2024,13:00:01"; 3]);
+    let mut state = 7_usize;
+    let mut below = |limit: usize| {
+        state = (state * 75 + 74) % 65_537;
+        state % limit
+    };
+    for round in 0..400 {
+        let mut text: Vec<_> = [CLEAN, &dated][round % 2].chars().map(String::from).collect();
+        for _ in 0..=below(6) {
+            let at = below(text.len());
+            text[at] = pieces[below(pieces.len())].into();
+        }
+        text.truncate(if round % 5 == 0 { below(text.len()) } else { usize::MAX });
+        if let Err(error) = table(&text.concat()).try_all() {
+            assert!(error.to_string().contains("t.csv"), "{:?}: {error}", text.concat());
+        }
+    }
 }
