@@ -26,7 +26,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let clips = [Clip { path: Path::new(clip), frames: &frames }];
     let options = VideoOptions::default();
-    let record = write_aligned(&recording, stream, &clips, "30".parse()?, LeadIn::Visible, &options, None)?;
+    let record =
+        write_aligned(&recording, stream, &clips, "30".parse()?, LeadIn::Visible, &options, None)?;
     println!("{}", serde_json::to_string_pretty(&record)?);
     Ok(())
 }

@@ -43,6 +43,11 @@ impl<'a> Source<'a> {
         self.rank.len()
     }
 
+    /// Whether the source says that decoding can start at a sample.
+    pub fn is_keyframe(&self, sample: usize) -> bool {
+        self.coding.is_still() || self.index.keyframes()[sample]
+    }
+
     pub fn error(&self, problem: impl Into<String>) -> Error {
         Error::Stream { stream: self.stream.name.clone(), problem: problem.into() }
     }

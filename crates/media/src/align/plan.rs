@@ -297,6 +297,12 @@ impl<'a> Planner<'a> {
             {
                 return Err(self.open_group(sample));
             }
+            if self.is_for_loader && is_keyframe && traits[sample].access == Access::None {
+                return Err(format!(
+                    "{} is marked as a keyframe, but needs earlier frames",
+                    source.name_of(sample)
+                ));
+            }
         }
         let shape_at =
             |sample| self.scan.headers_at(sample).and_then(|headers| headers.shape.as_ref());

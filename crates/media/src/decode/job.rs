@@ -43,7 +43,7 @@ impl<'a> Job<'a> {
     ) -> Result<Vec<Self>> {
         let rank = &source.rank;
         let keyframes: Vec<_> =
-            (0..source.sample_count()).filter(|&it| source.index.keyframes()[it]).collect();
+            (0..source.sample_count()).filter(|&it| source.is_keyframe(it)).collect();
         let mut packets = source.packets();
         let mut access =
             |sample: usize| match (scan, codec::parser(source.coding, &source.encoding.config)) {
@@ -63,7 +63,7 @@ impl<'a> Job<'a> {
             });
             let reached = reached.map(|span| span.packets.end);
 
-            let mut start = (if source.coding.is_still() { sample } else { 0 }, Access::None);
+            let mut start = (0, Access::None);
             let earlier =
                 keyframes[..keyframes.partition_point(|&keyframe| keyframe <= sample)].iter().rev();
             for &keyframe in earlier.filter(|&&keyframe| rank[keyframe] <= rank[sample]) {
@@ -257,9 +257,7 @@ impl Grid {
         let shift = early.max()?.next_multiple_of(period);
         // Some decoders take a picture that is not marked as a keyframe for a difference to the last one.
         let is_sync = |span: &Span, sample: usize| {
-            sample == span.packets.start
-                || job.source.coding.is_still()
-                || job.source.index.keyframes()[sample]
+            sample == span.packets.start || job.source.is_keyframe(sample)
         };
         let samples =
             job.spans.iter().flat_map(|span| span.packets.clone().map(move |it| is_sync(span, it)));

@@ -95,7 +95,7 @@ fn streams_that_take_the_next_rung() {
     for source in [
         "-c:v libx264 -g 20 -x264-params scenecut=0:interlaced=1",
         "-c:v libx264 -g 20 -qp 0",
-        "-c:v libx264 -g 20 -x264-params intra-refresh=1",
+        "-c:v libx264 -g 20 -bf 0 -x264-params intra-refresh=1",
         "-c:v libvpx-vp9 -g 20 -deadline realtime",
         "-c:v mpeg4 -g 20 -bf 2 -q 3",
     ] {

@@ -165,10 +165,35 @@ fn ivf_frames(options: &str) -> Vec<Vec<u8>> {
     std::iter::from_fn(next).collect()
 }
 
+/// A camera that sent these messages, and shows the numbers `first..`.
+fn received(
+    format: &str,
+    messages: impl IntoIterator<Item = impl AsRef<[u8]>>,
+    first: usize,
+) -> Camera {
+    let (mut video, mut batch) = (VideoMessages::new(format).unwrap(), FrameBatch::default());
+    for (tick, message) in (0..).zip(messages) {
+        batch.push_packet(tick, &video.push(message.as_ref()).unwrap().unwrap());
+    }
+    let recording =
+        record(video.stream("cam", "host", Ratio::NANOSECOND).unwrap(), [batch.take().unwrap()]);
+    assert_eq!(numbers(&recording), all_frames()[first..], "{format}");
+    let images = decode_frames(&recording, 0, &all_frames()[..FRAMES as usize - first]).unwrap();
+    Camera {
+        folder: tempfile::tempdir().unwrap(),
+        recording,
+        pictures: images.into_iter().map(|image| image.data).collect(),
+    }
+}
+
+fn h264_messages(options: &str) -> Vec<Vec<u8>> {
+    messages(&format!("{options}:aud=1"), "a.h264", &[0, 0, 0, 1, 9])
+}
+
 #[test]
 fn messages_that_begin_in_mid_gop_become_a_camera() {
     for (format, messages) in [
-        ("h264", messages(&format!("{HIGH_B}:aud=1"), "a.h264", &[0, 0, 0, 1, 9])),
+        ("h264", h264_messages(HIGH_B)),
         (
             "h265",
             messages(&format!("{HEVC}:aud=1:repeat-headers=1"), "a.hevc", &[0, 0, 0, 1, 0x46]),
@@ -176,21 +201,7 @@ fn messages_that_begin_in_mid_gop_become_a_camera() {
         ("av1", ivf_frames(AV1)),
         ("vp9", ivf_frames("-c:v libvpx-vp9 -deadline realtime -g 20 -keyint_min 20")),
     ] {
-        let (mut video, mut batch) = (VideoMessages::new(format).unwrap(), FrameBatch::default());
-        for (tick, message) in (0..).zip(&messages[7..]) {
-            batch.push_packet(tick, &video.push(message).unwrap().unwrap());
-        }
-        let recording = record(
-            video.stream("cam", "host", Ratio::NANOSECOND).unwrap(),
-            [batch.take().unwrap()],
-        );
-        assert_eq!(numbers(&recording), all_frames()[20..], "{format}");
-        let pictures = decode_frames(&recording, 0, &all_frames()[..40])
-            .unwrap()
-            .into_iter()
-            .map(|image| image.data)
-            .collect();
-        let camera = Camera { folder: tempfile::tempdir().unwrap(), recording, pictures };
+        let camera = received(format, &messages[7..], 20);
         assert_eq!(
             camera.align(&all_frames()[3..40], LeadIn::Visible, &options(VideoMode::Copy)).copied,
             37
@@ -202,20 +213,38 @@ fn messages_that_begin_in_mid_gop_become_a_camera() {
 
 #[test]
 fn headers_that_change_part_way_stay_with_their_pictures() {
-    let first = messages(&format!("{BASELINE}:aud=1"), "a.h264", &[0, 0, 0, 1, 9]);
-    let second = messages(&format!("{HIGH}:aud=1"), "a.h264", &[0, 0, 0, 1, 9]);
-    let (mut video, mut batch) = (VideoMessages::new("h264").unwrap(), FrameBatch::default());
-    for (tick, message) in (0..).zip(first[..20].iter().chain(&second[20..])) {
-        batch.push_packet(tick, &video.push(message).unwrap().unwrap());
-    }
-    let recording =
-        record(video.stream("cam", "host", Ratio::NANOSECOND).unwrap(), [batch.take().unwrap()]);
-    assert_eq!(numbers(&recording), all_frames());
-    let pictures = decode_frames(&recording, 0, &all_frames())
-        .unwrap()
-        .into_iter()
-        .map(|image| image.data)
-        .collect();
-    let camera = Camera { folder: tempfile::tempdir().unwrap(), recording, pictures };
+    let camera =
+        received("h264", h264_messages(BASELINE)[..20].iter().chain(&h264_messages(HIGH)[20..]), 0);
     assert_eq!(counts(&camera.auto(&[3, 3, 4, 6, 20, 21, 21, 23, 40, 41, 41])), (6, 3, 2));
+}
+
+/// Many cameras do not say how deeply they reorder pictures, and leave decoders to guess.
+#[test]
+fn h264_without_a_vui() {
+    use h264_reader::nal::sps::SeqParameterSet;
+    use h264_reader::nal::{Nal, RefNal, WritableNal};
+    use h264_reader::rbsp::{BitWriter, ByteWriter};
+
+    let strip = |mut message: Vec<u8>| {
+        let find = |mark: &[u8]| message.windows(mark.len()).position(|window| window == mark);
+        if let (Some(sps), Some(pps)) = (find(&[0, 0, 1, 0x67]), find(&[0, 0, 0, 1, 0x68])) {
+            let mut set = SeqParameterSet::from_bits(
+                RefNal::new(&message[sps + 3..pps], &[], true).rbsp_bits(),
+            )
+            .unwrap();
+            set.vui_parameters = None;
+            let mut bits = BitWriter::new(ByteWriter::new(Vec::new()));
+            set.write_bits(&mut bits).unwrap();
+            message.splice(sps + 4..pps, bits.into_writer().into_writer());
+        }
+        message
+    };
+    // The second allows B-frames, but never chooses one.
+    for source in [HIGH_B, "-c:v libx264 -bf 1 -g 20 -x264-params scenecut=0:b-bias=-90"] {
+        let camera = received("h264", h264_messages(source).into_iter().map(strip), 0);
+        for seed in 0..3 {
+            let record = camera.auto(&Dice(seed).rows(FRAMES, [u64::MAX, 30, 10][seed as usize]));
+            assert!(seed > 0 || record.reencoded == 0);
+        }
+    }
 }
