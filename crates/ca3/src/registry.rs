@@ -7,6 +7,7 @@ pub(crate) static EXPORTERS: &[&dyn Exporter] = &[
     &ca3_lerobot::LeRobot,
     &ca3_parquet::Parquet,
     #[cfg(feature = "hdf5")] &ca3_hdf5::Hdf5,
+    #[cfg(feature = "hdf5")] &ca3_nwb::Nwb,
     &ca3_egoexo::EgoExo,
 ];
 

@@ -61,6 +61,13 @@ impl Exported {
         &self.manifest
     }
 
+    /// What another program has added to its files and is no part of the recording, in words.
+    pub fn additions(&self) -> Result<Vec<String>> {
+        let file = self.stored.file(0);
+        let words = |name| format!("{}: {name} was added after the export", file.display());
+        Ok(self.stored.additions()?.into_iter().map(words).collect())
+    }
+
     /// Fails for an export that `--lossy` left something out of.
     pub fn require_complete(&self) -> Result<()> {
         if self.manifest.omitted.is_empty() {

@@ -30,6 +30,11 @@ pub trait Stored: Send + Sync {
         Ok(None)
     }
 
+    /// The names of data that another program has added beside the recording's, and that is not read.
+    fn additions(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     /// Checks every value that the target derives from the recording, such as aligned rows and `time_ns`,
     /// and names the first that differs. The videos and the timesync files are checked elsewhere.
     fn check(&self, subject: &Subject<'_>) -> Result<()>;

@@ -158,6 +158,9 @@ impl Ours {
                 reading.notes.warn(format!("{error}, but the recording and its rows verify"))
             });
         }
+        for addition in exported.additions()? {
+            reading.notes.lose(format!("{addition}, and is not imported"));
+        }
         ca3_core::copy(&exported, sink)?;
         Ok(reading)
     }

@@ -1,0 +1,160 @@
+//! Where each value of a recording is in its file. This follows from the descriptors alone, and from
+//! which streams are empty.
+
+mod columns;
+mod series;
+
+use ca3_core::{Catalog, Field, Kind, Stream, Type};
+use ca3_format::{Content, Namespace, VALIDITY_SUFFIX, stored_fields};
+use ca3_hdf5_io::validity_type;
+
+pub(crate) use self::columns::{ColumnNames, is_duration};
+pub(crate) use self::series::{Series, SeriesKind};
+
+pub(crate) const MANIFEST: &str = "ca3_manifest";
+pub(crate) const SCRATCH: &str = "/scratch";
+pub(crate) const MISC: &str = "/processing/misc";
+pub(crate) const TIMESYNC: &str = "/processing/misc/timesync";
+pub(crate) const INVALID_TIMES: &str = "/intervals/invalid_times";
+pub(crate) const ELECTRODES: &str = "/general/extracellular_ephys/electrodes";
+pub(crate) const TICK: &str = "tick";
+
+/// PyNWB keeps a group's attributes and its members in one name space.
+const ATTRIBUTES: [&str; 5] =
+    ["namespace", "neurodata_type", "object_id", "description", "colnames"];
+/// NWB's datasets have four axes at most, and the first is time.
+const MOST_AXES: usize = 3;
+
+/// The name of the file.
+pub(crate) fn file_name(recording: &str) -> String {
+    format!("{recording}.nwb")
+}
+
+/// The name in `/scratch` of some side data.
+pub(crate) fn side_name(name: &str) -> String {
+    format!("ca3_{name}")
+}
+
+/// The type in which values are stored: their own, but flat if they have too many axes.
+pub(crate) fn stored_type(ty: &Type) -> Type {
+    match ty.shape().len() > MOST_AXES {
+        true => Type::array(&[ty.element_count() as u32], ty.element().clone()),
+        false => ty.clone(),
+    }
+}
+
+/// The places of a recording's streams, in catalog order. One with no sample has none.
+pub(crate) struct Layout {
+    pub streams: Vec<Option<Places>>,
+}
+
+/// The places of one stream.
+pub(crate) struct Places {
+    /// The table with one row for each sample.
+    pub table: String,
+    /// The columns of the further times.
+    pub times: Vec<String>,
+    pub fields: Vec<FieldPlaces>,
+    /// The ImageSeries, for a camera that gets a video.
+    pub video: Option<String>,
+}
+
+pub(crate) struct FieldPlaces {
+    /// The field's position in its stream.
+    pub position: usize,
+    pub values: Home,
+    /// The column of its validity codes, and their stored type.
+    pub validity: Option<(String, Type)>,
+}
+
+pub(crate) enum Home {
+    /// A column of the stream's table.
+    Column(String),
+    /// One series, or several that each hold some of the elements.
+    Series(Vec<Series>),
+}
+
+/// The names given out in each of the groups that streams share.
+struct Taken {
+    series: Namespace,
+    samples: Namespace,
+    events: Namespace,
+    intervals: Namespace,
+}
+
+impl Layout {
+    pub fn of(catalog: &Catalog, content: &Content) -> Self {
+        let can_be_absent = |stream: &Stream| {
+            stream.kind == Kind::Signal
+                && stream.fields.iter().any(|field| field.validity.is_some())
+        };
+        let invalid_times = catalog.streams.iter().any(can_be_absent).then_some("invalid_times");
+        let mut taken = Taken {
+            series: Namespace::reserving(ATTRIBUTES.into_iter().chain(["electrodes", "models"])),
+            samples: Namespace::default(),
+            events: Namespace::default(),
+            intervals: Namespace::reserving(invalid_times),
+        };
+        let mut by_name: Vec<_> = catalog.streams.iter().enumerate().collect();
+        by_name.sort_by_key(|(_, stream)| &stream.name);
+        let mut streams: Vec<_> = catalog.streams.iter().map(|_| None).collect();
+        for (index, stream) in by_name {
+            let has_samples = content.streams.get(index).is_some_and(|stream| stream.samples > 0);
+            streams[index] = has_samples.then(|| Places::of(stream, &mut taken));
+        }
+        Self { streams }
+    }
+
+    /// The streams that have samples, with their positions.
+    pub fn present(&self) -> impl Iterator<Item = (usize, &Places)> {
+        self.streams
+            .iter()
+            .enumerate()
+            .filter_map(|(index, places)| Some((index, places.as_ref()?)))
+    }
+
+    /// The paths of all its series and tables.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        let own = self.present().flat_map(|(_, places)| {
+            let series = places.series().map(|(_, series)| &series.path);
+            series.chain(&places.video).chain([&places.table]).map(String::as_str)
+        });
+        own.chain([TIMESYNC, INVALID_TIMES, ELECTRODES])
+    }
+}
+
+impl Places {
+    fn of(stream: &Stream, taken: &mut Taken) -> Self {
+        let table = match stream.kind {
+            Kind::Events => format!("/events/{}", taken.events.claim(&stream.name)),
+            Kind::Intervals => format!("/intervals/{}", taken.intervals.claim(&stream.name)),
+            _ => format!("{MISC}/{}.samples", taken.samples.claim(&stream.name)),
+        };
+        let mut columns = ColumnNames::of_stream(stream.kind);
+        let mut place = |position: usize| {
+            let field: &Field = &stream.fields[position];
+            let column = columns.claim_field(field);
+            let validity = validity_type(field)
+                .map(|ty| (format!("{column}{VALIDITY_SUFFIX}"), stored_type(&ty)));
+            let series = series::of_field(stream, field, &mut taken.series);
+            FieldPlaces {
+                position,
+                values: series.map_or(Home::Column(column), Home::Series),
+                validity,
+            }
+        };
+        let fields = stored_fields(stream).map(&mut place).collect();
+        let times = stream.times.iter().map(|time| columns.claim_time(time)).collect();
+        let video = ca3_media::has_aligned_video(stream)
+            .then(|| format!("/acquisition/{}", taken.series.claim(&stream.name)));
+        Self { table, times, fields, video }
+    }
+
+    /// Its series, each with the field that it holds.
+    pub fn series(&self) -> impl Iterator<Item = (&FieldPlaces, &Series)> {
+        self.fields.iter().flat_map(|field| {
+            let series = if let Home::Series(series) = &field.values { &series[..] } else { &[] };
+            series.iter().map(move |series| (field, series))
+        })
+    }
+}

@@ -1,0 +1,47 @@
+//! Neurodata Without Borders: the NWB target, its round trip, and other writers' files.
+//!
+//! `spec/nwb.md` defines what is written. `layout` says where each value goes, and `contents` goes
+//! through the file once to write it and once more, with the same code, to check it.
+
+mod contents;
+mod dates;
+mod layout;
+mod read;
+mod session;
+mod write;
+
+use std::path::Path;
+
+use ca3_format::{ExportOptions, Exporter, Job, Manifest, Result, Setting, Stored};
+
+const NAME: &str = "nwb";
+
+/// The NWB format.
+#[derive(Debug, Clone, Copy)]
+pub struct Nwb;
+
+impl Exporter for Nwb {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn settings(&self) -> &'static [Setting] {
+        session::SETTINGS
+    }
+
+    fn check_options(&self, options: &ExportOptions) -> Result<()> {
+        session::Given::parse(options).map(drop)
+    }
+
+    fn write(&self, job: &Job<'_>) -> Result<Manifest> {
+        write::recording(job)
+    }
+
+    fn open(&self, root: &Path, manifest: &Manifest) -> Result<Box<dyn Stored>> {
+        read::in_export(root, manifest)
+    }
+
+    fn open_file(&self, path: &Path) -> Result<Option<(Manifest, Box<dyn Stored>)>> {
+        read::by_itself(path)
+    }
+}

@@ -1,0 +1,42 @@
+//! Data that another program has added to an export.
+
+use std::collections::HashSet;
+
+use ca3_format::Result;
+use ca3_hdf5_io::{Group, Member};
+
+use crate::layout::{Layout, SCRATCH, side_name};
+
+/// The groups in which NWB keeps data.
+const PLACES: [&str; 9] = [
+    "/acquisition",
+    "/analysis",
+    "/events",
+    "/intervals",
+    "/processing",
+    SCRATCH,
+    "/stimulus/presentation",
+    "/stimulus/templates",
+    "/units",
+];
+
+/// The paths of the objects that the layout does not know.
+pub(super) fn find(file: &Group, layout: &Layout) -> Result<Vec<String>> {
+    let known: HashSet<_> = layout.paths().collect();
+    let above = known.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at]));
+    let above: HashSet<_> = above.chain(PLACES).filter(|path| *path != "/units").collect();
+    let side_data = format!("{SCRATCH}/{}", side_name(""));
+    let (mut pending, mut added) = (PLACES.map(str::to_owned).to_vec(), Vec::new());
+    while let Some(path) = pending.pop() {
+        match file.get(&path) {
+            _ if known.contains(path.as_str()) || path.starts_with(&side_data) => {}
+            Ok(None) => {}
+            Ok(Some(Member::Group(group))) if above.contains(path.as_str()) => {
+                pending.extend(group.names()?.iter().map(|name| format!("{path}/{name}")));
+            }
+            _ => added.push(path),
+        }
+    }
+    added.sort();
+    Ok(added)
+}

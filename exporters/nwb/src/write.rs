@@ -1,0 +1,120 @@
+//! Writing one recording.
+
+use std::io::Read;
+
+use ca3_core::{Hash, Kind, Scalar};
+use ca3_format::{AtPath, Job, Manifest, Result};
+use ca3_hdf5_io::{DatasetWriter, File, Value};
+use serde::{Deserialize, Serialize};
+
+use crate::contents::{Contents, Pass, Survey, earliest_ns};
+use crate::layout::{self, Layout, MANIFEST, SCRATCH};
+use crate::session::{AGE_REFERENCE, DESCRIPTION, Facts, IDENTIFIER, LISTS, START, Session};
+
+pub(crate) const REFERENCE_TIME: &str = "timestamps_reference_time";
+const REQUIRED_GROUPS: [&str; 6] = [
+    "acquisition",
+    "analysis",
+    "general",
+    "processing",
+    "stimulus/presentation",
+    "stimulus/templates",
+];
+
+/// What the manifest keeps for this target.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Details {
+    /// The session's start on the clock of the rows.
+    pub origin_ns: i64,
+    /// Its date, if the recording fixes that.
+    pub anchor: Option<String>,
+}
+
+pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
+    let subject = &job.subject;
+    let layout = Layout::of(subject.recording.catalog(), job.content);
+    let surveys = Survey::all(subject)?;
+    warn_of_steps_back(job, &surveys);
+    let session = Session::of(job, earliest_ns(subject, &surveys))?;
+    let (origin_ns, start) = (session.start.origin_ns, &session.start);
+
+    let file = File::create(&job.files.create(&job.in_folder(&layout::file_name(subject.name)))?)?;
+    let identity = format!("{} {} {}", job.content.hash, session.identifier, start.date);
+    let pass = Pass::writing(&file, Hash::of(identity.as_bytes()));
+    write_root(&pass, &session, version(job, &layout))?;
+    let contents = Contents { pass: &pass, subject, layout: &layout, surveys: &surveys, origin_ns };
+    let (written, videos) = rayon::join(|| contents.tables_and_series(), || job.write_common());
+    written?;
+
+    let anchor = start.is_anchored.then(|| start.date.clone());
+    let manifest = job.manifest(videos?, Details { origin_ns, anchor })?;
+    contents.cameras(&manifest)?;
+    job.embed_side_data(|name, path| {
+        let notes = "Bytes of the source recording, which `ca3-import` needs to rebuild it.";
+        embed(&pass, &layout::side_name(name), notes, std::fs::File::open(path).at(path)?)
+    })?;
+    let notes = "The source recording's descriptors and hashes, as JSON in UTF-8.";
+    embed(&pass, MANIFEST, notes, &manifest.to_bytes()?[..])?;
+    file.close()?;
+    Ok(manifest)
+}
+
+/// The oldest version that has all the types in the file.
+fn version(job: &Job<'_>, layout: &Layout) -> &'static str {
+    let streams = &job.subject.recording.catalog().streams;
+    let has_events = layout.present().any(|(index, _)| streams[index].kind == Kind::Events);
+    if has_events { "2.10.0" } else { "2.9.0" }
+}
+
+fn warn_of_steps_back(job: &Job<'_>, surveys: &[Survey]) {
+    for (stream, survey) in job.subject.recording.catalog().streams.iter().zip(surveys) {
+        if let Some(row) = survey.first_step_back {
+            job.warn(format!(
+                "stream {:?} goes back in time at row {row}; its timestamps are kept as they are, \
+                 though NWB's tools expect them to rise",
+                stream.name
+            ));
+        }
+    }
+}
+
+fn write_root(pass: &Pass<'_>, session: &Session, version: &str) -> Result<()> {
+    let (root, date) = (pass.root(), session.start.date.as_str());
+    pass.mark(root, "NWBFile")?;
+    root.set("nwb_version", version)?;
+    root.write(IDENTIFIER, &session.identifier)?;
+    root.write(DESCRIPTION, &session.description)?;
+    root.write(START, date)?;
+    root.write(REFERENCE_TIME, date)?;
+    // The time of writing would make each export differ from the last.
+    root.write("file_create_date", vec![date])?;
+    REQUIRED_GROUPS.iter().try_for_each(|path| root.create_group(path).map(drop))?;
+    write_facts(pass, "/general", &session.general)?;
+    if !session.subject.is_empty() {
+        pass.group("/general/subject", "Subject", None)?;
+        write_facts(pass, "/general/subject", &session.subject)?;
+    }
+    Ok(())
+}
+
+fn write_facts(pass: &Pass<'_>, group: &str, facts: &Facts) -> Result<()> {
+    for (&key, texts) in facts.iter().filter(|(key, _)| **key != AGE_REFERENCE) {
+        let value: Value =
+            if LISTS.contains(&key) { texts.clone().into() } else { texts.concat().into() };
+        let dataset = pass.root().write(&format!("{group}/{key}"), value)?;
+        if let Some(reference) = facts.get(AGE_REFERENCE).filter(|_| key == "age") {
+            dataset.set("reference", reference.concat())?;
+        }
+    }
+    Ok(())
+}
+
+/// As ScratchData, which PyNWB carries into its copies.
+fn embed(pass: &Pass<'_>, name: &str, notes: &str, mut bytes: impl Read) -> Result<()> {
+    let root = pass.root();
+    let mut writer = DatasetWriter::new(root, &format!("{SCRATCH}/{name}"), &Scalar::U8.into())?;
+    std::io::copy(&mut bytes, &mut writer).at(root.file_path())?;
+    let dataset = writer.finish()?;
+    pass.mark(&dataset, "ScratchData")?;
+    dataset.set("notes", notes)
+}
