@@ -33,14 +33,14 @@ pub(crate) fn commit(dataset: &Dataset) -> Result<()> {
         }
         for (episode, number, _) in details.numbered() {
             let path = existing(files.root(), &version.data_path(number))?;
-            data.push(DataFile { path, rows: episode.rows.len() as u64 });
+            data.push(DataFile::new(path, episode.rows.len() as u64));
         }
         histograms.iter_mut().zip(&details.pictures).for_each(|(all, own)| all.add(&own.histogram));
         card.add(&manifest, &details);
     }
 
     let columns = shared.schema.columns();
-    let scanner = Scanner::new(&columns);
+    let scanner = Scanner::new(&columns, &data);
     let of_cameras = cameras
         .iter()
         .zip(&histograms)

@@ -1,6 +1,7 @@
 //! Which task each row has.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use ca3_core::{Kind, Reason, Select, Stream, Type};
@@ -24,8 +25,8 @@ pub(crate) struct Tasks<'a> {
     given: Option<&'a str>,
     /// By sample of the episodes stream: its field `task`.
     of_intervals: Vec<String>,
-    /// The changes of the task stream, by time.
-    changes: Vec<(i64, String)>,
+    /// The samples of the task stream, by time.
+    changes: Vec<(i64, Arc<str>)>,
     of_recording: Option<&'a str>,
     /// By sample of the episodes stream: its first text field, whatever that is called.
     labels: Vec<String>,
@@ -46,8 +47,13 @@ impl<'a> Tasks<'a> {
         }
         if let Some(stream) = catalog.streams.iter().position(is_task_stream) {
             read_texts(subject, stream, 0, |time, text| {
-                if !text.is_empty() && tasks.changes.last().is_none_or(|last| last.1 != text) {
-                    tasks.changes.push((time, text.to_owned()));
+                if !text.trim().is_empty() {
+                    let same = tasks
+                        .changes
+                        .last()
+                        .map(|last| last.1.clone())
+                        .filter(|last| **last == *text);
+                    tasks.changes.push((time, same.unwrap_or_else(|| text.into())));
                 }
             })?;
             tasks.changes.sort_by_key(|change| change.0);
@@ -83,7 +89,7 @@ impl<'a> Tasks<'a> {
         let mut runs = Vec::new();
         for row in rows {
             let begun = self.changes.partition_point(|change| change.0 <= self.row_times[row]);
-            let task = self.changes[begun.saturating_sub(1)].1.as_str();
+            let task = self.changes[begun.saturating_sub(1)].1.as_ref();
             if runs.last().is_none_or(|&(_, last)| last != task) {
                 runs.push((row, task));
             }

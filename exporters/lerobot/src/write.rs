@@ -137,13 +137,14 @@ fn write_data(job: &Job, rows: &Rows, details: &Details) -> Result<()> {
         }))?;
     let counts = details.schema.signals.iter().enumerate().filter_map(|(at, signal)| {
         let count: u64 = filled.iter().map(|episode| episode[at]).sum();
-        (count > 0).then(|| format!("{} in {count}", signal.stream))
+        (count > 0)
+            .then(|| format!("{count} of {} rows of {}", details.allotment.rows, signal.stream))
     });
     let counts: Vec<_> = counts.collect();
     if !counts.is_empty() {
-        let (counts, all) = (counts.join(", "), details.allotment.rows);
         job.warn(format!(
-            "values are filled in, and flagged in {VALID_PREFIX}*: of {counts} of {all} rows"
+            "values are filled in, and flagged in {VALID_PREFIX}*, in {}",
+            counts.join(", ")
         ));
     }
     Ok(())

@@ -3,7 +3,7 @@
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
-use ca3_core::{Field, Reason, Type, Validity, arrays};
+use ca3_core::{Column, Field, Reason, Type, Validity, arrays};
 use ca3_format::Result;
 use ca3_format::table::conform;
 use serde_json::Value as Json;
@@ -101,11 +101,10 @@ pub(super) fn values(field: &Field, column: &ArrayRef) -> Result<(ArrayRef, Vec<
     let column = conform(column, &arrays::data_type(&field.ty))?;
     let code = |present| if present { Reason::VALID } else { Reason::MISSING };
     let codes = arrays::null_elements(&column).map(|nulls| nulls.iter().map(code).collect());
-    let values = arrays::unpack(field, &arrays::pack(&field.ty, &column)?, column.len())?;
-    Ok((
-        values,
-        codes.unwrap_or_else(|| vec![Reason::VALID; column.len() * field.validity_width()]),
-    ))
+    let codes: Vec<_> =
+        codes.unwrap_or_else(|| vec![Reason::VALID; column.len() * field.validity_width()]);
+    let packed = Column { validity: (&codes).into(), ..arrays::pack(&field.ty, &column)? };
+    Ok((arrays::unpack(field, &packed, column.len())?, codes))
 }
 
 /// The names of a feature's elements: a list, lists under keys such as `motors`, or a position for

@@ -33,7 +33,9 @@ impl Import<'_> {
                 let index = match &added {
                     Some((index, known)) if *known == stream => *index,
                     Some(_) => {
-                        return Err(wrong("its size or format is not that of the images before it"));
+                        return Err(wrong(
+                            "its size or format is not that of the images before it",
+                        ));
                     }
                     None => {
                         added

@@ -36,12 +36,16 @@ pub(super) struct Clip {
     /// Its start and end in seconds, in a file that may hold other episodes.
     pub(super) from: Option<f64>,
     pub(super) to: Option<f64>,
+    /// The start of the earliest episode in the same file.
+    pub(super) file_from: f64,
 }
 
 impl Listed {
     pub(super) fn clip(&self, camera: &str) -> Clip {
         let own = self.clips.iter().find(|(name, _)| name == camera);
-        own.map_or(Clip { place: self.data, from: None, to: None }, |(_, clip)| *clip)
+        own.map_or(Clip { place: self.data, from: None, to: None, file_from: 0.0 }, |(_, clip)| {
+            *clip
+        })
     }
 }
 
@@ -64,6 +68,7 @@ pub(super) fn episodes(dataset: &Dataset) -> Result<Vec<Listed>> {
         }
     }
     episodes.sort_by_key(|listed| listed.data.episode);
+    find_file_starts(&mut episodes);
     match episodes.windows(2).find(|pair| pair[0].data.episode == pair[1].data.episode) {
         Some(pair) => {
             Err(Error::file(list, format!("it lists episode {} twice", pair[0].data.episode)))
@@ -72,6 +77,20 @@ pub(super) fn episodes(dataset: &Dataset) -> Result<Vec<Listed>> {
             Err(Error::file(list, "it lists no episode, so the dataset holds no samples"))
         }
         None => Ok(episodes),
+    }
+}
+
+fn find_file_starts(episodes: &mut [Listed]) {
+    let file = |camera: usize, clip: &Clip| (camera, clip.place.chunk, clip.place.file);
+    let mut starts = HashMap::new();
+    for (camera, (_, clip)) in episodes.iter().flat_map(|listed| listed.clips.iter().enumerate()) {
+        let start = starts.entry(file(camera, clip)).or_insert(f64::INFINITY);
+        *start = start.min(clip.from.unwrap_or(0.0));
+    }
+    for (camera, (_, clip)) in
+        episodes.iter_mut().flat_map(|listed| listed.clips.iter_mut().enumerate())
+    {
+        clip.file_from = starts[&file(camera, clip)];
     }
 }
 
@@ -94,7 +113,10 @@ fn listed(dataset: &Dataset, record: Record) -> Result<Listed, &'static str> {
     let clips = dataset.cameras.iter().filter(|_| dataset.version == Version::V30).map(|camera| {
         let [from, to] = ["from", "to"]
             .map(|end| get(&format!("videos/{camera}/{end}_timestamp")).and_then(Json::as_f64));
-        (camera.clone(), Clip { place: place(&format!("videos/{camera}")), from, to })
+        (
+            camera.clone(),
+            Clip { place: place(&format!("videos/{camera}")), from, to, file_from: 0.0 },
+        )
     });
     let is_layout = |key: &str| {
         let prefixes = [

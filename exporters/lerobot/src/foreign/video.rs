@@ -62,7 +62,7 @@ impl Import<'_> {
         if video.tracks().len() > 1 || !video.left_behind().is_empty() {
             self.notes.lose(format!("the sound or other tracks in the videos of {feature:?}"));
         }
-        let (window, rows) = (self.window(track, clip), self.table.len());
+        let ((window, start), rows) = (self.window(track, clip), self.table.len());
         dataset
             .last_videos
             .keep(feature, (window.end < track.pts().len()).then(|| (path.clone(), video.clone())));
@@ -79,9 +79,7 @@ impl Import<'_> {
                 "{feature:?} has {count} frames for {rows} rows, so they keep their own times"
             ));
             let first_row = timeline.timestamps.as_ref().and_then(|stated| stated.first().copied());
-            let zero = ((clip.from.unwrap_or(0.0) + first_row.unwrap_or(0.0))
-                / track.tick().to_f64())
-            .round() as i64;
+            let zero = ((start + first_row.unwrap_or(0.0)) / track.tick().to_f64()).round() as i64;
             stream.nominal_times = true;
             (
                 window.clone().collect(),
@@ -112,17 +110,17 @@ impl Import<'_> {
         Ok(())
     }
 
-    /// The frames that belong to the episode.
-    fn window(&self, track: &Track, clip: Clip) -> Range<usize> {
-        let (pts, rows, period) =
-            (track.pts(), self.table.len(), self.dataset.rate.inverse().to_f64());
-        let Some(from) = clip.from.filter(|&from| from > 0.0 || pts.len() != rows) else {
-            return 0..pts.len();
-        };
-        let to = clip.to.unwrap_or(0.0).max(from + rows as f64 * period);
-        let before = |time: f64| {
-            pts.partition_point(|&pts| pts as f64 * track.tick().to_f64() < time - period / 4.0)
-        };
-        before(from)..before(to)
+    /// The frames that belong to the episode, and the time in the video at which it starts.
+    fn window(&self, track: &Track, clip: Clip) -> (Range<usize>, f64) {
+        let (pts, period) = (track.pts(), self.dataset.rate.inverse().to_f64());
+        let seconds = |pts: &i64| *pts as f64 * track.tick().to_f64();
+        let first_frame = pts.first().map_or(0.0, seconds);
+        let Some(from) = clip.from else { return (0..pts.len(), first_frame) };
+        // Some writers count from zero although their video starts later, as B-frames make it.
+        let delay = (first_frame - clip.file_from).max(0.0);
+        let to = clip.to.unwrap_or(0.0).max(from + self.table.len() as f64 * period);
+        let before =
+            |time: f64| pts.partition_point(|pts| seconds(pts) < time + delay - period / 4.0);
+        (before(from)..before(to), from + delay)
     }
 }

@@ -54,6 +54,20 @@ impl Exact {
         }
     }
 
+    /// The same as feeding `count` times one value, but at no cost while there has been no other.
+    pub(super) fn feed_constant(&mut self, value: f64, count: usize) {
+        let Moments { range, mean, .. } = &mut self.moments;
+        if matches!(self.stage, Stage::First(_))
+            && count > 0
+            && (range.count == 0 || [range.low, range.high] == [value; 2])
+        {
+            (*range, *mean) =
+                (Bin { count: range.count + count as u64, low: value, high: value }, value);
+        } else {
+            self.feed(&vec![value; count]);
+        }
+    }
+
     pub(super) fn end_pass(&mut self) {
         match std::mem::replace(&mut self.stage, Stage::Narrowing(Vec::new())) {
             Stage::First(kept) => {
@@ -223,7 +237,12 @@ mod tests {
         let mut exact = Exact::new(values.len() as u64, capacity);
         let mut passes = 0;
         while !exact.is_done() {
-            values.chunks(97).for_each(|block| exact.feed(block));
+            for block in values.chunks(97) {
+                match block.iter().all(|&value| value == block[0]) {
+                    true => exact.feed_constant(block[0], block.len()),
+                    false => exact.feed(block),
+                }
+            }
             exact.end_pass();
             passes += 1;
         }

@@ -1,5 +1,6 @@
 //! The statistics that LeRobot normalises with.
 
+mod block;
 mod exact;
 mod histogram;
 mod scan;

@@ -1,15 +1,15 @@
 //! The statistics of the usable values in data files.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use arrow_schema::{Schema, SchemaRef};
-use ca3_core::arrays;
 use ca3_format::table::ParquetFile;
 use ca3_format::{Result, in_order};
 use rayon::prelude::*;
 
 use super::Stats;
+use super::block::{Block, Place};
 use super::exact::Exact;
 use crate::schema::Column;
 
@@ -19,57 +19,49 @@ const KEPT_VALUES: usize = 8 << 20;
 const WAVE_VALUES: usize = 1 << 20;
 
 /// One episode's rows.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub(crate) struct DataFile {
-    pub(crate) path: PathBuf,
-    pub(crate) rows: u64,
+    path: PathBuf,
+    rows: u64,
+    /// In a small dataset, what was read for the whole, which then serves the episode too.
+    blocks: OnceLock<Arc<[Block]>>,
 }
 
-/// Some rows: the elements of each column, row by row.
-type Block = Vec<Vec<f64>>;
+impl DataFile {
+    pub(crate) fn new(path: PathBuf, rows: u64) -> Self {
+        Self { path, rows, blocks: OnceLock::new() }
+    }
+}
 
 /// Describes the numeric columns of data files.
 pub(crate) struct Scanner<'a> {
     columns: Vec<&'a Column>,
     schema: SchemaRef,
-    elements: Vec<Element>,
-}
-
-/// Where one element's values are in a [`Block`].
-#[derive(Clone, Copy)]
-struct Place {
-    column: usize,
-    offset: usize,
-    width: usize,
-}
-
-impl Place {
-    fn values(self, block: &Block) -> impl Iterator<Item = f64> {
-        block[self.column].chunks_exact(self.width).map(move |row| row[self.offset])
-    }
-}
-
-struct Element {
-    value: Place,
-    mask: Option<Place>,
+    /// Where each element is, and where its mask is.
+    elements: Vec<(Place, Option<Place>)>,
+    keeps_blocks: bool,
 }
 
 impl<'a> Scanner<'a> {
-    pub(crate) fn new(columns: &'a [Column]) -> Self {
+    /// For a dataset of these files.
+    pub(crate) fn new(columns: &'a [Column], files: &[DataFile]) -> Self {
         let columns: Vec<_> = columns.iter().filter(|column| column.is_numeric()).collect();
-        let place = |column: usize, offset| Place { column, offset, width: columns[column].width };
         let mut elements = Vec::new();
         for (at, column) in columns.iter().enumerate() {
             let mut masks = column.masks.iter().flat_map(|(name, offsets)| {
                 let mask = columns.iter().position(|other| &other.name == name);
-                offsets.clone().map(move |offset| Some(place(mask?, offset)))
+                offsets.clone().map(move |offset| Some(Place { column: mask?, offset }))
             });
-            let element =
-                |offset| Element { value: place(at, offset), mask: masks.next().flatten() };
-            elements.extend((0..column.width).map(element));
+            elements.extend(
+                (0..column.width)
+                    .map(|offset| (Place { column: at, offset }, masks.next().flatten())),
+            );
         }
         let fields: Vec<_> = columns.iter().map(|column| column.arrow()).collect();
-        Self { columns, schema: Arc::new(Schema::new(fields)), elements }
+        // A block of a few rows still weighs something.
+        let rows: u64 = files.iter().map(|file| file.rows.max(64)).sum();
+        let keeps_blocks = rows <= (KEPT_VALUES / elements.len()) as u64;
+        Self { columns, schema: Arc::new(Schema::new(fields)), elements, keeps_blocks }
     }
 
     /// The columns that get statistics, in their order.
@@ -109,39 +101,38 @@ impl<'a> Scanner<'a> {
             let count = files.iter().take_while(fits).count();
             if count == 0 {
                 for block in self.blocks(first)? {
-                    self.feed(&[block?], tallies);
+                    self.feed(&[Arc::new([block?])], tallies);
                 }
             } else {
-                let read = |file| self.blocks(file)?.collect::<Result<Vec<_>>>();
-                let read = in_order(files[..count].par_iter().map(read))?;
-                self.feed(&read.into_iter().flatten().collect::<Vec<_>>(), tallies);
+                self.feed(
+                    &in_order(files[..count].par_iter().map(|file| self.whole(file)))?,
+                    tallies,
+                );
             }
             files = &files[count.max(1)..];
         }
         Ok(())
     }
 
-    fn feed(&self, blocks: &[Block], tallies: &mut [Exact]) {
+    fn feed(&self, blocks: &[Arc<[Block]>], tallies: &mut [Exact]) {
         let open = tallies.par_iter_mut().zip(&self.elements).filter(|(tally, _)| !tally.is_done());
-        open.for_each_init(Vec::new, |usable, (tally, element)| {
-            for block in blocks {
-                let values = element.value.values(block);
-                usable.clear();
-                match element.mask {
-                    None => usable.extend(values),
-                    Some(mask) => usable.extend(
-                        values.zip(mask.values(block)).filter(|at| at.1 != 0.0).map(|at| at.0),
-                    ),
-                }
-                tally.feed(usable);
+        open.for_each_init(Vec::new, |buffer, (tally, &(value, mask))| {
+            for block in blocks.iter().flat_map(|blocks| blocks.iter()) {
+                block.feed(tally, value, mask, buffer);
             }
         });
     }
 
+    fn whole(&self, file: &DataFile) -> Result<Arc<[Block]>> {
+        if let Some(blocks) = file.blocks.get() {
+            return Ok(blocks.clone());
+        }
+        let blocks: Arc<[Block]> = self.blocks(file)?.collect::<Result<_>>()?;
+        Ok(if self.keeps_blocks { file.blocks.get_or_init(|| blocks).clone() } else { blocks })
+    }
+
     fn blocks(&self, file: &DataFile) -> Result<impl Iterator<Item = Result<Block>>> {
         let batches = ParquetFile::open(&file.path)?.read(self.schema.clone(), 0..file.rows)?;
-        Ok(batches.map(move |batch| {
-            batch?.columns().iter().map(|column| Ok(arrays::numbers(column)?)).collect()
-        }))
+        Ok(batches.map(|batch| Block::of(&batch?)))
     }
 }
