@@ -87,17 +87,8 @@ fn for_each_wave(
     for manifest in dataset.manifests() {
         let manifest = manifest?;
         let details = Details::of(&manifest)?;
-        for (at, (episode, number, first_index)) in details.numbered().into_iter().enumerate() {
-            let pictures = details.pictures.iter().map(|camera| &camera.episodes[at]);
-            wave.push(EpisodeEntry {
-                number,
-                first_index,
-                length: episode.rows.len() as u64,
-                tasks: episode.tasks.clone(),
-                recording: manifest.name.clone(),
-                first_frames: pictures.clone().map(|it| it.first_frame).collect(),
-                stats: pictures.map(|it| it.stats.clone()).collect(),
-            });
+        for entry in EpisodeEntry::all(&manifest.name, &details) {
+            wave.push(entry);
             if wave.len() == WAVE {
                 visit(&mut wave)?;
                 wave.clear();

@@ -8,6 +8,7 @@ pub(crate) const MODALITY: &str = "meta/modality.json";
 pub(crate) const TASKS_TABLE: &str = "meta/tasks.parquet";
 pub(crate) const TASKS_LINES: &str = "meta/tasks.jsonl";
 pub(crate) const EPISODES_FOLDER: &str = "meta/episodes";
+pub(crate) const EPISODES_TABLE: &str = "meta/episodes/chunk-000/file-000.parquet";
 pub(crate) const EPISODES_LINES: &str = "meta/episodes.jsonl";
 pub(crate) const EPISODE_STATS_LINES: &str = "meta/episodes_stats.jsonl";
 

@@ -72,6 +72,14 @@ impl Exporter for LeRobot {
         commit::commit(dataset)
     }
 
+    fn check_dataset(
+        &self,
+        root: &Path,
+        manifests: &mut dyn Iterator<Item = Result<Manifest>>,
+    ) -> Result<()> {
+        meta::check(root, manifests)
+    }
+
     fn open(&self, root: &Path, manifest: &Manifest) -> Result<Box<dyn Stored>> {
         check::open(root, manifest)
     }

@@ -18,6 +18,7 @@ use crate::layout::{self, Place, Version};
 use crate::plan::Shared;
 use crate::rows::seconds;
 use crate::stats::{self, Stats};
+use crate::write::Details;
 
 /// The column, or key, that names the recording an episode was cut from.
 const RECORDING: &str = "ca3.recording";
@@ -32,6 +33,31 @@ pub(crate) struct EpisodeEntry {
     pub(crate) first_frames: Vec<u64>,
     /// In the order of the dataset's statistics.
     pub(crate) stats: Vec<Stats>,
+}
+
+impl EpisodeEntry {
+    /// A recording's episodes, with the statistics of the cameras alone.
+    pub(crate) fn all(recording: &str, details: &Details) -> impl Iterator<Item = Self> {
+        details.numbered().into_iter().enumerate().map(
+            move |(at, (episode, number, first_index))| {
+                let pictures = details.pictures.iter().map(|camera| &camera.episodes[at]);
+                Self {
+                    number,
+                    first_index,
+                    length: episode.rows.len() as u64,
+                    tasks: episode.tasks.clone(),
+                    recording: recording.to_owned(),
+                    first_frames: pictures.clone().map(|it| it.first_frame).collect(),
+                    stats: pictures.map(|it| it.stats.clone()).collect(),
+                }
+            },
+        )
+    }
+
+    pub(super) fn line(&self) -> Json {
+        let Self { number, tasks, length, recording, .. } = self;
+        json!({"episode_index": number, "tasks": tasks, "length": length, RECORDING: recording})
+    }
 }
 
 pub(crate) struct EpisodesWriter<'a> {
@@ -58,8 +84,7 @@ impl<'a> EpisodesWriter<'a> {
                 stats: Lines::create(files, layout::EPISODE_STATS_LINES)?,
             },
             Version::V30 => {
-                let path = files
-                    .create(&format!("{}/chunk-000/file-000.parquet", layout::EPISODES_FOLDER))?;
+                let path = files.create(layout::EPISODES_TABLE)?;
                 Output::Table(Box::new(ParquetWriter::create(
                     &path,
                     table(shared, stats, &[])?.schema(),
@@ -73,10 +98,15 @@ impl<'a> EpisodesWriter<'a> {
         match &mut self.output {
             Output::Table(writer) => writer.write(&table(self.shared, self.stats, entries)?),
             Output::Lines { episodes, stats } => entries.iter().try_for_each(|entry| {
-                let EpisodeEntry { number, tasks, length, recording, .. } = entry;
-                episodes.write(&json!({"episode_index": number, "tasks": tasks, "length": length, RECORDING: recording}))?;
-                let named = self.stats.iter().zip(&entry.stats).map(|((name, _), own)| (name.clone(), own.to_json()));
-                stats.write(&json!({"episode_index": number, "stats": named.collect::<Map<_, _>>()}))
+                episodes.write(&entry.line())?;
+                let named = self
+                    .stats
+                    .iter()
+                    .zip(&entry.stats)
+                    .map(|((name, _), own)| (name.clone(), own.to_json()));
+                stats.write(
+                    &json!({"episode_index": entry.number, "stats": named.collect::<Map<_, _>>()}),
+                )
             }),
         }
     }
@@ -106,7 +136,11 @@ impl Lines {
     }
 }
 
-fn table(shared: &Shared, stats: &FeatureStats, entries: &[EpisodeEntry]) -> Result<RecordBatch> {
+pub(super) fn table(
+    shared: &Shared,
+    stats: &FeatureStats,
+    entries: &[EpisodeEntry],
+) -> Result<RecordBatch> {
     let integers = |cell: &dyn Fn(&EpisodeEntry) -> u64| -> ArrayRef {
         Arc::new(Int64Array::from_iter_values(entries.iter().map(|entry| cell(entry) as i64)))
     };
@@ -126,7 +160,7 @@ fn table(shared: &Shared, stats: &FeatureStats, entries: &[EpisodeEntry]) -> Res
         ("data/chunk_index", chunks.clone()),
         ("data/file_index", files.clone()),
         ("dataset_from_index", integers(&|it| it.first_index)),
-        ("dataset_to_index", integers(&|it| it.first_index + it.length)),
+        ("dataset_to_index", integers(&|it| it.first_index.saturating_add(it.length))),
         ("meta/episodes/chunk_index", integers(&|_| 0)),
         ("meta/episodes/file_index", integers(&|_| 0)),
         (

@@ -1,6 +1,7 @@
 //! The files that describe a whole dataset.
 
 mod card;
+mod check;
 mod episodes;
 mod info;
 mod modality;
@@ -15,6 +16,7 @@ use ca3_format::{AtPath, Files, Result};
 use serde_json::{Value as Json, json};
 
 pub(crate) use card::Card;
+pub(crate) use check::check;
 pub(crate) use episodes::{EpisodeEntry, EpisodesWriter};
 pub(crate) use info::info;
 pub(crate) use modality::modality;
@@ -80,11 +82,19 @@ fn ascii(json: &str) -> String {
 
 pub(crate) fn write_tasks(files: &Files, version: Version, tasks: &[String]) -> Result<()> {
     if version == Version::V21 {
-        let line =
-            |(number, task)| ascii(&json!({"task_index": number, "task": task}).to_string()) + "\n";
-        return files
-            .write(layout::TASKS_LINES, tasks.iter().enumerate().map(line).collect::<String>());
+        let lines = tasks.iter().enumerate().map(|task| ascii(&task_line(task).to_string()) + "\n");
+        return files.write(layout::TASKS_LINES, lines.collect::<String>());
     }
+    let table = tasks_table(tasks)?;
+    ParquetWriter::create(&files.create(layout::TASKS_TABLE)?, table.schema())?
+        .write_all([Ok(table)])
+}
+
+fn task_line((number, task): (usize, &String)) -> Json {
+    json!({"task_index": number, "task": task})
+}
+
+fn tasks_table(tasks: &[String]) -> Result<RecordBatch> {
     // LeRobot looks a task up in the table's pandas index. Without this, it hands out numbers.
     let column = |name, pandas, numpy| json!({"name": name, "field_name": name, "pandas_type": pandas, "numpy_type": numpy, "metadata": null});
     let columns = [column("task_index", "int64", "int64"), column("task", "unicode", "object")];
@@ -99,6 +109,5 @@ pub(crate) fn write_tasks(files: &Files, version: Version, tasks: &[String]) -> 
         Arc::new(Int64Array::from_iter_values(0..tasks.len() as i64)),
         Arc::new(StringArray::from_iter_values(tasks)),
     ];
-    let table = RecordBatch::try_new(schema.clone(), columns)?;
-    ParquetWriter::create(&files.create(layout::TASKS_TABLE)?, schema)?.write_all([Ok(table)])
+    Ok(RecordBatch::try_new(schema, columns)?)
 }

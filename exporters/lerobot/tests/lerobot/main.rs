@@ -98,6 +98,7 @@ fn export_aligned(
         warnings.extend(notes.warnings);
     }
     LeRobot.commit(&Dataset::new(&files, &options, &plan, &records))?;
+    LeRobot.check_dataset(folder.path(), &mut manifests.iter().cloned().map(Ok))?;
     assert_eq!(files.measure()?.pop().unwrap().path, "meta/info.json");
     Ok(Export { folder, manifests, warnings: warnings.join("\n") })
 }
