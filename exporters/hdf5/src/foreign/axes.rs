@@ -1,17 +1,13 @@
 //! Which time axis each dataset lies along.
 
-use std::collections::BTreeMap;
-
 use arrow_array::cast::AsArray;
 use ca3_core::{Ratio, Scalar};
 use ca3_format::{Error, Result};
-use ca3_hdf5_io::Object;
 
 use super::inventory::{Inventory, Item};
+use super::rates;
 use super::times::{Settings, TimeName, words};
 
-const RATE_ATTRIBUTES: [&str; 6] =
-    ["fps", "frame_rate", "rate", "sample_rate", "sampling_rate", "sampling_frequency"];
 /// A `t` this short is more likely a translation.
 const SHORTEST_T: u64 = 5;
 
@@ -40,44 +36,8 @@ pub(super) fn assign(
             axes[position] = Some(axis);
         }
     }
-    // The datasets that take their rate from one place, which is a path or the command line.
-    let mut by_rate: BTreeMap<Option<String>, (Ratio, Vec<usize>)> = BTreeMap::new();
-    let has_times = axes.iter().any(Option::is_some);
-    for (position, item) in
-        items.iter().enumerate().filter(|(at, item)| axes[*at].is_none() && item.rows() > 0)
-    {
-        let stated = stated_rate(item, inventory, outside)?
-            .filter(|(place, _)| !has_times || !place.is_empty());
-        let given = || settings.rate.filter(|_| !has_times).map(|rate| (None, rate));
-        if let Some((place, rate)) = stated.map(|(place, rate)| (Some(place), rate)).or_else(given)
-        {
-            by_rate.entry(place).or_insert((rate, Vec::new())).1.push(position);
-        }
-    }
-    for (rate, positions) in by_rate.into_values() {
-        let usual = usual_rows(positions.iter().map(|&position| &items[position]));
-        // Many writers keep one more observation than actions.
-        for position in
-            positions.into_iter().filter(|&position| items[position].rows().abs_diff(usual) <= 1)
-        {
-            axes[position] = Some(Axis::Rate(rate, items[position].rows()));
-        }
-    }
+    rates::assign(inventory, outside, settings.rate, &mut axes)?;
     Ok(axes)
-}
-
-/// The number of rows that the most values have, so that no crowd of short constants outvotes the data.
-fn usual_rows<'a>(items: impl Iterator<Item = &'a Item>) -> u64 {
-    let mut votes = BTreeMap::new();
-    for item in items {
-        let (datasets, rows) = votes.entry(item.rows()).or_insert((0_u64, 0_u64));
-        (*datasets, *rows) = (*datasets + 1, rows.saturating_add(item.rows()));
-    }
-    // A length that several datasets share is the time axis, even beside one much longer dataset.
-    votes
-        .into_iter()
-        .max_by_key(|&(length, (datasets, rows))| (datasets > 1 && length > 9, rows))
-        .map_or(0, |(length, _)| length)
 }
 
 struct Candidate {
@@ -91,8 +51,10 @@ struct Candidate {
 }
 
 fn candidates(items: &[Item], settings: &Settings) -> Result<Vec<Candidate>> {
+    // One time beside longer datasets is when the recording was made.
+    let fewest = if items.iter().any(|item| item.rows() > 1) { 2 } else { 1 };
     let is_list_of_numbers = |item: &Item| {
-        item.rows() > 0
+        item.rows() >= fewest
             && item.ty.element_count() == 1
             && item.ty.scalar().is_some_and(|scalar| scalar != Scalar::Bool)
     };
@@ -181,31 +143,4 @@ fn first_scale(item: &Item) -> Option<String> {
     let axes = item.dataset.attribute("DIMENSION_LIST").ok()??;
     let scales = axes.elements().as_list_opt::<i32>()?.iter().next()??;
     scales.as_string_opt::<i32>()?.iter().next()?.map(str::to_owned)
-}
-
-/// A rate in an attribute of the dataset or of the nearest group around it, with the path of its holder.
-fn stated_rate(
-    item: &Item,
-    inventory: &Inventory,
-    outside: &Inventory,
-) -> Result<Option<(String, Ratio)>> {
-    let around = inventory.groups.iter().rev().filter(|(path, _)| item.parents.starts_with(path));
-    let around = around.map(|(path, group)| (path.join("/"), &**group));
-    let root = outside.groups.first().map(|(_, root)| (String::new(), &**root));
-    let holders = [(item.dataset.path().to_owned(), &*item.dataset as &Object)]
-        .into_iter()
-        .chain(around)
-        .chain(root);
-    for (place, holder) in holders {
-        for name in
-            holder.attribute_names()?.iter().filter(|name| RATE_ATTRIBUTES.contains(&name.as_str()))
-        {
-            let rate =
-                holder.number_attribute(name)?.and_then(|rate| format!("{rate:.6}").parse().ok());
-            if let Some(rate) = rate {
-                return Ok(Some((place, rate)));
-            }
-        }
-    }
-    Ok(None)
 }

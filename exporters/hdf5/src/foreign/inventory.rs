@@ -1,5 +1,6 @@
 //! Everything below a group, found before any of it is given a meaning.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use arrow_array::ArrayRef;
@@ -7,8 +8,6 @@ use arrow_array::cast::AsArray;
 use ca3_core::Type;
 use ca3_format::{Notes, Result};
 use ca3_hdf5_io::{ColumnReader, Dataset, Group, Member, ObjectId, batch_end};
-
-use super::episodes::is_episode;
 
 const DEPTH: usize = 64;
 
@@ -56,10 +55,10 @@ pub(super) struct Inventory {
 }
 
 impl Inventory {
-    /// Leaves out the episodes in the group `episodes_in`. What cannot be read is noted as lost.
-    pub fn of(root: &Group, episodes_in: Option<&str>, notes: &mut Notes) -> Result<Self> {
+    /// Leaves out the groups at the paths `skipped`. What cannot be read is noted as lost.
+    pub fn of(root: &Group, skipped: &HashSet<String>, notes: &mut Notes) -> Result<Self> {
         let mut inventory = Self::default();
-        inventory.add_group(root, Vec::new(), episodes_in, notes)?;
+        inventory.add_group(root, Vec::new(), skipped, notes)?;
         Ok(inventory)
     }
 
@@ -67,7 +66,7 @@ impl Inventory {
         &mut self,
         group: &Group,
         path: Vec<String>,
-        episodes_in: Option<&str>,
+        skipped: &HashSet<String>,
         notes: &mut Notes,
     ) -> Result<()> {
         let id = group.id()?;
@@ -83,14 +82,13 @@ impl Inventory {
         }
         self.seen.push(id);
         self.groups.push((path.clone(), group.clone()));
-        let holds_episodes = episodes_in == Some(&path.join("/"));
-        for name in
-            group.names()?.into_iter().filter(|name| !(holds_episodes && is_episode(group, name)))
-        {
+        for name in group.names()? {
+            let inner_path = [&path[..], std::slice::from_ref(&name)].concat();
+            if skipped.contains(&inner_path.join("/")) {
+                continue;
+            }
             let added = group.get(&name).and_then(|member| match member {
-                Some(Member::Group(inner)) => {
-                    self.add_group(&inner, [&path[..], &[name]].concat(), episodes_in, notes)
-                }
+                Some(Member::Group(inner)) => self.add_group(&inner, inner_path, skipped, notes),
                 Some(Member::Dataset(dataset)) => self.add_dataset(dataset, &path, name),
                 Some(Member::Datatype) => Ok(()),
                 None => Err(group.error(format!("the name {name:?} cannot be read"))),

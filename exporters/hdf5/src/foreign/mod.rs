@@ -9,6 +9,7 @@ mod folder;
 mod inventory;
 mod names;
 mod pictures;
+mod rates;
 mod recording;
 mod signals;
 mod times;

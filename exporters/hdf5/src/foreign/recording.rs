@@ -1,6 +1,6 @@
 //! Reading one recording.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use ca3_core::{Clock, Sink};
 use ca3_format::{Error, Notes, Result};
@@ -18,17 +18,24 @@ pub(super) fn read(source: &Source, settings: &Settings, sink: &mut dyn Sink) ->
     notes.losses.clone_from(&source.left_behind);
     let (root, outside) = match &source.episode {
         Some(episode) => {
-            (file.group(&episode.path())?, Inventory::of(&file, Some(&episode.parent), &mut notes)?)
+            (file.group(&episode.path)?, Inventory::of(&file, &episode.all, &mut notes)?)
         }
         None => ((*file).clone(), Inventory::default()),
     };
     let layout = Some(Layout::of(&root))
         .filter(|&own| own != Layout::Other)
         .unwrap_or_else(|| Layout::of(&file));
-    let inventory = Inventory::of(&root, None, &mut notes)?;
+    let inventory = Inventory::of(&root, &HashSet::new(), &mut notes)?;
     let mut reader = Reader::plan(layout, &inventory, &outside, settings, notes)?;
     if reader.streams.is_empty() {
         return Err(no_times(&root, &inventory, &outside, &reader.notes));
+    }
+    if !reader.times.is_empty()
+        && reader.streams.iter().any(|stream| matches!(stream.axis, Axis::Rate(..)))
+    {
+        reader
+            .notes
+            .warn("datasets that have a rate and no timestamps are taken to start at time 0");
     }
     let mut clock = Clock::reference(CLOCK);
     clock.utc_epoch_ns =
