@@ -28,6 +28,8 @@ pub(crate) struct Shared {
 impl File {
     /// Creates or empties a file, in the format of HDF5 1.8 and with no time of day in it.
     pub fn create(path: &Path) -> Result<Self> {
+        // The library can crash if even its first bytes find no room, so try that without it.
+        std::fs::write(path, [0; 4096]).at(path)?;
         let mut options = hdf5_metno::File::with_options();
         options.fcpl().obj_track_times(false);
         options
