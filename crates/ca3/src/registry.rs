@@ -18,6 +18,7 @@ pub(crate) static IMPORTERS: &[&dyn Importer] = &[
     &ca3_import_xdf::XdfImporter,
     &ca3_lerobot::LeRobot,
     &ca3_import_folder::FolderImporter,
+    #[cfg(feature = "hdf5")] &ca3_nwb::Nwb,
     #[cfg(feature = "hdf5")] &ca3_hdf5::Hdf5,
 ];
 

@@ -5,6 +5,7 @@
 
 mod contents;
 mod dates;
+mod foreign;
 mod layout;
 mod read;
 mod session;
@@ -12,7 +13,10 @@ mod write;
 
 use std::path::Path;
 
-use ca3_format::{ExportOptions, Exporter, Job, Manifest, Result, Setting, Stored};
+use ca3_format::{
+    Detection, Entry, ExportOptions, Exporter, ImportOptions, Importer, Job, Manifest, Result,
+    Setting, Stored,
+};
 
 const NAME: &str = "nwb";
 
@@ -43,5 +47,19 @@ impl Exporter for Nwb {
 
     fn open_file(&self, path: &Path) -> Result<Option<(Manifest, Box<dyn Stored>)>> {
         read::by_itself(path)
+    }
+}
+
+impl Importer for Nwb {
+    fn name(&self) -> &'static str {
+        NAME
+    }
+
+    fn detect(&self, path: &Path) -> Detection {
+        foreign::detect(path)
+    }
+
+    fn open(&self, path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
+        foreign::open(path, options).map(|entry| vec![entry])
     }
 }

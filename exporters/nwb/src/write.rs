@@ -28,6 +28,7 @@ pub(crate) struct Details {
     pub origin_ns: i64,
     /// Its date, if the recording fixes that.
     pub anchor: Option<String>,
+    pub has_invalid_times: bool,
 }
 
 pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
@@ -47,7 +48,8 @@ pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
     written?;
 
     let anchor = start.is_anchored.then(|| start.date.clone());
-    let manifest = job.manifest(videos?, Details { origin_ns, anchor })?;
+    let has_invalid_times = surveys.iter().any(Survey::has_absences);
+    let manifest = job.manifest(videos?, Details { origin_ns, anchor, has_invalid_times })?;
     contents.cameras(&manifest)?;
     job.embed_side_data(|name, path| {
         let notes = "Bytes of the source recording, which `ca3-import` needs to rebuild it.";

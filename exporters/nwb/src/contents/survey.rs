@@ -26,6 +26,10 @@ impl Survey {
         in_order(streams.into_par_iter().map(|index| Self::of(subject, index)))
     }
 
+    pub fn has_absences(&self) -> bool {
+        !self.absences.is_empty()
+    }
+
     fn of(subject: &Subject<'_>, index: usize) -> Result<Self> {
         let stream = &subject.recording.catalog().streams[index];
         let (mut spacing, mut absences) = (Spacing::default(), Absences::new(stream));

@@ -5,8 +5,8 @@ mod columns;
 mod series;
 
 use ca3_core::{Catalog, Field, Kind, Stream, Type};
-use ca3_format::{Content, Namespace, VALIDITY_SUFFIX, stored_fields};
-use ca3_hdf5_io::validity_type;
+use ca3_format::{Content, Namespace, VALIDITY_SUFFIX, derived_columns, stored_fields};
+use ca3_hdf5_io::{Naming, validity_type};
 
 pub(crate) use self::columns::{ColumnNames, is_duration};
 pub(crate) use self::series::{Series, SeriesKind};
@@ -112,15 +112,6 @@ impl Layout {
             .enumerate()
             .filter_map(|(index, places)| Some((index, places.as_ref()?)))
     }
-
-    /// The paths of all its series and tables.
-    pub fn paths(&self) -> impl Iterator<Item = &str> {
-        let own = self.present().flat_map(|(_, places)| {
-            let series = places.series().map(|(_, series)| &series.path);
-            series.chain(&places.video).chain([&places.table]).map(String::as_str)
-        });
-        own.chain([TIMESYNC, INVALID_TIMES, ELECTRODES])
-    }
 }
 
 impl Places {
@@ -148,6 +139,22 @@ impl Places {
         let video = ca3_media::has_aligned_video(stream)
             .then(|| format!("/acquisition/{}", taken.series.claim(&stream.name)));
         Self { table, times, fields, video }
+    }
+
+    /// The paths of its series, and of all that its table can hold.
+    pub fn paths(&self, stream: &Stream) -> Vec<String> {
+        let fixed = ["id", "timestamp", "start_time", "stop_time", TICK];
+        let fixed = fixed.iter().chain(derived_columns(stream.kind)).map(|&name| name.to_owned());
+        let mut columns: Vec<_> = fixed.chain(self.times.clone()).collect();
+        for field in &self.fields {
+            if let Home::Column(name) = &field.values {
+                let ty = stored_type(&stream.fields[field.position].ty);
+                columns.extend(Naming::Table.paths(name, &ty));
+            }
+            columns.extend(field.validity.iter().map(|(name, _)| name.clone()));
+        }
+        let series = self.series().map(|(_, series)| &series.path).chain(&self.video).cloned();
+        columns.iter().map(|name| format!("{}/{name}", self.table)).chain(series).collect()
     }
 
     /// Its series, each with the field that it holds.

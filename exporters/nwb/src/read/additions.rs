@@ -2,10 +2,11 @@
 
 use std::collections::HashSet;
 
-use ca3_format::Result;
+use ca3_format::{Manifest, Result};
 use ca3_hdf5_io::{Group, Member};
 
-use crate::layout::{Layout, SCRATCH, side_name};
+use crate::layout::{INVALID_TIMES, Layout, SCRATCH, TIMESYNC, side_name};
+use crate::write::Details;
 
 /// The groups in which NWB keeps data.
 const PLACES: [&str; 9] = [
@@ -20,9 +21,13 @@ const PLACES: [&str; 9] = [
     "/units",
 ];
 
-/// The paths of the objects that the layout does not know.
-pub(super) fn find(file: &Group, layout: &Layout) -> Result<Vec<String>> {
-    let known: HashSet<_> = layout.paths().collect();
+/// The paths of the objects and columns that were not exported.
+pub(super) fn find(file: &Group, manifest: &Manifest, layout: &Layout) -> Result<Vec<String>> {
+    let own =
+        layout.present().map(|(index, places)| places.paths(&manifest.catalog.streams[index]));
+    let own: Vec<_> = own.flatten().collect();
+    let mut known: HashSet<_> = own.iter().map(String::as_str).chain([TIMESYNC]).collect();
+    known.extend(manifest.details::<Details>()?.has_invalid_times.then_some(INVALID_TIMES));
     let above = known.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at]));
     let above: HashSet<_> = above.chain(PLACES).filter(|path| *path != "/units").collect();
     let side_data = format!("{SCRATCH}/{}", side_name(""));

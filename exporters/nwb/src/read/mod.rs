@@ -113,11 +113,11 @@ impl Stored for Export {
     }
 
     fn additions(&self) -> Result<Vec<String>> {
-        additions::find(&self.file, &self.layout)
+        additions::find(&self.file, &self.manifest, &self.layout)
     }
 
     fn check(&self, subject: &Subject<'_>) -> Result<()> {
-        let Details { origin_ns, anchor } = self.manifest.details()?;
+        let Details { origin_ns, anchor, .. } = self.manifest.details()?;
         anchor.map_or(Ok(()), |anchor| self.check_anchor(&anchor))?;
         let (pass, surveys) = (&Pass::checking(&self.file), &Survey::all(subject)?);
         let contents = Contents { pass, subject, layout: &self.layout, surveys, origin_ns };
