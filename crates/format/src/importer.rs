@@ -1,5 +1,5 @@
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ca3_core::Sink;
 use serde::{Deserialize, Serialize};
@@ -36,6 +36,7 @@ type ReadEntry = dyn Fn(&mut dyn Sink, &Path) -> Result<Notes> + Send + Sync;
 /// One recording of an input, not read yet.
 pub struct Entry {
     name: Option<String>,
+    companions: Vec<PathBuf>,
     read: Box<ReadEntry>,
 }
 
@@ -45,12 +46,22 @@ impl Entry {
     pub fn new(
         read: impl Fn(&mut dyn Sink, &Path) -> Result<Notes> + Send + Sync + 'static,
     ) -> Self {
-        Self { name: None, read: Box::new(read) }
+        Self { name: None, companions: Vec::new(), read: Box::new(read) }
     }
 
     /// The same as one of several recordings, such as `episode_000003`.
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { name: Some(name.into()), ..self }
+    }
+
+    /// The same with files beside the input that `read` takes in, or else reports as left behind.
+    pub fn with_companions(self, companions: Vec<PathBuf>) -> Self {
+        Self { companions, ..self }
+    }
+
+    /// The files beside the input that belong to it.
+    pub fn companions(&self) -> &[PathBuf] {
+        &self.companions
     }
 
     /// Its name within the input.

@@ -90,6 +90,7 @@ impl<'a> Finder<'a> {
         });
         children.sort();
         let (count, mut others) = (children.len(), Vec::new());
+        let found_before = self.found.len();
         for child in children {
             if !self.add_whole_recordings(&child)? {
                 others.push(child);
@@ -98,6 +99,12 @@ impl<'a> Finder<'a> {
         if others.len() == count {
             return Ok(false);
         }
+        let companions = self.found[found_before..].iter().flat_map(|found| match &found.origin {
+            Origin::Foreign(entry) => entry.companions(),
+            _ => &[],
+        });
+        let companions: HashSet<_> = companions.collect();
+        others.retain(|other| !companions.contains(other));
         let Some(capture) = registry::importer(CAPTURE_FOLDER) else { return Ok(true) };
         for other in others {
             let is_table =

@@ -49,8 +49,8 @@ pub(crate) fn import(bag: &Bag, sink: &mut dyn Sink) -> Result<Notes> {
     let is_used = |path: &Path| {
         path.canonicalize().is_ok_and(|path| videos.iter().any(|video| video.starts_with(&path)))
     };
-    for stray in bag.strays.iter().filter(|stray| !is_used(stray)) {
-        notes.lose(format!("{} is no part of the bag, and was left behind", stray.display()));
+    for other in bag.others.iter().filter(|other| !is_used(other)) {
+        notes.lose(format!("{} is no part of the bag, and was left behind", other.display()));
     }
     Ok(notes)
 }

@@ -30,6 +30,7 @@ impl Importer for McapImporter {
 
     fn open(&self, path: &Path, _: &ImportOptions) -> Result<Vec<Entry>> {
         let bag = file::find_bag(path)?;
-        Ok(vec![Entry::new(move |sink, _| import::import(&bag, sink))])
+        let companions = bag.others.clone();
+        Ok(vec![Entry::new(move |sink, _| import::import(&bag, sink)).with_companions(companions)])
     }
 }

@@ -29,14 +29,17 @@ pub(crate) fn find_bag(path: &Path) -> Result<Bag> {
     if first_bytes(path, 8) == ROS1_MAGIC {
         return Err(Error::file(path, "it is a ROS 1 bag. Turn it into MCAP with `mcap convert`"));
     } else if !path.is_dir() {
-        Part::open(path)?;
-        return Ok(Bag { files: vec![path.to_owned()], ..Bag::default() });
+        // Open World Agents records its video beside the file, under the same name.
+        let has_video = Part::open(path)?.profile().is_some_and(|profile| profile == "owa");
+        let videos = ["mkv", "mp4"].map(|extension| path.with_extension(extension));
+        let others = videos.into_iter().filter(|video| has_video && video.is_file()).collect();
+        return Ok(Bag { files: vec![path.to_owned()], others, ..Bag::default() });
     }
-    let (files, strays) = contents(path)?;
+    let (files, others) = contents(path)?;
     if has_description(path) {
-        Ok(Bag { strays, ..described_bag(path, files)? })
+        Ok(Bag { others, ..described_bag(path, files)? })
     } else if is_split_bag(path, &files) {
-        Ok(Bag { is_inferred: files.len() > 1, files, strays, ..Bag::default() })
+        Ok(Bag { is_inferred: files.len() > 1, files, others, ..Bag::default() })
     } else {
         Err(Error::file(path, "it has no metadata.yaml, and holds no numbered parts of one bag"))
     }

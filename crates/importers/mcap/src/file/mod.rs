@@ -23,8 +23,8 @@ pub(crate) struct Bag {
     pub custom_data: Vec<(String, String)>,
     /// Files that `metadata.yaml` lists and that are not there.
     pub missing: Vec<String>,
-    /// What else is in its folder.
-    pub strays: Vec<PathBuf>,
+    /// Files that came with it, and are left behind unless its messages point at them.
+    pub others: Vec<PathBuf>,
 }
 
 /// Takes `N` bytes from the front.

@@ -158,6 +158,18 @@ impl Part {
         self.summary(&mut visit).ok().and(time)
     }
 
+    /// The profile that the header names, such as `ros2`.
+    pub fn profile(&self) -> Option<String> {
+        let mut body = Vec::new();
+        let Next::Whole(op::HEADER) =
+            self.next_record(&mut self.after_magic().ok()?, &mut body).ok()?
+        else {
+            return None;
+        };
+        let Ok(Record::Header(header)) = mcap::parse_record(op::HEADER, &body) else { return None };
+        Some(header.profile)
+    }
+
     /// The log time of the first message.
     pub fn start_time(&self) -> Option<u64> {
         let (mut input, mut body) = (self.after_magic().ok()?, Vec::new());
