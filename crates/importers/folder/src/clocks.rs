@@ -1,6 +1,7 @@
 //! Which clock each stream is on, and what links it to the reference.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use ca3_core::{Clock, Sink, SyncPair};
 use ca3_format::{Error, Notes, Result};
@@ -18,8 +19,8 @@ const SINCE_START: &str = "since start";
 pub struct Clocks {
     reference: Clock,
     others: BTreeMap<String, Clock>,
-    /// The clock of each source.
-    pub of_sources: Vec<Clock>,
+    /// The name of each source's clock; `None` for the reference.
+    of_sources: Vec<Option<String>>,
     /// The `start` of recording.toml, if no clock holds it.
     pub unused_start: Option<i64>,
 }
@@ -32,101 +33,52 @@ impl Clocks {
         notes: &mut Notes,
     ) -> Result<Self> {
         let Context { settings, options, .. } = context;
-        let mut names: Vec<_> =
-            sources.iter().map(|source| settings.stream(&source.name).clock.clone()).collect();
-        let mut others = BTreeMap::new();
-        let mut reference_eras = Vec::new();
+        let stated = sources.iter().map(|source| settings.stream(&source.name).clock.clone());
+        let mut clocks = Self {
+            reference: Clock::reference(REFERENCE),
+            others: BTreeMap::new(),
+            of_sources: stated.map(|name| name.filter(|name| name != REFERENCE)).collect(),
+            unused_start: None,
+        };
+        let mut eras = Vec::new();
         for (place, table) in sync_files {
-            let name = owner(&place, sources, &mut names).ok_or_else(|| {
-                table.error("no stream or clock has this file's name. Name it after one, as in imu.sync.csv")
-            })?;
             let (pairs, era) = sync::read(&table, options, notes)?;
-            let mut clock = Clock::against(&name, REFERENCE);
-            clock.pairs = pairs;
-            if name == REFERENCE || others.insert(name.clone(), clock).is_some() {
-                return Err(table.error(format!(
-                    "the clock {name:?} is the reference or has another sync file"
-                )));
-            }
-            reference_eras.extend(era.map(|era| (era, table.path)));
+            clocks.link(&place, pairs, sources).map_err(|problem| table.error(problem))?;
+            eras.extend(era.map(|era| (era, table.path)));
         }
         // The other columns of a timestamps file follow their camera, and have its times.
         for at in (1..sources.len()).filter(|&at| sources[at].place == sources[at - 1].place) {
-            names[at] = names[at - 1].clone();
+            clocks.of_sources[at] = clocks.of_sources[at - 1].clone();
         }
-        let mut names: Vec<_> =
-            names.into_iter().map(|name| name.unwrap_or(REFERENCE.into())).collect();
-        let on_reference = sources.iter().zip(&names).filter(|(_, name)| *name == REFERENCE);
-        reference_eras.extend(
-            on_reference.filter_map(|(source, _)| Some((source.era?, source.path.clone()))),
+        let sharing = clocks.on_reference(sources);
+        eras.extend(
+            sharing.iter().filter_map(|(_, source)| Some((source.era?, source.path.clone()))),
         );
 
         let start = settings.start_ns(options)?;
-        let path_in =
-            |wanted| reference_eras.iter().find(|(era, _)| *era == wanted).map(|(_, path)| path);
-        if let Some(path) = path_in(Era::Local) {
-            if path_in(Era::Unix).is_some() || start.is_some() {
-                let problem = "its dates state no zone, but other times in the recording are in UTC. Give \
-                               their zone with --time-zone, such as UTC or +02:00";
-                return Err(Error::file(path, problem));
-            }
-            let path = path.display();
-            notes.warn(format!(
-                "{path}: its dates state no zone and were read as UTC. For another, use --time-zone"
-            ));
+        if is_dated(&eras, start.is_some(), notes)? {
+            clocks.reference.utc_epoch_ns = Some(0);
+            clocks.place_undated(&sharing, start, notes);
+        } else {
+            clocks.reference.utc_epoch_ns = start;
+            warn_of_assumed_starts(&sharing, notes);
         }
-        let is_dated = path_in(Era::Unix).or(path_in(Era::Local)).is_some();
-        let starts_late = |(source, name): (&Source, &String)| {
-            name == REFERENCE && source.starts_after(2 * SECOND)
-        };
-        let is_far_from_zero = sources.iter().zip(&names).any(starts_late);
-        for (source, name) in sources.iter().zip(&mut names).filter(|(_, name)| *name == REFERENCE)
-        {
-            let (path, stream) = (source.path.display(), &source.name);
-            match (source.era, is_dated, start) {
-                (Some(Era::File | Era::Relative), true, Some(start)) => {
-                    let mut clock = Clock::against(SINCE_START, REFERENCE);
-                    clock.pairs.push(SyncPair::new(0, start));
-                    others.insert(SINCE_START.to_owned(), clock);
-                    SINCE_START.clone_into(name);
-                }
-                (Some(Era::File), true, None) => {
-                    *name = format!("{stream} file");
-                    notes.warn(format!(
-                        "{path} has no timestamps, but other streams are in Unix time, so its clock is not \
-                         linked to theirs. Add {stream}.timestamps.csv or {stream}.sync.csv, or set `start` \
-                         in recording.toml"
-                    ));
-                }
-                (Some(Era::Relative), true, None) => notes.warn(format!(
-                    "{path}: its times are not Unix times as other streams' are, so they will not line up. \
-                     Add {stream}.sync.csv, or set `start` in recording.toml"
-                )),
-                (Some(Era::File), false, _) if is_far_from_zero => notes.warn(format!(
-                    "{path} has no timestamps and is taken to start at time 0, while other streams start \
-                     later. If that is wrong, add {stream}.timestamps.csv or {stream}.sync.csv"
-                )),
-                _ => {}
-            }
-        }
-
-        for name in names.iter().filter(|name| *name != REFERENCE) {
-            others.entry(name.clone()).or_insert_with(|| Clock::unlinked(name));
+        for name in clocks.of_sources.iter().flatten() {
+            clocks.others.entry(name.clone()).or_insert_with(|| Clock::unlinked(name));
         }
         for (name, constants) in &settings.clocks {
-            let clock = others.get_mut(name).ok_or_else(|| {
-                settings.error(format!(
-                    "[clocks.{name}]: no stream has a clock of its own with that name"
-                ))
-            })?;
+            let unknown =
+                || settings.error(format!("[clocks.{name}]: no stream is on a clock of that name"));
+            let clock = clocks.others.get_mut(name).ok_or_else(unknown)?;
             (clock.asymmetry_ns, clock.wander_ppm) = (constants.asymmetry_ns, constants.wander_ppm);
         }
-        let mut reference = Clock::reference(REFERENCE);
-        reference.utc_epoch_ns = if is_dated { Some(0) } else { start };
-        let of_sources =
-            names.iter().map(|name| others.get(name).unwrap_or(&reference).clone()).collect();
-        let unused_start = start.filter(|_| is_dated && !others.contains_key(SINCE_START));
-        Ok(Self { reference, others, of_sources, unused_start })
+        Ok(clocks)
+    }
+
+    /// The clock of the source at a position.
+    pub fn of_source(&self, source: usize) -> &Clock {
+        let own = self.of_sources[source].as_ref().and_then(|name| self.others.get(name));
+        own.unwrap_or(&self.reference)
     }
 
     pub fn declare(&self, sink: &mut dyn Sink) -> Result<()> {
@@ -134,6 +86,93 @@ impl Clocks {
             sink.add_clock(clock.clone())?;
         }
         Ok(())
+    }
+
+    fn on_reference<'a>(&self, sources: &'a [Source]) -> Vec<(usize, &'a Source)> {
+        sources.iter().enumerate().filter(|&(at, _)| self.of_sources[at].is_none()).collect()
+    }
+
+    /// Gives the pairs of the sync file at `place` to the clock that it is named after.
+    fn link(
+        &mut self,
+        place: &[String],
+        pairs: Vec<SyncPair>,
+        sources: &[Source],
+    ) -> Result<(), String> {
+        let name = owner(place, sources, &mut self.of_sources).ok_or(
+            "no stream or clock has this file's name. Name it after one, as in imu.sync.csv",
+        )?;
+        let mut clock = Clock::against(&name, REFERENCE);
+        clock.pairs = pairs;
+        match name == REFERENCE || self.others.insert(name.clone(), clock).is_some() {
+            true => Err(format!("the clock {name:?} is the reference or has another sync file")),
+            false => Ok(()),
+        }
+    }
+
+    /// Deals with the sources that count from zero on a reference clock in Unix time.
+    fn place_undated(
+        &mut self,
+        sharing: &[(usize, &Source)],
+        start: Option<i64>,
+        notes: &mut Notes,
+    ) {
+        self.unused_start = start;
+        for &(at, source) in sharing {
+            let (path, stream) = (source.path.display(), &source.name);
+            match (source.era, start) {
+                (Some(Era::File | Era::Relative), Some(start)) => {
+                    let mut clock = Clock::against(SINCE_START, REFERENCE);
+                    clock.pairs.push(SyncPair::new(0, start));
+                    self.others.insert(SINCE_START.to_owned(), clock);
+                    (self.of_sources[at], self.unused_start) = (Some(SINCE_START.to_owned()), None);
+                }
+                (Some(Era::File), None) => {
+                    self.of_sources[at] = Some(format!("{stream} file"));
+                    notes.warn(format!(
+                        "{path} has no timestamps, but other streams are in Unix time, so its clock \
+                         is not linked to theirs. Add {}, or set `start` in recording.toml",
+                        source.timing_file()
+                    ));
+                }
+                (Some(Era::Relative), None) => notes.warn(format!(
+                    "{path}: its times are not Unix times as other streams' are, so they will not \
+                     line up. Add {stream}.sync.csv, or set `start` in recording.toml"
+                )),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Whether any of the files on the reference clock has dates or Unix times.
+fn is_dated(eras: &[(Era, PathBuf)], has_start: bool, notes: &mut Notes) -> Result<bool> {
+    let file_in = |wanted| eras.iter().find(|(era, _)| *era == wanted).map(|(_, path)| path);
+    let Some(local) = file_in(Era::Local) else { return Ok(file_in(Era::Unix).is_some()) };
+    if file_in(Era::Unix).is_some() || has_start {
+        let problem = "its dates state no zone, but other times in the recording are in UTC. Give \
+                       their zone with --time-zone, such as UTC or +02:00";
+        return Err(Error::file(local, problem));
+    }
+    notes.warn(format!(
+        "{}: its dates state no zone and were read as UTC. For another, use --time-zone",
+        local.display()
+    ));
+    Ok(true)
+}
+
+/// A logger that counts from its start-up does not share its zero with a video.
+fn warn_of_assumed_starts(sharing: &[(usize, &Source)], notes: &mut Notes) {
+    if !sharing.iter().any(|(_, source)| source.starts_after(2 * SECOND)) {
+        return;
+    }
+    for (_, source) in sharing.iter().filter(|(_, source)| source.era == Some(Era::File)) {
+        notes.warn(format!(
+            "{} has no timestamps and is taken to start at time 0, while other streams start \
+             later. If that is wrong, add {}",
+            source.path.display(),
+            source.timing_file()
+        ));
     }
 }
 

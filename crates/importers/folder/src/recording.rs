@@ -8,7 +8,7 @@ use ca3_format::{Error, Notes, Result};
 use crate::captures::Capture;
 use crate::clocks::Clocks;
 use crate::files::{self, File, FileKind};
-use crate::inventory::{Found, Inventory};
+use crate::inventory::{Found, Inventory, Item};
 use crate::options::Options;
 use crate::settings::Settings;
 use crate::source::{Context, Source};
@@ -51,8 +51,8 @@ pub fn import(capture: &Capture, options: &Options, sink: &mut dyn Sink) -> Resu
         )?;
     }
     attachments::write(&others, |file| settings.attaches(file), sink, &mut notes)?;
-    for (source, clock) in sources.iter().zip(&clocks.of_sources) {
-        source.write(clock, &settings, sink, &mut notes)?;
+    for (at, source) in sources.iter().enumerate() {
+        source.write(clocks.of_source(at), &settings, sink, &mut notes)?;
     }
     Ok(notes)
 }
@@ -89,7 +89,7 @@ fn list_files(path: &Path, notes: &mut Notes) -> Result<Vec<(File, FileKind)>> {
 }
 
 /// `--time-column` need not fit every table, but it must fit one.
-fn check_time_column(items: &[crate::inventory::Item], options: &Options) -> Result<()> {
+fn check_time_column(items: &[Item], options: &Options) -> Result<()> {
     let Some(word) = &options.time_column else { return Ok(()) };
     let tables = items.iter().filter_map(|item| match &item.found {
         Found::Table(found) => Some(&found.table),

@@ -144,6 +144,12 @@ impl Source {
         }
     }
 
+    /// The name of the file that would give times to a source that has none.
+    pub fn timing_file(&self) -> String {
+        let is_camera = matches!(self.body, Body::Video(_) | Body::Images(_));
+        format!("{}.{}.csv", self.name, if is_camera { "timestamps" } else { "sync" })
+    }
+
     /// Whether it is a signal whose first time is later than this.
     pub fn starts_after(&self, time_ns: i64) -> bool {
         matches!(&self.body, Body::Table(table) if table.signal_start() > Some(time_ns))

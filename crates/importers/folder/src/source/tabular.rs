@@ -11,10 +11,10 @@ use super::{Context, Target};
 use crate::files::File;
 use crate::inventory::TableFile;
 use crate::sync::Resets;
-use crate::table::cell::{Mark, Traits};
+use crate::table::cell::{Traits, readings};
 use crate::table::fields::{Planner, TableField};
 use crate::table::values::Values;
-use crate::table::{Block, Survey, Table};
+use crate::table::{Block, Survey, Table, is_value};
 use crate::time::Era;
 use crate::time::columns::TimeColumns;
 use crate::time::reader::{TimeContext, TimeReader};
@@ -178,7 +178,10 @@ impl Tabular {
             if let RowTimes::Nominal(_) = self.times {
                 batch.ticks = Int64Array::from_iter_values(first..written);
             }
-            Ok(if batch.is_empty() { () } else { sink.append(index, &batch)? })
+            if !batch.is_empty() {
+                sink.append(index, &batch)?;
+            }
+            Ok(())
         };
         self.table.for_each_block(|block| self.batch(block), append)?;
         if written as u64 == self.rows { Ok(()) } else { Err(self.table.changed()) }
@@ -212,9 +215,6 @@ impl Tabular {
 
 /// Whether a table has several columns, and its first rows hold nothing but numbers and dates.
 fn is_plain_data(table: &Table) -> bool {
-    let is_plain = |cell: &String| {
-        !crate::table::cell::readings(cell)[Mark::Point as usize].has(Traits::TEXT)
-            || crate::table::is_value(cell)
-    };
+    let is_plain = |cell: &String| is_value(cell) || readings(cell)[0].has(Traits::ABSENT);
     table.headings().len() > 1 && table.layout.sample.iter().flatten().all(is_plain)
 }
