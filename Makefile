@@ -25,7 +25,7 @@ test: build-tools readers ffmpeg
 	scripts/system-package chromium chromium chromium
 	cargo build --locked --workspace --all-targets
 	cargo test --locked --workspace --no-fail-fast
-	$(READERS)/python -m pytest
+	OMP_NUM_THREADS=1 $(READERS)/python -m pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 lint: build-tools
 	cargo fmt --all --check
