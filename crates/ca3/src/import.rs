@@ -106,6 +106,7 @@ pub fn import(
             Ok((ImportedRecording::new(source, file.hash, reading)?, file))
         });
         let written = all_or_named(sources.iter().map(|source| source.name.as_str()), results)?;
+        ca3_core::Cancellation::check()?;
         let recordings = written
             .into_iter()
             .map(|(recording, file)| Ok(ImportedRecording { path: file.publish()?, ..recording }));

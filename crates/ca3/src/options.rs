@@ -93,10 +93,15 @@ impl Options {
         Ok(options)
     }
 
+    /// The options that decide the rows.
+    pub fn timesync(&self) -> &ca3_timesync::Options {
+        &self.timesync
+    }
+
     /// Runs `work` on as many threads as `jobs` allows.
     pub(crate) fn on_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         let threads = self.general.jobs.map_or(0, usize::from);
-        rayon::ThreadPoolBuilder::new().num_threads(threads).build().at("--jobs")?.install(work)
+        ca3_core::Cancellation::thread_pool(threads).at("--jobs")?.install(work)
     }
 }
 

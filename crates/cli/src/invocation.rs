@@ -67,7 +67,10 @@ impl Invocation {
     }
 }
 
-fn read_config(path: &Path) -> Result<serde_json::Map<String, Json>, Box<dyn std::error::Error>> {
+/// The keys of a configuration file, as [`Options`] reads them.
+pub fn read_config(
+    path: &Path,
+) -> Result<serde_json::Map<String, Json>, Box<dyn std::error::Error>> {
     let bytes = std::fs::read(path)?;
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16(&bytes.as_chunks().0.iter().map(|pair| unit(*pair)).collect::<Vec<_>>())

@@ -14,6 +14,7 @@ use clap::ArgMatches;
 
 use crate::bar::Bar;
 use crate::invocation::Invocation;
+pub use crate::invocation::read_config;
 
 /// One of the three commands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

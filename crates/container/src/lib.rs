@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod addresses;
 mod checkpoint;
 mod chunk;
 mod codec;
@@ -25,6 +26,7 @@ mod source;
 mod value;
 mod writer;
 
+pub use addresses::Addresses;
 pub use chunk::{Chunk, Select};
 pub use codec::Codec;
 pub use describe::Describe;

@@ -8,7 +8,9 @@ use crate::index::{ENTRY_BYTES, Run, StreamIndex};
 use crate::layout::Layout;
 use crate::record::{self, Header};
 use crate::source::read_vec;
-use crate::{ByteSource, Catalog, Chunk, ChunkEntry, Codec, Error, Result, Select, chunk};
+use crate::{
+    Addresses, ByteSource, Catalog, Chunk, ChunkEntry, Codec, Error, Result, Select, chunk,
+};
 
 /// An open CA3 file. It never changes once open and holds no lock, so threads and forked processes can
 /// share it.
@@ -181,6 +183,18 @@ impl Reader {
         Ok(())
     }
 
+    /// Where a chunk's columns lie in [`Self::source`]; `None` if it is compressed.
+    pub fn addresses(&self, stream: usize, entry: &ChunkEntry) -> Result<Option<Addresses>> {
+        self.catalog().stream(stream)?;
+        let start = read_vec(&self.source, entry.offset, chunk::PAYLOAD)?;
+        Addresses::of(&start, entry, &self.layouts[stream]).map_err(|error| error.at(entry.offset))
+    }
+
+    /// The file's bytes, for reading at [`Addresses`].
+    pub fn source(&self) -> &dyn ByteSource {
+        &self.source
+    }
+
     /// The bytes of the attachment at a position in the catalog.
     pub fn attachment(&self, index: usize) -> Result<Vec<u8>> {
         let offset = self.declared.blobs.get(index);
@@ -189,15 +203,17 @@ impl Reader {
         Header::read(&self.source, *offset)?.expect(record::BLOB)?.read_body(&self.source)
     }
 
-    /// Checks every byte of a sealed file against its checksum.
-    pub fn check_all_records(&self) -> Result<()> {
-        let (mut offset, size) = (record::FILE_HEADER_BYTES, self.source.size()?);
-        while offset < size {
-            let header = Header::read(&self.source, offset)?;
-            header.read_body(&self.source)?;
-            offset = header.end();
-        }
-        Ok(())
+    /// Checks every byte of a sealed file against its checksum, a record at each step.
+    pub fn check_records(&self) -> impl Iterator<Item = Result<()>> {
+        let mut next = Some(record::FILE_HEADER_BYTES);
+        std::iter::from_fn(move || {
+            let checked = next.take().map(|offset| {
+                let header = Header::read(&self.source, offset)?;
+                header.read_body(&self.source)?;
+                Ok(Some(header.end()).filter(|&end| Some(end) != self.source.size().ok()))
+            })?;
+            Some(checked.map(|following| next = following))
+        })
     }
 }
 

@@ -20,6 +20,9 @@ pub enum Error {
     /// A descriptor or a sample breaks a rule of the format.
     #[error(transparent)]
     Rule(#[from] ContainerError),
+    /// The work was stopped through its [`crate::Cancellation`].
+    #[error("cancelled")]
+    Cancelled,
     /// An Arrow kernel failed.
     #[error(transparent)]
     Arrow(#[from] arrow_schema::ArrowError),

@@ -38,6 +38,11 @@ impl Ca3File {
         Ok(Self { reader: reader.map_err(in_file(path))?, path: path.to_owned() })
     }
 
+    /// What errors call it.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// The container's own reader, for its index, provenance and raw rows.
     pub fn container(&self) -> &Reader {
         &self.reader
@@ -62,10 +67,14 @@ impl Ca3File {
 
     /// Checks every byte against its checksum and the content against the seal, and gives the content hash.
     pub fn verify(&self) -> Result<Hash> {
-        let (hash, records) =
-            rayon::join(|| crate::content_hash(self), || self.reader.check_all_records());
+        let check_records = || {
+            self.reader.check_records().try_for_each(|checked| {
+                checked.map_err(in_file(&self.path)).and(crate::Cancellation::check())
+            })
+        };
+        let (hash, records) = rayon::join(|| crate::content_hash(self), check_records);
         let hash = hash?;
-        records.map_err(in_file(&self.path))?;
+        records?;
         match self.sealed_hash() {
             Some(sealed) if sealed != hash => Err(in_file(&self.path)(ContainerError::Invalid(
                 format!("its content has the hash {hash}, but its seal says {sealed}"),
@@ -87,6 +96,7 @@ impl Recording for Ca3File {
     fn read(&self, stream: usize, samples: Range<u64>, select: Select) -> Result<Batches<'_>> {
         let descriptor = self.catalog().stream(stream)?;
         Ok(Box::new(self.reader.chunks(stream, samples.clone()).map(move |entry| {
+            crate::Cancellation::check()?;
             let entry = entry.map_err(in_file(&self.path))?;
             let chunk =
                 self.reader.read_chunk(stream, &entry, select).map_err(in_file(&self.path))?;

@@ -26,6 +26,7 @@ compile_error!("Arrow buffers are used as stored bytes, which needs a little-end
 
 pub mod arrays;
 mod batch;
+mod cancel;
 mod compression;
 mod error;
 mod file;
@@ -44,11 +45,12 @@ mod writer;
 
 pub use batch::Batch;
 pub use ca3_container::{
-    Attachment, Attribute, ByteSource, Calibration, Catalog, Clock, Color, Column, Direction,
-    Encoding, Error as ContainerError, Field, Frame, Handedness, Kind, Loss, MAGIC, Picture, Ratio,
-    Reason, Role, Samples, Scalar, Segment, Select, Stream, SyncPair, TimeColumn, TimeKind,
-    Transform, Type, Unit, Validity, WriterOptions, limits,
+    Addresses, Attachment, Attribute, ByteSource, Calibration, Catalog, Chunk, ChunkEntry, Clock,
+    Color, Column, Direction, Encoding, Error as ContainerError, Field, Frame, Handedness, Kind,
+    Loss, MAGIC, Picture, Ratio, Reason, Role, Samples, Scalar, Segment, Select, Stream, SyncPair,
+    TimeColumn, TimeKind, Transform, Type, Unit, Validity, WriterOptions, limits,
 };
+pub use cancel::Cancellation;
 pub use compression::zstd_codec;
 pub use error::{Error, Result};
 pub use file::Ca3File;

@@ -41,6 +41,7 @@ impl<W: Write> Ca3Writer<W> {
 
     /// Appends samples that are already packed.
     pub fn append_samples(&mut self, stream: usize, samples: &Samples<'_>) -> Result<()> {
+        crate::Cancellation::check()?;
         self.writer.append(stream, samples).map_err(blame(&self.path))?;
         self.streams[stream].update(samples);
         Ok(())

@@ -118,14 +118,15 @@ impl Recording for Exported {
         self.catalog.stream(stream)?;
         let end = samples.end.min(self.sample_count(stream));
         let samples = samples.start.min(end)..end;
-        Ok(match self.packets[stream].as_ref().filter(|_| select == Select::All) {
+        let batches = match self.packets[stream].as_ref().filter(|_| select == Select::All) {
             Some(packets) => video::with_packets(
                 packets,
                 samples.start,
                 self.stored.read(stream, samples, Select::Fixed)?,
             ),
             None => self.stored.read(stream, samples, select)?,
-        })
+        };
+        Ok(Box::new(batches.map(|batch| ca3_core::Cancellation::check().and(batch))))
     }
 
     fn attachment(&self, index: usize) -> ca3_core::Result<Vec<u8>> {

@@ -71,6 +71,7 @@ impl Output {
         in_order(
             files.par_iter().map(|file| File::open(file).and_then(|file| file.sync_all()).at(file)),
         )?;
+        ca3_core::Cancellation::check()?;
         if let Some(old) = &self.old {
             self.remove(old)?;
         }

@@ -53,6 +53,7 @@ impl Source {
         scratch_parent: &Path,
         options: &Options,
     ) -> Result<Reading> {
+        ca3_core::Cancellation::check()?;
         let reading = match &self.origin {
             Origin::Ca3 => {
                 let file = Ca3File::open(&self.path)?;

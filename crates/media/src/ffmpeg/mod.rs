@@ -9,13 +9,18 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
+use ca3_core::Cancellation;
 use tempfile::TempDir;
 
 use crate::{Error, Result};
 
 /// Enough for ffmpeg's description of a file, or for its last complaints.
 const LOG_KEPT: usize = 1 << 16;
+/// How long ffmpeg may run on after a cancellation.
+const PATIENCE: Duration = Duration::from_millis(50);
 
 /// A temporary folder inside `parent`, or else in the system's place for them.
 pub(crate) fn scratch(parent: Option<&Path>) -> Result<TempDir> {
@@ -109,10 +114,12 @@ impl Ffmpeg {
             // Dropped before the scope waits for the reader, which ends only when the child does.
             let mut child = Running(child);
             let stderr = child.0.stderr.take();
-            let log = scope.spawn(|| tail(stderr));
+            let (sender, ended) = mpsc::channel();
+            scope.spawn(move || sender.send(tail(stderr)));
             if let (Some(input), Some(mut stdin)) = (input, child.0.stdin.take()) {
                 let mut is_closed = false;
                 let fed = input(&mut |bytes| {
+                    Cancellation::check()?;
                     stdin.write_all(bytes).inspect_err(|_| is_closed = true).map_err(failed)
                 });
                 // If ffmpeg stopped reading, its own words say why.
@@ -121,8 +128,13 @@ impl Ffmpeg {
                 }
             }
             let output = tail(child.0.stdout.take());
-            let status = child.0.wait().map_err(failed)?;
-            Ok(Outcome { status, output, log: log.join().unwrap_or_default() })
+            let log = loop {
+                match ended.recv_timeout(PATIENCE) {
+                    Err(RecvTimeoutError::Timeout) => Cancellation::check()?,
+                    log => break log.unwrap_or_default(),
+                }
+            };
+            Ok(Outcome { status: child.0.wait().map_err(failed)?, output, log })
         })
     }
 }
