@@ -1,0 +1,76 @@
+"""The commands as functions. Each releases the GIL, and returns what its command prints with `--json`."""
+
+import datetime
+import json
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from . import _native
+from ._errors import LossWarning, UsageError
+
+Path: TypeAlias = str | os.PathLike[str]
+Report: TypeAlias = dict[str, Any]
+
+
+def export(inputs: Path | Iterable[Path], *, to: str, out: Path, config: Path | None = None, **options: Any) -> Report:
+    """Exports recordings to the folder `out` and verifies them, as `ca3-export` does.
+
+    Options are its flags: `fps=30`, `align={"imu": "mean"}`, `overwrite=True`, and `from_` for `--from`.
+    """
+    return _run("export", inputs, out, {"to": to, **options}, config)
+
+
+def import_recording(inputs: Path | Iterable[Path], *, out: Path, config: Path | None = None, **options: Any) -> Report:
+    """Reads anything importable into the `.ca3` file or the folder `out`, as `ca3-import` does."""
+    return _run("import", inputs, out, options, config)
+
+
+def verify(path: Path, **options: Any) -> Report:
+    """Checks a CA3 file, a folder of them or an export, and raises an error that names any change."""
+    return _run("verify", [path], "", options, None)
+
+
+def recover(path: Path, *, out: Path, **options: Any) -> Report:
+    """Saves every whole chunk of a cut or damaged CA3 file to a new one."""
+    return _run("recover", [path], out, options, None)
+
+
+def _run(name: str, inputs: Path | Iterable[Path], out: Path, options: dict[str, Any], config: Path | None) -> Report:
+    report: Report = json.loads(_native.command(name, paths(inputs), out, options_json(options), config))
+    for part in (report, *report["recordings"]):
+        prefix = f"{part['name']}: " if "name" in part else ""
+        for key, category in (("warnings", UserWarning), ("losses", LossWarning)):
+            for note in part.get(key, ()):
+                warnings.warn(prefix + note, category, stacklevel=3)
+    return report
+
+
+def paths(given: Path | Iterable[Path]) -> list[Path]:
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
+
+
+def options_json(options: Mapping[str, Any]) -> str:
+    def plain(value: object) -> object:
+        match value:
+            case datetime.timedelta():
+                return f"{value // datetime.timedelta(microseconds=1)}us"
+            case datetime.date():
+                return value.isoformat()
+            case Fraction():
+                return str(value)
+            case os.PathLike():
+                return os.fspath(value)
+            case np.generic():
+                return value.item()
+            case Mapping():
+                return dict(value)
+            case Iterable() if not isinstance(value, bytes):
+                return list(value)
+        raise UsageError(f"{value!r} cannot be the value of an option")
+
+    return json.dumps({key.removesuffix("_"): value for key, value in options.items()}, default=plain)

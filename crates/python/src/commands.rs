@@ -1,0 +1,55 @@
+//! The commands, as functions and as programs.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use ca3::{Options, Quiet};
+use ca3_cli::Program;
+use pyo3::prelude::*;
+use serde_json::Value as Json;
+
+use crate::error::{Result, usage};
+use crate::threads::interruptibly;
+
+/// Runs a command with options as JSON, and gives its report as JSON.
+#[pyfunction]
+pub(crate) fn command(
+    py: Python<'_>,
+    name: &str,
+    inputs: Vec<PathBuf>,
+    out: PathBuf,
+    options: &str,
+    config: Option<PathBuf>,
+) -> Result<String> {
+    let config = config.as_deref().map(read_config).transpose()?;
+    let options = &Options::layered(config.into_iter().chain([serde_json::from_str(options)?]))?;
+    let first = inputs.first().ok_or_else(|| usage("no input was given"))?;
+    interruptibly(py, || {
+        Ok(match name {
+            "export" => serde_json::to_string(&ca3::export(&inputs, &out, options, &Quiet)?)?,
+            "import" => serde_json::to_string(&ca3::import(&inputs, &out, options, &Quiet)?)?,
+            "verify" => serde_json::to_string(&ca3::verify(first, options, &Quiet)?)?,
+            "recover" => serde_json::to_string(&ca3::recover(first, &out, options)?)?,
+            _ => return Err(usage(format!("there is no command {name:?}"))),
+        })
+    })
+}
+
+/// The file's own inputs and output give way to the arguments, as they do to those of a command.
+fn read_config(path: &Path) -> Result<Json> {
+    let config = ca3_cli::read_config(path);
+    let mut config = config.map_err(|error| usage(format!("{}: {error}", path.display())))?;
+    config.retain(|key, _| key != "inputs" && key != "out");
+    Ok(config.into())
+}
+
+/// Runs one of the three programs, and gives its exit code.
+#[pyfunction]
+pub(crate) fn program(py: Python<'_>, name: &str, arguments: Vec<OsString>) -> u8 {
+    let program = match name {
+        "ca3-export" => Program::Export,
+        "ca3-import" => Program::Import,
+        _ => Program::Ca3,
+    };
+    py.detach(|| ca3_cli::run(program, [name.into()].into_iter().chain(arguments)))
+}

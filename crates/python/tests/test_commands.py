@@ -1,0 +1,102 @@
+import datetime
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import ca3
+import pyarrow.parquet as pq
+import pytest
+
+
+def run(program, *arguments):
+    return subprocess.run([Path(sys.executable).with_name(program), *arguments], capture_output=True, text=True)
+
+
+def test_the_wheel_brings_the_commands(demo, tmp_path):
+    assert run("ca3-export", demo, "--to", "hdf5", "--streams", "gaze", "-o", tmp_path / "out").returncode == 0
+    done = run("ca3-import", tmp_path / "out", "-o", tmp_path / "é.ca3", "--json")
+    assert json.loads(done.stdout)["recordings"][0]["hash"] == ca3.open(tmp_path / "é.ca3").hash
+    assert run("ca3", "hash", demo).stdout[:64] == ca3.open(demo).hash
+    assert [run("ca3", *arguments).returncode for arguments in (["hash", tmp_path / "none"], ["--spam"])] == [1, 2]
+
+
+def test_an_export_comes_back_with_its_hash(demo, exported, path):
+    report = ca3.import_recording(exported, out=path)
+    assert report["recordings"][0]["verified"] and ca3.open(path).hash == ca3.open(demo).hash
+    with pytest.raises(ca3.Error, match="exists"):
+        ca3.import_recording([demo], out=path)
+    ca3.import_recording([demo], out=path, overwrite=True, compress=True)
+
+
+def test_options_are_the_flags_and_win_over_the_file(demo, tmp_path):
+    (tmp_path / "job.toml").write_text('fps = 5\nstreams = ["state", "action"]\nout = "elsewhere"\n')
+    tolerance = {"state": datetime.timedelta(milliseconds=20)}
+    ca3.export(demo, to="parquet", out=tmp_path / "out", config=tmp_path / "job.toml", fps=20, tolerance=tolerance)
+    table = pq.read_table(tmp_path / "out" / "demo" / "aligned.parquet")
+    assert table.column_names == ["row", "time_ns", "action.joints", "state.joints"]
+    assert table["time_ns"][1].as_py() - table["time_ns"][0].as_py() == 50_000_000
+    for wrong, words in [({"spam": 1}, "spam"), ({"from_": "tape"}, "tape"), ({"fps": object()}, "option")]:
+        with pytest.raises(ca3.UsageError, match=words):
+            ca3.export(demo, to="parquet", out=tmp_path / "never", **wrong)
+
+
+def test_a_changed_export_is_a_mismatch(exported, tmp_path):
+    copy = shutil.copytree(exported, tmp_path / "copy")
+    table = copy / "demo" / "timesync.csv"
+    table.write_text(table.read_text().replace(",ok", ",gap", 1))
+    with pytest.raises(ca3.MismatchError, match="timesync.csv"):
+        ca3.verify(copy)
+
+
+@pytest.mark.parametrize("command", ["export", "import_recording"])
+def test_ctrl_c_stops_ffmpeg_and_leaves_nothing(demo, exported, tmp_path, monkeypatch, command):
+    # An ffmpeg that stands still at its first real job, so that the signal always finds it at work.
+    started, ffmpeg = tmp_path / "started", tmp_path / "ffmpeg"
+    os.mkfifo(started)
+    ffmpeg.write_text(
+        f'#!/bin/sh\ncase "$*" in *-encoders*) exec ffmpeg "$@";; esac\necho $$ > "{started}"\nexec sleep 600\n'
+    )
+    ffmpeg.chmod(0o755)
+    monkeypatch.setenv("CA3_FFMPEG", str(ffmpeg))
+    processes = []
+
+    def interrupt():
+        # This thread can run only if the command has released the GIL.
+        processes.append(int(started.read_text()))
+        os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=interrupt, daemon=True).start()
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        if command == "export":
+            ca3.export(demo, to="parquet", out=tmp_path / "out", streams=["front"], video="encode", jobs=1)
+        else:
+            ca3.import_recording(exported, out=tmp_path / "out.ca3", deep=True, jobs=1)
+    signal.signal(signal.SIGINT, before)
+    with pytest.raises(ProcessLookupError):
+        os.kill(processes[0], 0)
+    assert set(tmp_path.iterdir()) == {started, ffmpeg}
+
+
+def test_the_stubs_match_the_compiled_module():
+    from ca3 import _native
+
+    stub = Path(_native.__file__).with_name("_native.pyi")
+    declared = set(re.findall(r"^(?:def |class | {4}def )?(\w+)[(:]", stub.read_text(), re.MULTILINE))
+    items = [_native, *(item for item in vars(_native).values() if isinstance(item, type))]
+    compiled = {name for item in items for name in vars(item)}
+    assert {name for name in declared if name[0] != "_"} == {name for name in compiled if name[0] != "_"}
+    assert stub.with_name("py.typed").exists()
+
+
+def test_the_examples_of_the_manual_run(demo, source, tmp_path):
+    shutil.copy(demo, tmp_path / "demo.ca3")
+    examples = re.findall(r"```python\n(.*?)```", (source / "docs" / "python.md").read_text(), re.DOTALL)
+    assert len(examples) >= 4
+    subprocess.run([sys.executable, "-c", "\n".join(examples)], cwd=tmp_path, check=True)
