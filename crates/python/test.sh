@@ -9,7 +9,7 @@ trap 'rm -rf "$work"' EXIT
 
 # The dev profile, so that what the workspace has compiled is used again.
 cd "$root"
-"${MATURIN:-$tools/build/bin/maturin}" build --manifest-path crates/python/Cargo.toml --profile dev \
+"$tools/build/bin/maturin" build --manifest-path crates/python/Cargo.toml --profile dev --features as-in-tests \
     --interpreter "$tools/readers/bin/python" --auditwheel skip --compression-method stored --out "$work/wheel"
 
 cd "$work"

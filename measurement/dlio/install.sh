@@ -14,6 +14,6 @@ $uv pip install --quiet --python $env --requirements measurement/dlio/requiremen
 
 wheels=$(mktemp -d)
 trap 'rm -rf "$wheels"' EXIT
-"${MATURIN:-.tools/build/bin/maturin}" build --manifest-path crates/python/Cargo.toml --profile "${PROFILE:-release}" \
+.tools/build/bin/maturin build --manifest-path crates/python/Cargo.toml --profile "${PROFILE:-release}" \
     --interpreter .tools/readers/bin/python --auditwheel skip --compression-method stored --out "$wheels"
 $uv pip install --python $env --no-deps --reinstall "$wheels"/*.whl

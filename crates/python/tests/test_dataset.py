@@ -87,9 +87,18 @@ def test_persistent_workers_go_on_to_the_next_epoch(folder):
 
 
 def test_a_stream_is_a_data_set_for_forked_workers(folder):
-    stream = ca3.open(folder / "0.ca3")["a"]
-    loader = DataLoader(stream, 32, shuffle=True, num_workers=2, multiprocessing_context="fork")
-    assert sorted(int(x) for batch in loader for x in batch["x"]) == list(range(300))
+    stream = ca3.open(folder / "2.ca3")["a"]
+    batches = list(DataLoader(stream, 8, shuffle=True, num_workers=2, multiprocessing_context="fork"))
+    assert sorted(int(x) for batch in batches for x in batch["x"]) == list(range(2000, 2041))
+    assert all((batch["y"].isnan().all(1) == (batch["x"] % 5 == 0)).all() for batch in batches)
+
+
+def test_an_absent_scalar_reaches_a_tensor_as_nan(path):
+    with ca3.Writer(path) as writer:
+        writer.add_stream("s", [Field("v", "float32", validity="field")])
+        writer.append("s", [0, 1, 2, 3], {"v": [None, 1, 2, None]})
+    batches = DataLoader(ca3.open(path)["s"], 2)
+    assert repr([batch["v"].tolist() for batch in batches]) == "[[nan, 1.0], [2.0, nan]]"
 
 
 @pytest.mark.skipif(not Path("/proc/thread-self/io").exists(), reason="needs Linux's count of reads")

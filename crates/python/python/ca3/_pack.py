@@ -78,9 +78,9 @@ def _flat(codes: Array | None) -> Array | None:
 
 
 def _is_masked(value: Any) -> bool:
-    if isinstance(value, np.ma.MaskedArray) and value.dtype.names:
+    if isinstance(value, np.ma.MaskedArray):
         return bool(value.size and as_bytes(np.ma.getmaskarray(value)).all())
-    return value is None or value is np.ma.masked
+    return value is None
 
 
 def _unmasked(given: Any, shape: Shape) -> tuple[Array, Array | None]:

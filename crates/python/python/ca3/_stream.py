@@ -82,6 +82,12 @@ def _runs(numbers: Numbers) -> list[tuple[int, int]]:
     return list(zip(starts.tolist(), (lasts + 1).tolist(), strict=True))
 
 
+def _cell(values: Array, row: int) -> Any:
+    value = values[row]
+    # NumPy's masked constant would reach a tensor as 0.0, where this keeps the type and the NaN.
+    return values[row : row + 1].reshape(()) if value is np.ma.masked else value
+
+
 class Stream:
     """A sequence of samples. Those of a camera are its frames, in the order in which they are shown.
 
@@ -153,13 +159,13 @@ class Stream:
     def __getitem__(self, key: Any) -> Any:
         numbers, is_one = self._select(key)
         table = self._read(numbers, self._samples(numbers))
-        return {name: table[name][0] for name in table} if is_one else table
+        return {name: _cell(table[name], 0) for name in table} if is_one else table
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         start, step = 0, 1
         while len(table := self[start : start + step]):
             columns = {name: table[name] for name in table}
-            yield from ({name: values[row] for name, values in columns.items()} for row in range(len(table)))
+            yield from ({name: _cell(values, row) for name, values in columns.items()} for row in range(len(table)))
             size = sum(table._column(name)[1].values.nbytes for name in table)
             start, step = start + step, step * 2 if size < _ITERATION_BYTES else step
 
