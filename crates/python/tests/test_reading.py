@@ -69,7 +69,7 @@ def test_other_libraries_take_a_table_as_it_is(demo):
     blinks = np.ma.count_masked(gaze["pupil"])
     assert blinks > 0 and np.isnan(np.asarray(gaze["pupil"])).sum() == blinks
     assert pl.DataFrame(gaze)["pupil"].null_count() == blinks
-    assert duckdb.sql("select count(*) from gaze where pupil is null").fetchone() == (blinks,)
+    assert duckdb.sql("select count(*) from gaze where pupil is null").fetchall() == [(blinks,)]
     assert pa.table(gaze).schema.field("pupil").metadata[b"unit"] == b"mm"
 
 
@@ -183,8 +183,9 @@ def test_bad_files_raise_typed_errors(path):
 
 def test_numpy_and_arrow_agree_on_every_fixture(source):
     def plain(value):
-        if isinstance(value, np.void) or getattr(getattr(value, "dtype", None), "names", None) and value.ndim == 0:
-            return None if np.ma.is_masked(value[0]) else {name: plain(value[name]) for name in value.dtype.names}
+        if getattr(getattr(value, "dtype", None), "names", None) and value.ndim == 0:
+            is_absent = np.ma.is_masked(value[value.dtype.names[0]])
+            return None if is_absent else {name: plain(value[name]) for name in value.dtype.names}
         if isinstance(value, dict):
             return {name: plain(member) for name, member in value.items()}
         if isinstance(value, list) or np.ndim(value) > 0:

@@ -62,7 +62,7 @@ def test_zero_nan_and_absent_stay_three_things(path):
 @pytest.mark.parametrize(
     ("field", "tick", "value", "words"),
     [
-        (Field("v", "int8"), 0, 128, "128 does not fit"),
+        (Field("v", "int8"), 0, 128, "does not fit int8"),
         (Field("v", "uint8", 2), 0, np.array([1, -1], np.int8), "-1 does not fit"),
         (Field("v", "int64", 1), 0, np.array([2**63], np.uint64), "does not fit"),
         (Field("v", "int32"), 0, 1.5, "1.5 does not fit"),
