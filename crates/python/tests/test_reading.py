@@ -189,7 +189,9 @@ def test_numpy_and_arrow_agree_on_every_fixture(source):
         if isinstance(value, dict):
             return {name: plain(member) for name, member in value.items()}
         if isinstance(value, list) or np.ndim(value) > 0:
-            return [plain(item) for item in value]
+            # An absent value of a fixed shape is a list of nulls in Arrow.
+            items = [plain(item) for item in value]
+            return None if items and all(item is None for item in items) else items
         return None if value is np.ma.masked else value.item() if isinstance(value, np.generic) else value
 
     files = sorted((source / "fixtures" / "recordings").glob("*.ca3"))
