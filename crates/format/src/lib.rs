@@ -8,6 +8,7 @@ mod error;
 mod exported;
 mod exporter;
 mod files;
+pub mod heading;
 mod importer;
 mod job;
 mod locator;
@@ -16,6 +17,7 @@ mod names;
 mod paths;
 mod stored;
 pub mod table;
+pub mod time;
 mod verify;
 mod video;
 

@@ -7,7 +7,6 @@ mod blocks;
 pub mod cell;
 pub mod fields;
 mod head;
-pub mod heading;
 mod layout;
 pub mod records;
 mod survey;
@@ -16,6 +15,7 @@ pub mod values;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+pub use ca3_format::heading;
 use ca3_format::{Error, Notes, Result};
 use encoding_rs::{Encoding, WINDOWS_1252};
 

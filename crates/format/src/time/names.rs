@@ -3,7 +3,7 @@
 use ca3_core::{Unit, units};
 
 use super::TimeUnit;
-use crate::table::heading::{Heading, words};
+use crate::heading::{Heading, words};
 
 const TIME: [&str; 17] = [
     "time",
@@ -70,6 +70,7 @@ fn measures_something_else(heading: &Heading) -> bool {
         && matches!(units::parse(&heading.unit, "temperature"), Some(Unit::Ucum(_)))
 }
 
+/// `None` for a name that is not that of a time.
 pub fn rank(heading: &Heading) -> Option<Rank> {
     let words = name_words(heading);
     let has = |set: &[&str]| words.iter().any(|word| set.contains(&word.as_str()));
@@ -87,18 +88,22 @@ pub fn rank(heading: &Heading) -> Option<Rank> {
     }
 }
 
+/// Whether a name says "time" and nothing else.
 pub fn is_plain_time(heading: &Heading) -> bool {
     rank(heading) >= Some(Rank::Short)
 }
 
+/// Whether a name may be that of a time.
 pub fn mentions_time(heading: &Heading) -> bool {
     rank(heading).is_some() || is_start(heading)
 }
 
+/// Whether a name is that of the start of an interval.
 pub fn is_start(heading: &Heading) -> bool {
     is_bound(heading, &START)
 }
 
+/// Whether a name is that of the end of an interval.
 pub fn is_end(heading: &Heading) -> bool {
     is_bound(heading, &END)
 }

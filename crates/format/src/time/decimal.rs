@@ -1,4 +1,4 @@
-//! Exact arithmetic on decimal text. It must be a [`Number`](crate::table::cell::Number)'s.
+//! Exact arithmetic on decimal text. The text must be known to be a number, with a point as its mark.
 
 /// Digits beyond these are far below a nanosecond in any time that fits 64 bits.
 const LARGEST_MANTISSA: i128 = 10_i128.pow(24);

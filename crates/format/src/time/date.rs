@@ -8,7 +8,9 @@ use super::{SECOND, decimal};
 /// How to read 01/02/2024.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DateOrder {
+    /// The first of February.
     DayFirst,
+    /// The second of January.
     MonthFirst,
 }
 
@@ -107,6 +109,7 @@ pub fn forced_order(text: &str) -> Option<DateOrder> {
     text.bytes().take(3).any(|byte| b"-/.".contains(&byte)).then(|| Stamp::read(text)?.order)?
 }
 
+/// Whether a text is a [`Stamp`] or a [`clock_reading`].
 pub fn is_date_or_time(text: &str) -> bool {
     Stamp::read(text).is_some() || clock_reading(text).is_some()
 }
