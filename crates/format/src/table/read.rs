@@ -1,20 +1,26 @@
 use std::fs::File;
+use std::io::Read;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{DataType, Schema, SchemaRef};
-use parquet::arrow::ProjectionMask;
+use bytes::Bytes;
 use parquet::arrow::arrow_reader::{
-    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReader,
+    ParquetRecordBatchReaderBuilder,
 };
+use parquet::arrow::{ProjectionMask, parquet_to_arrow_schema};
+use parquet::file::reader::ChunkReader;
 
 use super::{check_table, conform};
 use crate::{AtPath, Error, Result};
 
 const BATCH_BYTES: usize = 2 << 20;
 const BATCH_ROWS: usize = 16_384;
+/// Reading so little at once takes less time than seeking to each of its pages.
+const SMALL_FILE_BYTES: u64 = 256 << 10;
 
 /// A Parquet file whose footer has been read. It is opened again for each read, so many can be held.
 #[derive(Debug, Clone)]
@@ -45,6 +51,24 @@ impl ParquetFile {
         self.metadata.schema()
     }
 
+    /// Its columns as their writer meant them, with their metadata, if the file says so.
+    pub fn hinted_schema(&self) -> Option<Schema> {
+        let pairs = self.metadata.metadata().file_metadata().key_value_metadata();
+        guarded(&self.path, || parquet_to_arrow_schema(self.metadata.parquet_schema(), pairs)).ok()
+    }
+
+    /// Its key-value pairs.
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        let pairs = self.metadata.metadata().file_metadata().key_value_metadata();
+        let pairs = pairs.into_iter().flatten();
+        pairs.map(|pair| (pair.key.as_str(), pair.value.as_deref().unwrap_or_default()))
+    }
+
+    /// The value under a key.
+    pub fn value_of(&self, key: &str) -> Option<&str> {
+        self.pairs().find(|pair| pair.0 == key).map(|pair| pair.1)
+    }
+
     /// Its rows.
     pub fn row_count(&self) -> u64 {
         self.group_rows().fold(0, u64::saturating_add)
@@ -58,6 +82,17 @@ impl ParquetFile {
         chunks.any(|chunk| {
             chunk.statistics().and_then(|statistics| statistics.null_count_opt()).unwrap_or(0) > 0
         })
+    }
+
+    /// The nulls in the column at a position, if the statistics count them all.
+    pub fn null_count(&self, column: usize) -> Option<u64> {
+        let leaves = self.metadata.parquet_schema();
+        let is_its = |&leaf: &usize| leaves.get_column_root_idx(leaf) == column;
+        let mut counts = (0..leaves.num_columns()).filter(is_its).flat_map(|leaf| {
+            let groups = self.metadata.metadata().row_groups().iter();
+            groups.map(move |group| group.columns().get(leaf)?.statistics()?.null_count_opt())
+        });
+        counts.try_fold(0_u64, |sum, count| sum.checked_add(count?))
     }
 
     fn group_rows(&self) -> impl Iterator<Item = u64> {
@@ -77,10 +112,54 @@ impl ParquetFile {
             .fields()
             .iter()
             .map(|field| self.schema().index_of(field.name()).map_err(|_| missing(field.name())));
-        let mask = ProjectionMask::roots(
-            self.metadata.parquet_schema(),
-            roots.collect::<Result<Vec<_>>>()?,
-        );
+        let roots = roots.collect::<Result<Vec<_>>>()?;
+        let mut first_row = rows.start;
+        let batches = self.read_columns(&roots, rows, &schema)?.map(move |batch| {
+            let batch = conformed(&batch?, &schema, first_row, &path)?;
+            first_row += batch.num_rows() as u64;
+            Ok(batch)
+        });
+        Ok(until_error(batches))
+    }
+
+    /// A range of rows of the columns at these rising positions, with the types of [`Self::schema`].
+    pub fn read_as_stored(
+        &self,
+        columns: &[usize],
+        rows: Range<u64>,
+    ) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<>> {
+        let schema = self.hinted_schema().unwrap_or_else(|| Schema::clone(self.schema()));
+        Ok(until_error(self.read_columns(columns, rows, &schema.project(columns)?)?))
+    }
+
+    /// `sizes` has the lengths of lists, which the file's own types do not.
+    fn read_columns(
+        &self,
+        columns: &[usize],
+        rows: Range<u64>,
+        sizes: &Schema,
+    ) -> Result<impl Iterator<Item = Result<RecordBatch>> + Send + use<>> {
+        let path = self.path.clone();
+        let mut file = File::open(&path).at(&path)?;
+        let size = file.metadata().at(&path)?.len();
+        let mut reader = if size <= SMALL_FILE_BYTES {
+            let mut bytes = vec![0; size as usize];
+            file.read_exact(&mut bytes).at(&path)?;
+            self.reader(Bytes::from(bytes), columns, rows, sizes)?
+        } else {
+            self.reader(file, columns, rows, sizes)?
+        };
+        Ok(std::iter::from_fn(move || guarded(&path, || reader.next().transpose()).transpose()))
+    }
+
+    fn reader(
+        &self,
+        source: impl ChunkReader + 'static,
+        columns: &[usize],
+        rows: Range<u64>,
+        sizes: &Schema,
+    ) -> Result<ParquetRecordBatchReader> {
+        let mask = ProjectionMask::roots(self.metadata.parquet_schema(), columns.iter().copied());
         let (mut groups, mut start, mut skipped) = (Vec::new(), 0_u64, 0);
         for (group, count) in self.group_rows().enumerate() {
             let end = start.saturating_add(count);
@@ -91,26 +170,15 @@ impl ParquetFile {
             }
             start = end;
         }
-        let batch_rows = self.batch_rows(&schema, &groups);
-        let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(
-            File::open(&path).at(&path)?,
-            self.metadata.clone(),
-        )
-        .with_projection(mask)
-        .with_row_groups(groups)
-        .with_batch_size(batch_rows)
-        .with_offset(rows.start.saturating_sub(skipped) as usize)
-        .with_limit(rows.end.saturating_sub(rows.start) as usize);
-        let mut reader = Some(guarded(&path, || builder.build())?);
-        let mut first_row = rows.start;
-        Ok(std::iter::from_fn(move || {
-            let mut open = reader.take()?;
-            let batch = guarded(&path, || open.next().transpose()).transpose()?;
-            let batch = batch.and_then(|batch| conformed(&batch, &schema, first_row, &path));
-            first_row += batch.as_ref().map_or(0, |batch| batch.num_rows() as u64);
-            reader = batch.is_ok().then_some(open);
-            Some(batch)
-        }))
+        let batch_rows = self.batch_rows(sizes, &groups);
+        let builder =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(source, self.metadata.clone())
+                .with_projection(mask)
+                .with_row_groups(groups)
+                .with_batch_size(batch_rows)
+                .with_offset(rows.start.saturating_sub(skipped) as usize)
+                .with_limit(rows.end.saturating_sub(rows.start) as usize);
+        guarded(&self.path, || builder.build())
     }
 
     /// Checks that the file holds exactly these columns and rows, and names the first cell that differs.
@@ -152,6 +220,15 @@ impl ParquetFile {
         );
         (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS)
     }
+}
+
+fn until_error<T>(items: impl Iterator<Item = Result<T>>) -> impl Iterator<Item = Result<T>> {
+    let mut items = Some(items);
+    std::iter::from_fn(move || {
+        let item = items.as_mut()?.next()?;
+        items.take_if(|_| item.is_err());
+        Some(item)
+    })
 }
 
 fn conformed(
