@@ -14,6 +14,7 @@ pub(crate) static EXPORTERS: &[&dyn Exporter] = &[
 /// Where two are equally sure of an input, the earlier one reads it.
 #[rustfmt::skip]
 pub(crate) static IMPORTERS: &[&dyn Importer] = &[
+    &ca3_parquet::Parquet,
     &ca3_import_mcap::McapImporter,
     &ca3_import_xdf::XdfImporter,
     &ca3_lerobot::LeRobot,

@@ -6,7 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, NullArray, RecordBatch};
 use arrow_schema::Schema;
-use ca3_core::{Batch, Batches, Select, Stream};
+use ca3_core::{Batch, Batches, Select, Stream, Type};
 use ca3_format::table::{ParquetFile, check_table};
 use ca3_format::{Error, Manifest, Names, Result, Stored, Subject, existing, in_order};
 use rayon::prelude::*;
@@ -23,10 +23,10 @@ pub struct StreamTables {
     further_check: Option<Box<Check>>,
 }
 
-struct Table {
+pub(crate) struct Table {
     file: ParquetFile,
     layout: Layout,
-    stream: Stream,
+    pub stream: Stream,
     edited: bool,
 }
 
@@ -34,25 +34,10 @@ impl StreamTables {
     /// Opens the tables in the manifest's folder.
     pub fn open(root: &Path, manifest: &Manifest) -> Result<Self> {
         let names = Names::of(&manifest.catalog);
-        let tables = manifest.catalog.streams.iter().enumerate().map(|(index, original)| {
-            let file = ParquetFile::open(&existing(
-                root,
-                &manifest.in_folder(&table_name(&names.streams[index])),
-            )?)?;
-            let mut layout = Layout::of(&manifest.catalog, &names, index);
-            let (mut stream, mut edited) = (original.clone(), false);
-            for (field, columns) in &mut layout.fields {
-                let ty = &original.fields[*field].ty;
-                let is_flat = ty.scalar().is_some()
-                    || matches!(ty, ca3_core::Type::Text | ca3_core::Type::Bytes);
-                if original.fields[*field].validity.is_none()
-                    && is_flat
-                    && file.reports_nulls(columns.values().name())
-                {
-                    (stream.fields[*field], edited) = (columns.admit_nulls().clone(), true);
-                }
-            }
-            Ok(Table { file, layout, stream, edited })
+        let tables = names.streams.iter().enumerate().map(|(index, name)| {
+            let file = ParquetFile::open(&existing(root, &manifest.in_folder(&table_name(name)))?)?;
+            let layout = Layout::of(&manifest.catalog, &names, index);
+            Ok(Table::new(file, layout, manifest.catalog.streams[index].clone()))
         });
         Ok(Self { tables: tables.collect::<Result<_>>()?, further_check: None })
     }
@@ -67,6 +52,27 @@ impl StreamTables {
 }
 
 impl Table {
+    pub fn new(file: ParquetFile, mut layout: Layout, mut stream: Stream) -> Self {
+        let mut edited = false;
+        for (field, columns) in &mut layout.fields {
+            let field = &mut stream.fields[*field];
+            let is_flat =
+                field.ty.scalar().is_some() || matches!(field.ty, Type::Text | Type::Bytes);
+            if field.validity.is_none() && is_flat && file.reports_nulls(columns.values().name()) {
+                (*field, edited) = (columns.admit_nulls().clone(), true);
+            }
+        }
+        Self { file, layout, stream, edited }
+    }
+
+    pub fn read(&self, samples: Range<u64>, select: Select) -> Result<Batches<'_>> {
+        let fields = self.fields_to_read(select).flat_map(|(_, columns)| columns.arrow_fields());
+        let schema =
+            Schema::new(self.layout.times.iter().cloned().chain(fields).collect::<Vec<_>>());
+        let batches = self.file.read(Arc::new(schema), samples)?;
+        Ok(Box::new(batches.map(move |read| Ok(self.to_batch(&read?, select)?))))
+    }
+
     fn to_batch(&self, table: &RecordBatch, select: Select) -> Result<Batch> {
         let mut columns = table.columns().iter();
         let mut times: Vec<_> = columns.by_ref().take(self.layout.times.len()).cloned().collect();
@@ -123,11 +129,7 @@ impl Stored for StreamTables {
         let table = self.tables.get(stream).ok_or_else(|| {
             ca3_core::Error::invalid(format!("there is no stream number {stream}"))
         })?;
-        let fields = table.fields_to_read(select).flat_map(|(_, columns)| columns.arrow_fields());
-        let schema =
-            Schema::new(table.layout.times.iter().cloned().chain(fields).collect::<Vec<_>>());
-        let batches = table.file.read(Arc::new(schema), samples)?;
-        Ok(Box::new(batches.map(move |read| Ok(table.to_batch(&read?, select)?))))
+        table.read(samples, select)
     }
 
     fn file(&self, stream: usize) -> PathBuf {

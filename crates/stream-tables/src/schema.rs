@@ -8,6 +8,11 @@ use serde_json::Value as Json;
 
 use crate::FieldColumns;
 
+pub(crate) const STREAMS_KEY: &str = "ca3.streams";
+pub(crate) const CLOCKS_KEY: &str = "ca3.clocks";
+pub(crate) const FRAMES_KEY: &str = "ca3.frames";
+pub(crate) const TIME_CLOCK_KEY: &str = "ca3.time_ns.clock";
+
 /// The columns of one stream's table.
 #[derive(Debug, Clone)]
 pub(crate) struct Layout {
@@ -68,11 +73,11 @@ pub fn file_metadata(subject: &Subject<'_>, streams: &[Stream]) -> HashMap<Strin
         json::to_json(&clock)
     };
     let lists: [(_, Json); 3] = [
-        ("ca3.streams", streams.iter().map(json::to_json).collect()),
-        ("ca3.clocks", catalog.clocks.iter().map(without_pairs).collect()),
-        ("ca3.frames", json::to_json(&catalog.frames)),
+        (STREAMS_KEY, streams.iter().map(json::to_json).collect()),
+        (CLOCKS_KEY, catalog.clocks.iter().map(without_pairs).collect()),
+        (FRAMES_KEY, json::to_json(&catalog.frames)),
     ];
     let clock =
-        subject.alignment.plan().clock.clone().map(|clock| ("ca3.time_ns.clock".to_owned(), clock));
+        subject.alignment.plan().clock.clone().map(|clock| (TIME_CLOCK_KEY.to_owned(), clock));
     lists.into_iter().map(|(key, list)| (key.to_owned(), list.to_string())).chain(clock).collect()
 }

@@ -1,11 +1,15 @@
-//! The Parquet target: a table per stream at its full rate, and one table of aligned rows.
+//! The Parquet target: a table per stream at its full rate, and one table of aligned rows. Other
+//! programs' time series are imported too.
 
 mod aligned;
+mod foreign;
 
 use std::path::Path;
 
 use ca3_format::table::{ParquetFile, ParquetWriter};
-use ca3_format::{Exporter, Job, Manifest, Result, Stored, existing};
+use ca3_format::{
+    Detection, Entry, Exporter, ImportOptions, Importer, Job, Manifest, Result, Stored, existing,
+};
 use ca3_stream_tables::{StreamTables, write_stream_tables};
 
 const ALIGNED: &str = "aligned.parquet";
@@ -39,5 +43,20 @@ impl Exporter for Parquet {
             let (schema, batches) = aligned::table(subject)?;
             ParquetFile::open(&existing(&root_copy, &path)?)?.check(schema, batches)
         }))
+    }
+}
+
+impl Importer for Parquet {
+    fn name(&self) -> &'static str {
+        "parquet"
+    }
+
+    fn detect(&self, path: &Path) -> Detection {
+        if ca3_format::first_bytes(path, 4) == b"PAR1" { Detection::Certain } else { Detection::No }
+    }
+
+    fn open(&self, path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
+        let (path, options) = (path.to_owned(), options.clone());
+        Ok(vec![Entry::new(move |sink, _| foreign::import(&path, &options, sink))])
     }
 }

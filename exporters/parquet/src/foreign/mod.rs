@@ -1,0 +1,168 @@
+//! Another program's table as a recording of one stream.
+//!
+//! A field's type and validity channel depend on all of its values, so the file is read twice: once for
+//! the columns whose statistics do not settle that, and once to convert it.
+
+mod cells;
+mod column;
+mod form;
+mod time_column;
+mod times;
+
+use std::path::Path;
+
+use arrow_array::{Array, BooleanArray, RecordBatch};
+use arrow_select::filter::filter_record_batch;
+use ca3_core::{Batch, Clock, Ratio, Sink, Stream, Type};
+use ca3_format::table::ParquetFile;
+use ca3_format::time::TimeOptions;
+use ca3_format::{AtPath, Error, ImportOptions, Notes, Result};
+
+use self::column::{Column, Projection};
+use self::times::Times;
+
+const CLOCK: &str = "reference";
+/// The rows that tell a time column from the others.
+const FIRST_ROWS: u64 = 4096;
+/// Metadata that only says how a library stored the table.
+const STORAGE_KEYS: [&str; 3] =
+    ["ARROW:schema", "pandas", "org.apache.spark.sql.parquet.row.metadata"];
+
+/// What gives each row its time.
+enum Timing {
+    Column(Box<Times>),
+    Rate(Ratio),
+}
+
+pub(crate) fn import(path: &Path, options: &ImportOptions, sink: &mut dyn Sink) -> Result<Notes> {
+    let time_options = TimeOptions::parse(options)?;
+    let file = ParquetFile::open(path)?;
+    if options.time_column.is_none()
+        && let Some(notes) = ca3_stream_tables::import_alone(&file, sink)?
+    {
+        return Ok(notes);
+    }
+    let mut notes = Notes::default();
+    let mut columns = Column::all(&file, &mut notes);
+    let all = Projection::of(&columns);
+    let first_rows = all.read(&file, 0..FIRST_ROWS)?.next().transpose()?;
+    let first_values: Option<Vec<_>> = first_rows
+        .map(|rows| columns.iter().map(|column| all.values(column, &rows)).collect())
+        .transpose()?;
+    let found =
+        time_column::find(&columns, first_values.as_deref(), options.time_column.as_deref());
+    let timing = match (found.at(path)?, time_options.fps) {
+        (Some(positions), _) => {
+            let parts = positions.iter().map(|&at| columns[at].clone()).collect();
+            positions.iter().rev().for_each(|&at| drop(columns.remove(at)));
+            Timing::Column(Box::new(Times::survey(&file, parts, time_options, &mut notes)?))
+        }
+        (None, Some(rate)) => Timing::Rate(rate),
+        (None, None) => {
+            let problem = format!(
+                "none of its columns ({}) is a time. Name one with --time-column, or give the rate of \
+                 its rows with --fps",
+                column::list(&columns)
+            );
+            return Err(Error::file(path, problem));
+        }
+    };
+    survey(&file, &mut columns)?;
+    for column in columns.iter() {
+        column.form.warnings(|warning| {
+            notes.warn(format!(
+                "{}: the column {:?} {warning}",
+                path.display(),
+                column.heading.text
+            ));
+        });
+    }
+    let stream = declare(&file, &columns, &timing, sink)?;
+    let untimed =
+        copy_rows(&file, &columns, &all, &timing, |batch| Ok(sink.append(stream, batch)?))?;
+    if untimed > 0 {
+        notes.lose(format!("{}: {untimed} rows have no time, and were left out", path.display()));
+    }
+    Ok(notes)
+}
+
+fn survey(file: &ParquetFile, columns: &mut [Column]) -> Result<()> {
+    let mut unsettled = Vec::new();
+    for column in columns {
+        if !column.settle_by_statistics(file) {
+            unsettled.push(column);
+        }
+    }
+    let projection = Projection::of(unsettled.iter().map(|column| &**column));
+    for rows in projection.read(file, 0..file.row_count())? {
+        let rows = rows?;
+        for column in &mut unsettled {
+            column.form.observe(&projection.values(column, &rows)?)?;
+        }
+    }
+    Ok(())
+}
+
+fn declare(
+    file: &ParquetFile,
+    columns: &[Column],
+    timing: &Timing,
+    sink: &mut dyn Sink,
+) -> Result<usize> {
+    let stem = file.path().file_stem().unwrap_or_default().to_string_lossy();
+    let fields: Vec<_> = columns.iter().map(Column::field).collect();
+    let is_events = fields.iter().all(|field| field.ty == Type::Text);
+    let new = if is_events { Stream::events } else { Stream::signal };
+    let (mut stream, mut clock) =
+        (new(stem, CLOCK, Ratio::NANOSECOND, fields), Clock::reference(CLOCK));
+    match timing {
+        Timing::Column(times) => times.describe(&mut stream, &mut clock),
+        Timing::Rate(rate) => {
+            (stream.tick, stream.rate, stream.nominal_times) = (rate.inverse(), Some(*rate), true);
+        }
+    }
+    sink.add_clock(clock)?;
+    for (key, value) in file.pairs().filter(|(key, _)| !STORAGE_KEYS.contains(key)) {
+        sink.add_metadata(key, value)?;
+    }
+    sink.add_stream(stream).at(file.path())
+}
+
+/// Hands over the rows that have a time, and counts those that have none.
+fn copy_rows(
+    file: &ParquetFile,
+    columns: &[Column],
+    projection: &Projection,
+    timing: &Timing,
+    mut append: impl FnMut(&Batch) -> Result<()>,
+) -> Result<usize> {
+    let (mut first_row, mut untimed) = (0, 0);
+    for rows in projection.read(file, 0..file.row_count())? {
+        let mut rows: RecordBatch = rows?;
+        let count = rows.num_rows() as i64;
+        let mut batch = match timing {
+            Timing::Rate(_) => Batch::new(Vec::from_iter(first_row..first_row + count), Vec::new()),
+            Timing::Column(times) => {
+                let ticks = times.read(projection, &rows, first_row).at(file.path())?;
+                if let Some(timed) = ticks.nulls().filter(|nulls| nulls.null_count() > 0) {
+                    untimed += timed.null_count();
+                    rows = filter_record_batch(&rows, &BooleanArray::from(timed.inner().clone()))?;
+                }
+                Batch::new(ticks.iter().flatten().collect::<Vec<_>>(), Vec::new())
+                    .with_times(times.originals(projection, &rows)?)
+            }
+        };
+        for column in columns {
+            let blame = |error| {
+                Error::file(file.path(), format!("column {:?}: {error}", column.heading.text))
+            };
+            let (values, codes) =
+                column.form.to_field(&projection.values(column, &rows)?).map_err(blame)?;
+            batch.values.push(values);
+            batch.validity.push(codes);
+        }
+        append(&batch)?;
+        first_row += count;
+    }
+    Ok(untimed)
+}
