@@ -13,9 +13,10 @@ use crate::record::Run;
 use crate::source::Source;
 use crate::{Clip, ClipRecord, Error, Result};
 
-/// Re-encoded frames are compared at this size, where most of an encoder's noise averages out.
+/// Re-encoded frames are compared at this size, where most of an encoder's noise averages out,
+/// and in 4:2:0, since an encoder may have halved their colour resolution.
 const SIDE: usize = 64;
-const THUMBNAIL_BYTES: usize = SIDE * SIDE * 3;
+const THUMBNAIL_BYTES: usize = SIDE * SIDE * 3 / 2;
 
 /// The mean squared difference above which two thumbnails are different pictures (20 dB).
 const DIFFERENT: f64 = 650.0;
@@ -38,14 +39,14 @@ impl Decoded {
             return ffmpeg.arg("-vf").arg(filters).words(hashes);
         }
         let graph = format!(
-            "[0:v]{filters},split[whole][copy];[copy]scale={SIDE}:{SIDE}:flags=area+accurate_rnd+full_chroma_int,format=rgb24[small]"
+            "[0:v]{filters},split[whole][copy];[copy]scale={SIDE}:{SIDE}:flags=area+accurate_rnd:out_range=tv,format=yuv420p[small]"
         );
         ffmpeg
             .arg("-filter_complex")
             .arg(graph)
             .words("-map [whole]")
             .words(hashes)
-            .words("-map [small] -f rawvideo small.rgb")
+            .words("-map [small] -f rawvideo small.yuv")
     }
 
     fn read(folder: TempDir) -> Result<Self> {
@@ -54,7 +55,7 @@ impl Decoded {
         let frames = list.lines().filter(|line| !line.starts_with('#'));
         let hashes =
             frames.filter_map(|line| Some(line.split(',').nth(5)?.trim().to_owned())).collect();
-        Ok(Self { hashes, thumbnails: File::open(folder.path().join("small.rgb")).ok(), folder })
+        Ok(Self { hashes, thumbnails: File::open(folder.path().join("small.yuv")).ok(), folder })
     }
 
     fn thumbnail(&self, frame: usize) -> Result<Vec<u8>> {

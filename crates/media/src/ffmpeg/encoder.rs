@@ -62,9 +62,8 @@ impl Encoder {
             ),
             // To ffmpeg, a rate factor of 0 means none at all.
             "libsvtav1" => format!("-crf {} -preset 10 -flags +cgop", crf.max(1)),
-            _ => {
-                format!("-crf {crf} -b:v 0 -usage realtime -cpu-used 7 -lag-in-frames 0 -row-mt 1")
-            }
+            // Its real-time mode is faster, but passes over small changes and so shows the frame before.
+            _ => format!("-crf {crf} -b:v 0 -cpu-used 6 -lag-in-frames 0 -row-mt 1"),
         };
         Ok(Self {
             options: format!("-c:v {name} -g {gop} {particular}"),

@@ -186,7 +186,7 @@ fn tail(pipe: Option<impl Read>) -> String {
 /// What the installed ffmpeg can do.
 pub(crate) struct Abilities {
     encoders: Vec<String>,
-    /// Before 5.1, SVT-AV1 could not be given a rate factor.
+    /// That release brought `-fps_mode`, and a rate factor for SVT-AV1.
     pub before_5_1: bool,
 }
 

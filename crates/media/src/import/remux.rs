@@ -7,9 +7,26 @@ use std::path::Path;
 use mp4_atom::Matrix;
 use tempfile::TempDir;
 
-use crate::ffmpeg::{self, Ffmpeg};
+use crate::ffmpeg::{self, Abilities, Ffmpeg};
 use crate::mp4::{Layout, Movie, Timing, Writer, entry};
 use crate::{Error, Result};
+
+/// The codecs whose packets mean the same in an MP4. Others lean on their container for a palette or
+/// the order of their colours, so their pictures are kept as lossless FFV1 instead.
+const COPIED_CODECS: [&str; 12] = [
+    "h264",
+    "hevc",
+    "av1",
+    "vp9",
+    "vp8",
+    "mjpeg",
+    "png",
+    "mpeg4",
+    "mpeg2video",
+    "mpeg1video",
+    "prores",
+    "ffv1",
+];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Container {
@@ -95,6 +112,12 @@ pub(super) fn remux(path: &Path, container: Container, head: &[u8]) -> Result<Re
         let (options, formats): (_, &[_]) = match kind {
             _ if is_cover => ("", &[]),
             "Video" if codec == "vp8" => ("-c copy", &["ivf"]),
+            "Video" if !COPIED_CODECS.contains(&codec) && Abilities::get(&purpose)?.before_5_1 => {
+                ("-c ffv1 -level 3 -g 1 -vsync passthrough", &["mov"])
+            }
+            "Video" if !COPIED_CODECS.contains(&codec) => {
+                ("-c ffv1 -level 3 -g 1 -fps_mode passthrough", &["mov"])
+            }
             "Video" if container == Container::Matroska => {
                 ("-c copy -video_track_timescale 1000", &["mp4", "mov"])
             }

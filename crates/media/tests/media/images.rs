@@ -54,6 +54,28 @@ fn images_are_encoded_at_their_own_size_and_colours() {
 }
 
 #[test]
+fn tiny_vivid_images_pass_the_deep_check() {
+    let folder = tempfile::tempdir().unwrap();
+    for size in ["64x64", "33x17", "8x8"] {
+        ffmpeg(
+            folder.path(),
+            &format!("-f lavfi -i testsrc=size={size}:duration=0.4 -c:v png a.mov"),
+        );
+        let camera = Camera {
+            recording: import(&folder.path().join("a.mov")),
+            folder: tempfile::tempdir().unwrap(),
+            pictures: Vec::new(),
+        };
+        for codec in [VideoCodec::H264, VideoCodec::Av1] {
+            let (frames, mut options) = (&all_frames()[..10], options(VideoMode::Encode));
+            options.codec = Some(codec);
+            let record = camera.write(&[frames], LeadIn::Hidden, &options).unwrap();
+            camera.check_deep(frames, &record.clips[0]).unwrap();
+        }
+    }
+}
+
+#[test]
 fn images_of_another_size_are_scaled() {
     let mut mixed = images("-pix_fmt yuvj420p", "jpg");
     mixed.splice(5..9, images("-pix_fmt yuvj444p -s 256x96", "jpg").drain(5..9));

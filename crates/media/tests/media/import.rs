@@ -43,6 +43,17 @@ fn every_container_gives_the_frames_in_order() {
 }
 
 #[test]
+fn codecs_that_lean_on_their_container_keep_their_colours() {
+    for (options, name) in
+        [("-c:v rawvideo -pix_fmt bgr24", "a.avi"), ("-c:v huffyuv -pix_fmt rgb24", "a.mkv")]
+    {
+        let recording = import(&numbered(options, name).path().join(name));
+        assert_eq!(recording.sample_count(0), FRAMES);
+        assert!(decode_frames(&recording, 0, &[7]).unwrap()[0].data == draw(7), "{options}");
+    }
+}
+
+#[test]
 fn an_edit_hides_the_frames_before_a_cut() {
     let folder = numbered(HIGH_B, "a.mp4");
     ffmpeg(folder.path(), "-ss 0.9 -i a.mp4 -c copy cut.mp4");
