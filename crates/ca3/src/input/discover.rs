@@ -106,20 +106,30 @@ impl<'a> Finder<'a> {
         let companions: HashSet<_> = companions.collect();
         others.retain(|other| !companions.contains(other));
         let Some(capture) = registry::importer(CAPTURE_FOLDER) else { return Ok(true) };
-        for other in others {
-            let is_table =
-                other.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
-            match capture.detect(&other) {
-                Detection::No => {}
-                _ if other.is_dir() && self.options.general.from.is_none() => self.add_with(capture, &other)?,
-                Detection::Possible if !is_table => {}
-                _ => self.notes.lose(format!(
-                    "{} was not read, since its folder holds whole recordings; name it as an input, or pass --from folder",
-                    other.display()
-                )),
-            }
+        let (folders, files): (Vec<_>, Vec<_>) = others
+            .into_iter()
+            .filter(|other| capture.detect(other) > Detection::No)
+            .partition(|other| other.is_dir() && self.options.general.from.is_none());
+        let is_media = |file: &PathBuf| capture.detect(file) == Detection::Certain;
+        let is_table = |file: &PathBuf| file.extension().is_some_and(|it| it.eq_ignore_ascii_case("csv"));
+        let loose: Vec<_> = files.iter().filter(|file| file.is_dir() || is_media(file) || is_table(file)).collect();
+        // A capture stays one when its own exports are put inside it, or its CA3 file beside its video.
+        let is_output = |found: &Found| match found.origin {
+            Origin::Ours(_) => found.path.is_dir(),
+            Origin::Ca3 => self.found.len() == found_before + 1 && files.iter().any(is_media),
+            Origin::Foreign(_) => false,
+        };
+        if !loose.is_empty() && self.options.general.from.is_none() && self.found[found_before..].iter().all(is_output) {
+            self.found.truncate(found_before);
+            return Ok(false);
         }
-        Ok(true)
+        for file in loose {
+            self.notes.lose(format!(
+                "{} was not read, since its folder holds whole recordings; name it as an input, or pass --from folder",
+                file.display()
+            ));
+        }
+        folders.iter().try_for_each(|folder| self.add_with(capture, folder)).map(|()| true)
     }
 
     fn add_with(&mut self, importer: &dyn Importer, path: &Path) -> Result<()> {
