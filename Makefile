@@ -26,6 +26,7 @@ test: build-tools readers ffmpeg
 	cargo build --locked --workspace --all-targets
 	cargo test --locked --workspace --no-fail-fast
 	OMP_NUM_THREADS=1 $(READERS)/python -m pytest --numprocesses logical --maxprocesses 4 --dist loadfile
+	crates/python/test.sh
 
 lint: build-tools
 	cargo fmt --all --check

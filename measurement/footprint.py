@@ -58,6 +58,9 @@ def bytes_touched(_runs: int) -> None:
         stream["name"]: 8 * (1 + len(stream["fields"])) * extent["samples"]
         for stream, extent in zip(info["catalog"]["streams"], info["streams"], strict=True)
     }
-    own, video = sizes["gaze"] + sizes["imu"], 1 - (sizes["gaze"] + sizes["imu"] + sizes["state"]) / source.stat().st_size
+    own, video = (
+        sizes["gaze"] + sizes["imu"],
+        1 - (sizes["gaze"] + sizes["imu"] + sizes["state"]) / source.stat().st_size,
+    )
     print(f"\nGaze and IMU from a recording that is {video:.0%} video")
     print(f"  their own size {own} bytes, touched {touched}: {touched / own - 1:+.3%}")

@@ -33,7 +33,12 @@ def from_csv(runs: int) -> None:
         return digest([frame["time_ns"].to_numpy(), frame.filter(regex=r"^c\d").to_numpy(np.float32)])
 
     peer = Contender("pandas.read_csv", read, lambda _: samples(frames[0]))
-    compare("2 million rows of CSV", peer, ours(source, lambda tables: samples(pd.read_parquet(tables / "imu.parquet"))), runs)
+    compare(
+        "2 million rows of CSV",
+        peer,
+        ours(source, lambda tables: samples(pd.read_parquet(tables / "imu.parquet"))),
+        runs,
+    )
 
 
 def from_bag(runs: int) -> None:

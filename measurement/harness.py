@@ -99,7 +99,10 @@ def compare(title: str, peer: Contender, ours: list[Contender], runs: int) -> No
     for side, times, size in zip(sides, seconds, sizes, strict=True):
         median = statistics.median(times)
         ratio = "" if side is peer else f"{statistics.median(seconds[0]) / median:7.2f} x"
-        print(f"  {side.name:44} {median:8.3f} s ({min(times):.3f} to {max(times):.3f}) {size:8.1f} MB {ratio}", flush=True)
+        print(
+            f"  {side.name:44} {median:8.3f} s ({min(times):.3f} to {max(times):.3f}) {size:8.1f} MB {ratio}",
+            flush=True,
+        )
 
 
 def resident_megabytes(pid: str, key: str) -> float:

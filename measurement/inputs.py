@@ -110,7 +110,9 @@ def voltages() -> np.ndarray:
 
     def make(path: Path) -> None:
         random = np.random.default_rng(4)
-        phase = np.arange(ELECTRODE_SAMPLES, dtype=np.float32)[:, None] * random.uniform(0.001, 0.05, CHANNELS).astype("f4")
+        phase = np.arange(ELECTRODE_SAMPLES, dtype=np.float32)[:, None] * random.uniform(0.001, 0.05, CHANNELS).astype(
+            "f4"
+        )
         noise = 30 * random.standard_normal(phase.shape, dtype=np.float32)
         np.save(path, (500 * np.sin(phase) + noise).astype(np.int16))
 

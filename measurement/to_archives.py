@@ -37,7 +37,12 @@ def to_hdf5(runs: int) -> None:
         with h5py.File(out, "w") as file:
             file.create_dataset("data", data=voltages, **GZIP)
 
-    compare("Electrodes to HDF5", Contender("h5py, gzip 4, shuffle", write, largest_dataset), ours("hdf5", largest_dataset), runs)
+    compare(
+        "Electrodes to HDF5",
+        Contender("h5py, gzip 4, shuffle", write, largest_dataset),
+        ours("hdf5", largest_dataset),
+        runs,
+    )
 
 
 def to_nwb(runs: int) -> None:
@@ -49,7 +54,12 @@ def to_nwb(runs: int) -> None:
         out.mkdir()
         inputs.write_nwb(out / "peer.nwb", H5DataIO(voltages, **GZIP))
 
-    compare("Electrodes to NWB", Contender("PyNWB, gzip 4, shuffle", write, largest_dataset), ours("nwb", largest_dataset), runs)
+    compare(
+        "Electrodes to NWB",
+        Contender("PyNWB, gzip 4, shuffle", write, largest_dataset),
+        ours("nwb", largest_dataset),
+        runs,
+    )
 
 
 def to_parquet(runs: int) -> None:
@@ -58,7 +68,9 @@ def to_parquet(runs: int) -> None:
     table = pa.table({"time_ns": times, "data": pa.FixedSizeListArray.from_arrays(voltages.ravel(), CHANNELS)})
 
     def samples(out: Path) -> str:
-        return digest([pq.read_table(largest_file(out), columns=["data"])["data"].combine_chunks().flatten().to_numpy()])
+        return digest(
+            [pq.read_table(largest_file(out), columns=["data"])["data"].combine_chunks().flatten().to_numpy()]
+        )
 
     peer = Contender("pyarrow, zstd", lambda out: pq.write_table(table, out, compression="zstd"), samples)
     compare("Electrodes to Parquet", peer, ours("parquet", samples), runs)

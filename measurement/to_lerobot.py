@@ -53,7 +53,11 @@ def copied_video(runs: int) -> None:
     camera = {"dtype": "video", "shape": (480, 640, 3), "names": ["height", "width", "channels"]}
     features = {"observation.images.front": camera, "observation.state": VECTOR}
     # The queue holds every frame, since the writer drops those that do not fit.
-    options = {"streaming_encoding": True, "rgb_encoder": RGBEncoderConfig(vcodec="h264"), "encoder_queue_maxsize": rows}
+    options = {
+        "streaming_encoding": True,
+        "rgb_encoder": RGBEncoderConfig(vcodec="h264"),
+        "encoder_queue_maxsize": rows,
+    }
 
     def samples(out: Path) -> str:
         state = column(out, "observation.state")
@@ -73,10 +77,14 @@ def copied_video(runs: int) -> None:
 def encoded_video(runs: int) -> None:
     """Encoded pixels need not be equal, so the sides are compared by their frame counts."""
     source = inputs.arm_folder(SECONDS) / "front.mp4"
-    settings = "-c:v libx264 -preset veryfast -crf 23 -g 2 -bf 0 -pix_fmt yuv420p -f mp4".split()
-    peer = Contender("ffmpeg", lambda out: execute([*FFMPEG, "-i", source, *settings, out]), lambda out: str(frame_count(out)))
+    settings = ["-c:v", "libx264", "-preset", "veryfast", "-crf", "23", "-g", "2", "-bf", "0", "-pix_fmt", "yuv420p", "-f", "mp4"]
+    peer = Contender(
+        "ffmpeg", lambda out: execute([*FFMPEG, "-i", source, *settings, out]), lambda out: str(frame_count(out))
+    )
     work = export(inputs.arm(SECONDS), *ENCODE)
-    ours = Contender("ca3-export --video encode, verified", work, lambda out: str(frame_count(next(out.rglob("*.mp4")))))
+    ours = Contender(
+        "ca3-export --video encode, verified", work, lambda out: str(frame_count(next(out.rglob("*.mp4"))))
+    )
     compare("The same, re-encoded at CRF 23 with a GOP of 2", peer, [ours], runs)
 
 

@@ -10,8 +10,8 @@ use arrow_array::{ArrayRef, NullArray};
 use ca3_core::arrays::elements;
 use ca3_core::{Batch, Batches, ByteSource, Scalar, Select, Stream, Type};
 use ca3_format::{
-    AtPath, Manifest, Names, Result, Stored, Subject, VALIDITY_SUFFIX, derived_columns, document, in_order,
-    stored_fields,
+    AtPath, Manifest, Names, Result, Stored, Subject, VALIDITY_SUFFIX, derived_columns, document,
+    in_order, stored_fields,
 };
 use ca3_hdf5_io::{ColumnReader, Group, Naming, batch_end, validity_type};
 use rayon::prelude::*;
@@ -174,16 +174,30 @@ impl Stored for Export {
     fn additions(&self) -> Result<Vec<String>> {
         let (catalog, mut added) = (&self.manifest.catalog, Vec::new());
         let mut look_in = |path: &str, known: Vec<String>| -> Result<()> {
-            let found = if path.is_empty() { self.file.names()? } else { self.file.group(path)?.names()? };
-            added.extend(found.iter().filter(|name| !known.contains(name)).map(|name| format!("{path}/{name}")));
+            let found = if path.is_empty() {
+                self.file.names()?
+            } else {
+                self.file.group(path)?.names()?
+            };
+            added.extend(
+                found
+                    .iter()
+                    .filter(|name| !known.contains(name))
+                    .map(|name| format!("{path}/{name}")),
+            );
             Ok(())
         };
         let names = Names::of(catalog);
         look_in("", ["aligned", "ca3", layout::STREAMS, "timesync"].map(String::from).into())?;
         look_in(layout::STREAMS, names.streams.clone())?;
         for (index, stream) in catalog.streams.iter().enumerate() {
-            let fixed = derived_columns(stream.kind).iter().chain([&layout::TICK]).map(|name| name.to_string());
-            let fields = names.fields[index].iter().flat_map(|name| [name.clone(), format!("{name}{VALIDITY_SUFFIX}")]);
+            let fixed = derived_columns(stream.kind)
+                .iter()
+                .chain([&layout::TICK])
+                .map(|name| name.to_string());
+            let fields = names.fields[index]
+                .iter()
+                .flat_map(|name| [name.clone(), format!("{name}{VALIDITY_SUFFIX}")]);
             let known = fixed.chain(fields).chain(names.times[index].iter().cloned());
             look_in(&layout::stream_path(&names.streams[index]), known.collect())?;
         }

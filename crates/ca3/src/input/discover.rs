@@ -111,15 +111,20 @@ impl<'a> Finder<'a> {
             .filter(|other| capture.detect(other) > Detection::No)
             .partition(|other| other.is_dir() && self.options.general.from.is_none());
         let is_media = |file: &PathBuf| capture.detect(file) == Detection::Certain;
-        let is_table = |file: &PathBuf| file.extension().is_some_and(|it| it.eq_ignore_ascii_case("csv"));
-        let loose: Vec<_> = files.iter().filter(|file| file.is_dir() || is_media(file) || is_table(file)).collect();
+        let is_table =
+            |file: &PathBuf| file.extension().is_some_and(|it| it.eq_ignore_ascii_case("csv"));
+        let loose: Vec<_> =
+            files.iter().filter(|file| file.is_dir() || is_media(file) || is_table(file)).collect();
         // A capture stays one when its own exports are put inside it, or its CA3 file beside its video.
         let is_output = |found: &Found| match found.origin {
             Origin::Ours(_) => found.path.is_dir(),
             Origin::Ca3 => self.found.len() == found_before + 1 && files.iter().any(is_media),
             Origin::Foreign(_) => false,
         };
-        if !loose.is_empty() && self.options.general.from.is_none() && self.found[found_before..].iter().all(is_output) {
+        if !loose.is_empty()
+            && self.options.general.from.is_none()
+            && self.found[found_before..].iter().all(is_output)
+        {
             self.found.truncate(found_before);
             return Ok(false);
         }
