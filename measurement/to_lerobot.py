@@ -77,7 +77,22 @@ def copied_video(runs: int) -> None:
 def encoded_video(runs: int) -> None:
     """Encoded pixels need not be equal, so the sides are compared by their frame counts."""
     source = inputs.arm_folder(SECONDS) / "front.mp4"
-    settings = ["-c:v", "libx264", "-preset", "veryfast", "-crf", "23", "-g", "2", "-bf", "0", "-pix_fmt", "yuv420p", "-f", "mp4"]
+    settings = [
+        "-c:v",
+        "libx264",
+        "-preset",
+        "veryfast",
+        "-crf",
+        "23",
+        "-g",
+        "2",
+        "-bf",
+        "0",
+        "-pix_fmt",
+        "yuv420p",
+        "-f",
+        "mp4",
+    ]
     peer = Contender(
         "ffmpeg", lambda out: execute([*FFMPEG, "-i", source, *settings, out]), lambda out: str(frame_count(out))
     )

@@ -120,10 +120,10 @@ impl RunReader {
             room.push_codes(scratch, count)?;
         }
         let row = container.row_bytes(*stream);
-        if let [only] = &mut target.fields[..] {
-            if container.row_slot(*stream, 0) == Some(0..row) {
-                return read(addresses.rows, row, take(&mut only.values, count * row)?);
-            }
+        if let [only] = &mut target.fields[..]
+            && container.row_slot(*stream, 0) == Some(0..row)
+        {
+            return read(addresses.rows, row, take(&mut only.values, count * row)?);
         }
         scratch.resize(count * row, 0);
         read(addresses.rows, row, scratch)?;

@@ -53,7 +53,8 @@ fn the_hash_ignores_record_order_checkpoints_and_provenance() {
 
 #[test]
 fn the_hash_covers_everything_declared() {
-    let edits: [fn(&mut Ca3Writer<Vec<u8>>) -> Result<()>; 9] = [
+    type Edit = fn(&mut Ca3Writer<Vec<u8>>) -> Result<()>;
+    let edits: [Edit; 9] = [
         |_| Ok(()),
         |writer| writer.add_metadata("task", "pour"),
         |writer| writer.add_clock(Clock::against("imu", "host")),

@@ -27,7 +27,9 @@ pub(super) struct Table {
 /// The v3.0 data file that was read last, with the rows of each episode in it. The next episode is
 /// most likely in the same one.
 #[derive(Default)]
-pub(super) struct LastTable(Mutex<Option<(Table, HashMap<i64, Range<u64>>)>>);
+pub(super) struct LastTable(Mutex<Option<(Table, EpisodeRows)>>);
+
+type EpisodeRows = HashMap<i64, Range<u64>>;
 
 impl Table {
     pub(super) fn of(dataset: &Dataset, listed: &Listed) -> Result<Self> {

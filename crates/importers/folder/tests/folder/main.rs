@@ -1,5 +1,7 @@
 //! Capture folders, written as small files and read into memory.
 
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
 mod clocks;
 mod layouts;
 mod media;
