@@ -1,5 +1,7 @@
 //! Recordings of every shape come back from their file alone.
 
+#![allow(clippy::unwrap_used)]
+
 use std::path::Path;
 
 use ca3_core::testing::{Random, random_recording};

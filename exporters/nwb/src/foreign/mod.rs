@@ -38,6 +38,7 @@ struct Reading {
 }
 
 /// A stream that has been described, and whose samples are not read yet.
+#[allow(clippy::large_enum_variant, reason = "there is one per stream")]
 enum Source {
     Rows(rows::Rows),
     Video(video::Video),
