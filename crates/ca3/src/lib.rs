@@ -11,6 +11,7 @@
 
 mod demo;
 mod diff;
+mod durable;
 mod error;
 mod export;
 mod import;

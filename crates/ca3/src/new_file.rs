@@ -8,6 +8,7 @@ use ca3_format::{AtPath, Error, Result};
 use tempfile::TempPath;
 
 use crate::Options;
+use crate::durable::{sync_folder, sync_while};
 
 /// Starts the name of every temporary file and folder, so that importers can pass them over.
 pub(crate) const TEMPORARY_PREFIX: &str = ".ca3-";
@@ -46,11 +47,12 @@ impl NewFile {
         let (file, temporary) = created.at(path)?.into_parts();
         let mut writer_options = WriterOptions::default();
         writer_options.codec = options.general.compress.then(zstd_codec);
-        let mut writer = Ca3Writer::new(file, path, writer_options)?;
-        writer.add_provenance("writer", concat!("ca3 ", env!("CARGO_PKG_VERSION")))?;
-        let result = fill(&mut writer)?;
-        let (file, hash) = writer.seal()?;
-        file.sync_all().at(path)?;
+        let (hash, result) = sync_while(&file, path, || {
+            let mut writer = Ca3Writer::new(&file, path, writer_options)?;
+            writer.add_provenance("writer", concat!("ca3 ", env!("CARGO_PKG_VERSION")))?;
+            let result = fill(&mut writer)?;
+            Ok((writer.seal()?.1, result))
+        })?;
         Ok((Self { temporary, path: path.to_owned(), overwrite, hash }, result))
     }
 
@@ -64,15 +66,6 @@ impl NewFile {
 
 pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
-}
-
-/// Makes the folder's new entries durable, where the system can.
-pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
-    if cfg!(unix) {
-        File::open(folder).and_then(|folder| folder.sync_all()).at(folder)
-    } else {
-        Ok(())
-    }
 }
 
 /// A folder for intermediate files, removed when it is dropped.

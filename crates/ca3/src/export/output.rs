@@ -3,11 +3,10 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use ca3_format::{AtPath, Error, Result, in_order, inside};
-use rayon::prelude::*;
+use ca3_format::{AtPath, Error, Result, inside};
 
+use crate::durable::{sync_files, sync_folder};
 use crate::index::{self, Index};
-use crate::new_file::sync_folder;
 
 pub(crate) const WORK_FOLDER: &str = ".ca3-work";
 
@@ -68,9 +67,7 @@ impl Output {
         let staging = self.staging();
         let mut files = Vec::new();
         list_files(&staging, &mut files)?;
-        in_order(
-            files.par_iter().map(|file| File::open(file).and_then(|file| file.sync_all()).at(file)),
-        )?;
+        sync_files(&files)?;
         ca3_core::Cancellation::check()?;
         if let Some(old) = &self.old {
             self.remove(old)?;

@@ -1,0 +1,60 @@
+//! Getting written bytes onto the disk without waiting long for it.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::time::Duration;
+
+use ca3_format::{AtPath, Error, Result};
+
+/// The threads only wait, and a file system commits the syncs that it is given together as one.
+const SYNC_THREADS: usize = 16;
+const SYNC_INTERVAL: Duration = Duration::from_millis(150);
+
+pub(crate) fn sync_files(files: &[PathBuf]) -> Result<()> {
+    let sync = |path: &PathBuf| File::open(path).and_then(|file| file.sync_all()).at(path);
+    std::thread::scope(|scope| {
+        let shares = files.chunks(files.len().div_ceil(SYNC_THREADS).max(1));
+        let threads: Vec<_> = shares
+            .map(|share| (scope.spawn(move || share.iter().try_for_each(sync)), &share[0]))
+            .collect();
+        threads.into_iter().try_for_each(|(thread, first)| {
+            thread.join().unwrap_or_else(|_| Err(not_synced(first)))
+        })
+    })
+}
+
+/// Syncs a file again and again while `write` fills it, so that little is left for the last time.
+pub(crate) fn sync_while<T>(
+    file: &File,
+    path: &Path,
+    write: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    std::thread::scope(|scope| {
+        let (writing, done) = channel::<()>();
+        let behind = scope.spawn(move || {
+            while done.recv_timeout(SYNC_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                file.sync_data().at(path)?;
+            }
+            Ok(())
+        });
+        let written = write();
+        drop(writing);
+        // The system reports a failed write-back only once, so that thread's error must not be lost.
+        let synced = behind.join().unwrap_or_else(|_| Err(not_synced(path)));
+        written.and_then(|written| synced.and(file.sync_all().at(path)).map(|()| written))
+    })
+}
+
+/// Makes the folder's new entries durable, where the system can.
+pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
+    if cfg!(unix) {
+        File::open(folder).and_then(|folder| folder.sync_all()).at(folder)
+    } else {
+        Ok(())
+    }
+}
+
+fn not_synced(path: &Path) -> Error {
+    Error::file(path, "it could not be synced to the disk")
+}
