@@ -6,7 +6,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Why a command failed: one line for each recording that did.
 #[derive(Debug)]
 pub struct Error {
-    /// With the recording's name, where there are several.
+    /// With the recording's name, where the error would not tell it.
     failures: Vec<(Option<String>, FormatError)>,
 }
 
@@ -50,7 +50,11 @@ pub(crate) fn all_or_named<'a, T>(
     for (name, result) in names.into_iter().zip(results) {
         match result {
             Ok(value) => values.push(value),
-            Err(error) => failures.push((several.then(|| name.to_owned()), error)),
+            Err(error) => {
+                // The other kinds name a file or a stream by themselves.
+                let needs_name = several || matches!(error, FormatError::Unfit(_));
+                failures.push((needs_name.then(|| name.to_owned()), error));
+            }
         }
     }
     if failures.is_empty() { Ok(values) } else { Err(Error { failures }) }
