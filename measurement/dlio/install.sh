@@ -6,7 +6,7 @@ cd "$(dirname "$0")/../.."
 uv=.tools/build/bin/uv
 env=.tools/dlio
 
-[ -d $env ] || $uv venv --no-project --python 3.12 $env
+[ -d $env ] || $uv venv --no-project --python "$(scripts/find-python)" $env
 # Without its own dependencies, of which DALI, torchvision and torchaudio are not needed here.
 $uv pip install --quiet --python $env --no-deps dlio-benchmark==2.0.0
 # DLIO imports TensorFlow even for PyTorch, and a module that later versions of pydftracer lack.
