@@ -9,6 +9,7 @@ pub(crate) static EXPORTERS: &[&dyn Exporter] = &[
     #[cfg(feature = "hdf5")] &ca3_hdf5::Hdf5,
     #[cfg(feature = "hdf5")] &ca3_nwb::Nwb,
     &ca3_egoexo::EgoExo,
+    &ca3_sds::SignalDataset,
 ];
 
 /// Where two are equally sure of an input, the earlier one reads it.
@@ -18,6 +19,7 @@ pub(crate) static IMPORTERS: &[&dyn Importer] = &[
     &ca3_import_mcap::McapImporter,
     &ca3_import_xdf::XdfImporter,
     &ca3_lerobot::LeRobot,
+    &ca3_sds::SignalDataset,
     &ca3_import_folder::FolderImporter,
     #[cfg(feature = "hdf5")] &ca3_nwb::Nwb,
     #[cfg(feature = "hdf5")] &ca3_hdf5::Hdf5,
