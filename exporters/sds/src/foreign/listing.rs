@@ -57,6 +57,8 @@ struct Lister<'a> {
     scenes: Vec<Scene>,
     by_scene_id: HashMap<String, usize>,
     names: DistinctNames,
+    /// The pages, and the shards that are taken whole.
+    taken: HashSet<PathBuf>,
     /// The ordinal of the next record.
     next: u64,
 }
@@ -77,12 +79,14 @@ impl Listing {
             scenes: Vec::new(),
             by_scene_id: HashMap::new(),
             names: DistinctNames::default(),
+            taken: HashSet::new(),
             next: 0,
         };
         let path = lister.locate(&root.snapshot)?;
         let snapshot: Snapshot = read_document(&path)?;
         for entry in &snapshot.manifests {
             let page_path = lister.locate(&entry.object)?;
+            lister.take_once(&page_path, &path)?;
             for shard in read_document::<Page>(&page_path)?.shards {
                 lister.add(&shard, &page_path)?;
             }
@@ -103,7 +107,10 @@ impl Lister<'_> {
         let (data, summaries) = (self.shard(&entry.data)?, self.shard(&entry.metadata)?);
         let indices: Box<dyn Iterator<Item = u64>> = match &entry.record_indices {
             Some(indices) => Box::new(indices.iter().copied()),
-            None => Box::new(0..entry.record_count),
+            None => {
+                self.take_once(summaries.path(), page)?;
+                Box::new(0..entry.record_count)
+            }
         };
         for index in indices {
             let Identity { id, scene_id } =
@@ -118,6 +125,14 @@ impl Lister<'_> {
             self.next += 1;
         }
         self.expect(entry.first_ordinal.saturating_add(entry.record_count), page)
+    }
+
+    /// Repeats would let a few small files stand for any number of records.
+    fn take_once(&mut self, file: &Path, document: &Path) -> Result<()> {
+        if self.taken.insert(file.to_owned()) {
+            return Ok(());
+        }
+        Err(Error::file(document, format!("it lists {} twice; restore it", file.display())))
     }
 
     fn expect(&self, ordinal: u64, document: &Path) -> Result<()> {

@@ -99,6 +99,19 @@ fn no_path_leads_outside_the_folder() {
     }
 }
 
+#[test]
+fn a_page_that_is_listed_twice_is_refused() {
+    let (folder, mut parts) = (tempfile::tempdir().unwrap(), parts("data"));
+    let [mut snapshot, mut root] =
+        [3, 4].map(|at| serde_json::from_slice::<Json>(&parts[at]).unwrap());
+    snapshot["manifests"] = json!([snapshot["manifests"][0], snapshot["manifests"][0]]);
+    parts[3] = snapshot.to_string().into();
+    root["snapshot"]["stored_bytes"] = parts[3].len().into();
+    parts[4] = root.to_string().into();
+    save(folder.path(), &parts);
+    assert!(import(folder.path()).unwrap_err().to_string().contains("page twice"));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 600,
