@@ -26,6 +26,7 @@ mod arith;
 mod cadence;
 mod clock;
 mod dejitter;
+mod disorder;
 mod episodes;
 mod error;
 mod matching;

@@ -1,16 +1,13 @@
 //! Decides which clock the timeline is on, and fits the clocks that lead to it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use ca3_core::{Catalog, Clock};
 
-use super::{ClockFit, FitMethod, Knot, Piece};
-use crate::arith::{MILLISECOND, SECOND};
+use super::ClockFit;
+use super::resets::{Extents, lay_end_to_end, place_unpaired_segments};
 use crate::source::Source;
 use crate::{Error, Options, Result};
-
-/// The pause put at a reset of the timeline's own clock: long enough to end a run of rows.
-const RESET_PAUSE_NS: i64 = 10 * SECOND;
 
 /// Where a chain of linked clocks ends.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,23 +40,19 @@ pub(crate) fn link_clocks(
         .flat_map(|source| chain(catalog, source))
         .map(|clock| (&clock.name, clock))
         .collect();
-    let targets: BTreeSet<_> = used
-        .values()
-        .filter(|clock| !clock.pairs.is_empty())
-        .flat_map(|clock| &clock.against)
-        .collect();
-    let mut fits = Vec::new();
-    for (&name, clock) in &used {
-        let extents = segment_extents(&sources, name);
-        if let Some(mut fit) = ClockFit::new(clock) {
-            place_unpaired_segments(&mut fit, &extents);
-            fits.push(fit);
-        } else if !targets.contains(name) {
-            // Other clocks' pairs do not say which segment they read, so a clock that others are
-            // linked to has to keep its raw times.
-            fits.extend(lay_end_to_end(name, &extents));
+    let mut fits: Vec<_> = used.values().filter_map(|clock| ClockFit::new(clock)).collect();
+    for &name in used.keys() {
+        if fits.iter().all(|fit| fit.clock != *name) {
+            let linked = fits.iter_mut().filter(|fit| fit.against.as_ref() == Some(name));
+            let laid = lay_end_to_end(name, &segment_extents(&sources, name), linked.collect());
+            fits.extend(laid);
         }
     }
+    for fit in fits.iter_mut().filter(|fit| fit.against.is_some()) {
+        let extents = segment_extents(&sources, &fit.clock);
+        place_unpaired_segments(fit, &extents);
+    }
+    fits.sort_by(|one, other| one.clock.cmp(&other.clock));
     Ok((timeline, fits))
 }
 
@@ -98,8 +91,7 @@ fn timeline_clock(
     })
 }
 
-/// The earliest and latest time in each segment of a clock.
-fn segment_extents(sources: &[&Source], clock: &str) -> BTreeMap<u32, (i64, i64)> {
+fn segment_extents(sources: &[&Source], clock: &str) -> Extents {
     let on_clock =
         || sources.iter().filter(|source| source.knows_segments() && source.stream.clock == clock);
     let unbroken = on_clock().all(|source| source.stream.segments.is_empty());
@@ -115,67 +107,4 @@ fn segment_extents(sources: &[&Source], clock: &str) -> BTreeMap<u32, (i64, i64)
         }
     }
     extents
-}
-
-fn placed(segment: u32, time_ns: i64, other_ns: i64) -> Piece {
-    let knots = vec![Knot { time_ns, other_ns, sigma_ns: None, correlation_ppm: 0 }];
-    Piece {
-        segment,
-        method: FitMethod::Placed,
-        knots,
-        wander_ppb: 0,
-        pairs: 0..0,
-        rejected: Vec::new(),
-    }
-}
-
-/// Moves each segment that would begin before the one before it has ended.
-fn lay_end_to_end(clock: &str, extents: &BTreeMap<u32, (i64, i64)>) -> Option<ClockFit> {
-    let mut pieces = Vec::new();
-    let mut previous_end = None::<i64>;
-    for (&segment, &(first, last)) in extents {
-        let Some(end) = previous_end.filter(|&end| first <= end) else {
-            previous_end = Some(last);
-            continue;
-        };
-        let piece = placed(segment, first, end.saturating_add(RESET_PAUSE_NS));
-        previous_end = Some(piece.map(last).unwrap_or(i64::MAX));
-        pieces.push(piece);
-    }
-    (!pieces.is_empty()).then(|| ClockFit {
-        clock: clock.to_owned(),
-        against: None,
-        asymmetry_ns: 0,
-        pieces,
-    })
-}
-
-/// Gives a segment without pairs a place beside its neighbour, so that its samples have some time.
-fn place_unpaired_segments(fit: &mut ClockFit, extents: &BTreeMap<u32, (i64, i64)>) {
-    let first_paired = fit.pieces.first().map_or(0, |piece| piece.segment);
-    let later = extents.range(first_paired..);
-    for (&segment, &(first, last)) in extents.range(..first_paired).rev().chain(later) {
-        let at = fit.pieces_of(segment);
-        if !at.is_empty() {
-            continue;
-        }
-        let neighbour = &fit.pieces[at.start.saturating_sub(1)];
-        let knots =
-            (neighbour.knots[0].time_ns, neighbour.knots[neighbour.knots.len() - 1].time_ns);
-        let (start, end) = extents.get(&neighbour.segment).copied().unwrap_or(knots);
-        let piece = if at.start == 0 {
-            placed(
-                segment,
-                last,
-                neighbour.map(start).unwrap_or(i64::MIN).saturating_sub(MILLISECOND),
-            )
-        } else {
-            placed(
-                segment,
-                first,
-                neighbour.map(end).unwrap_or(i64::MAX).saturating_add(MILLISECOND),
-            )
-        };
-        fit.pieces.insert(at.start, piece);
-    }
 }

@@ -5,6 +5,7 @@ mod links;
 mod map;
 mod noise;
 mod regression;
+mod resets;
 mod route;
 mod steps;
 mod tridiagonal;

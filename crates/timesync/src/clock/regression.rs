@@ -18,6 +18,12 @@ const OUTLIER_FLOOR_NS: f64 = 10_000.0;
 const ROBUST_POINTS: usize = 5;
 const POINTS_FOR_KNOTS: usize = 12;
 const KNOT_ROUNDS: usize = 8;
+/// No crystal's rate is this far off. A simulator's is, and it changes with the computer's load.
+const WILD_RATE: f64 = 1e-3;
+/// A line that misses such a clock by more than this is tried with knots all along it.
+const WILD_SCALE_NS: f64 = 1e6;
+const POINTS_PER_EVEN_KNOT: usize = 3;
+const MOST_EVEN_KNOTS: usize = 4096;
 
 /// A broken line through points sorted by time.
 pub(super) struct Regression<'a> {
@@ -55,9 +61,31 @@ impl<'a> Regression<'a> {
         fit.settle();
         if count >= POINTS_FOR_KNOTS {
             fit.place_knots();
+            fit = fit.with_even_knots().unwrap_or(fit);
         }
         fit.reject_outliers();
         fit
+    }
+
+    /// A line that can follow a clock whose rate changes all the time, if this is one.
+    fn with_even_knots(&self) -> Option<Self> {
+        let (points, last) = (self.points, self.points.len() - 1);
+        let gain = self.offsets[self.offsets.len() - 1] - self.offsets[0];
+        let slope = gain / (points[last].time - points[0].time);
+        if slope.abs() < WILD_RATE || self.scale < WILD_SCALE_NS {
+            return None;
+        }
+        let step = last.div_ceil(MOST_EVEN_KNOTS).max(POINTS_PER_EVEN_KNOT);
+        let knots: Vec<_> = (0..=last - step).step_by(step).chain([last]).collect();
+        if !knots.is_sorted_by(|&one, &next| points[one].time < points[next].time) {
+            return None;
+        }
+        let mut fit = Self::start(points, knots, slope);
+        fit.settle();
+        let mapped =
+            fit.knots.iter().zip(&fit.offsets).map(|(&at, offset)| points[at].time + offset);
+        let rises = mapped.is_sorted_by(|one, next| one + 1.0 < *next);
+        (rises && 2.0 * fit.scale < self.scale).then_some(fit)
     }
 
     fn start(points: &'a [Point], knots: Vec<usize>, slope: f64) -> Self {

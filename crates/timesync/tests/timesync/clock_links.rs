@@ -148,3 +148,69 @@ fn another_time_column_can_stand_in_for_the_ticks() {
     let error = try_align(&recording, json!({"time": {"a": "log"}})).unwrap_err();
     assert!(error.is_usage() && error.to_string().contains("\"logged\""));
 }
+
+/// A host that restarts its count after 30 s, beside a device that runs on and is compared with it
+/// every 2 s until `last_pair`.
+fn restarted_host(last_pair: i64) -> (MemoryRecording, usize, usize) {
+    let mut recording = recording();
+    let pairs = (0..=last_pair / 2).map(|n| n * 2 * SECOND);
+    let pairs: Vec<_> = pairs.map(|time| (0, EPOCH + time, time % (30 * SECOND))).collect();
+    link(&mut recording, "device", "host", &pairs);
+    let host = add_signal(&mut recording, "a", &even(0, 10.0, 300));
+    recording.start_segment(host, 1).unwrap();
+    append(&mut recording, host, &even(0, 10.0, 300));
+    let device = add(&mut recording, signal("b", "device"), &even(EPOCH, 10.0, 600));
+    (recording, host, device)
+}
+
+#[test]
+fn linked_clocks_follow_a_reset_of_the_reference() {
+    let (recording, host, device) = restarted_host(58);
+    let alignment = align(&recording);
+    assert_eq!(shown(&alignment, host), (0..600).collect::<Vec<_>>());
+    assert_eq!(alignment.runs(), [0..300, 300..600]);
+    // Between the pairs at 28 s and 30 s the side is not known, so a row there may be a gap.
+    for (row, sample) in (0..).zip(shown(&alignment, device)) {
+        assert!(sample == row || (sample == -1 && (280..300).contains(&row)), "{row}: {sample}");
+    }
+    assert!(!notices(&alignment).contains("mix samples"));
+}
+
+#[test]
+fn a_reset_that_cannot_be_followed_is_named() {
+    let expected = "\"a\" go back by 29.900 s at sample 300";
+    assert!(notices(&align(&restarted_host(20).0)).contains(expected));
+
+    let mut undeclared = recording();
+    add_signal(&mut undeclared, "a", &[even(0, 10.0, 300), even(0, 10.0, 50)].concat());
+    assert!(notices(&align(&undeclared)).contains(expected));
+}
+
+#[test]
+fn disorder_that_sorting_repairs_is_not_taken_for_a_reset() {
+    let mut recording = recording();
+    let mut stray = even(0, 10.0, 300);
+    stray[200] = 50 * MS;
+    add_signal(&mut recording, "stray", &stray);
+    add_signal(
+        &mut recording,
+        "reversed",
+        &(0..15).map(|n| (28 - 2 * n) * SECOND).collect::<Vec<_>>(),
+    );
+    add_signal(
+        &mut recording,
+        "swapped",
+        &[even(15 * SECOND, 10.0, 150), even(0, 10.0, 150)].concat(),
+    );
+    add_signal(&mut recording, "jittery", &jittered(even(0, 100.0, 3000), 20 * MS, 1));
+    assert!(!notices(&align(&recording)).contains("go back"));
+}
+
+#[test]
+fn times_too_coarse_for_their_samples_are_named() {
+    let mut recording = recording();
+    add_signal(&mut recording, "a", &(0..300).map(|n| n / 30 * SECOND).collect::<Vec<_>>());
+    assert!(
+        notices(&align(&recording)).contains("300 samples of \"a\" have only 10 different times")
+    );
+}

@@ -1,0 +1,54 @@
+//! Finds times that sort without complaint, and yet give rows that mislead.
+
+use crate::arith::{SECOND, difference};
+use crate::track::Track;
+
+/// Jitter and late deliveries move a time back by less than this.
+const LEAST_FALL_NS: i64 = SECOND;
+/// Fewer samples than this, mixed in or repeated, are strays.
+const STRAYS: usize = 8;
+
+/// What is wrong with the times of a signal or a camera, in plain words.
+pub(crate) fn notice(track: &Track) -> Option<String> {
+    interleaving(track).or_else(|| repetition(track))
+}
+
+/// Stretches of the stream that cover the same times, so that sorting shuffles them together.
+fn interleaving(track: &Track) -> Option<String> {
+    let positions = 0..track.times().len();
+    if positions.clone().is_sorted_by_key(|position| track.item_at(position)) {
+        return None;
+    }
+    let source = &track.source;
+    let time = |item| track.real_time(source.sample_of(item));
+    let depth = |item: usize| difference(time(item - 1), time(item));
+    let falls: Vec<_> =
+        (1..source.item_count()).filter(|&item| depth(item) > LEAST_FALL_NS.into()).collect();
+    let first = *falls.first()?;
+    let stretch = |position| falls.partition_point(|&fall| fall <= track.item_at(position));
+    let changes = positions.skip(1).filter(|&at| stretch(at - 1) != stretch(at)).count();
+    (changes > 2 * falls.len() + STRAYS).then(|| {
+        format!(
+            "the times of {:?} go back by {:.3} s at sample {} and cover the same stretch again, so \
+             neighbouring rows mix samples from before and after. If its clock was reset, split the \
+             recording there, or align by another column with --time",
+            track.name(),
+            depth(first) as f64 / SECOND as f64,
+            source.sample_of(first),
+        )
+    })
+}
+
+/// Times so coarse that most samples share theirs with the one before.
+fn repetition(track: &Track) -> Option<String> {
+    let (times, name) = (track.times(), track.name());
+    let repeats = times.iter().zip(times.iter().skip(1)).filter(|(one, next)| one == next).count();
+    (repeats > STRAYS && 2 * repeats >= times.len()).then(|| {
+        format!(
+            "the {} samples of {name:?} have only {} different times, so rows cannot tell them apart. If \
+             the times were rounded, or taken on arrival, use --dejitter {name}",
+            times.len(),
+            times.len() - repeats,
+        )
+    })
+}
