@@ -88,8 +88,15 @@ impl Object {
         let read = || {
             let attribute = self.location.attr(name)?;
             let (element, shape) = (ffi::describe(&attribute.dtype()?)?, shape_of(&attribute)?);
-            let packed = ffi::read_packed(Place::Attribute(&attribute), &self.location)?;
-            let array = |text| to_array(&element.ty(text), &packed, attribute.size());
+            // PyTables gives every node a title that holds nothing at all.
+            let (packed, count) = match shape.contains(&0) {
+                true => (Vec::new(), 0),
+                false => (
+                    ffi::read_packed(Place::Attribute(&attribute), &self.location)?,
+                    attribute.size(),
+                ),
+            };
+            let array = |text| to_array(&element.ty(text), &packed, count);
             Ok(Value { elements: array(&Type::Text).or_else(|_| array(&Type::Bytes))?, shape })
         };
         self.blame_attribute(name, read()).map(Some)

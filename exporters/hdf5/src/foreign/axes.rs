@@ -6,7 +6,7 @@ use ca3_format::{Error, Result};
 
 use super::inventory::{Inventory, Item};
 use super::rates;
-use super::times::{Settings, TimeName, words};
+use super::times::{Settings, TimeName, fraction_of, is_fraction, stands_still, words};
 
 /// A `t` this short is more likely a translation.
 const SHORTEST_T: u64 = 5;
@@ -40,6 +40,27 @@ pub(super) fn assign(
     Ok(axes)
 }
 
+/// A warning for each dataset of timestamps that had as good a claim as those chosen beside it.
+pub(super) fn rivals(items: &[Item], axes: &[Option<Axis>]) -> Vec<String> {
+    let is_someones_stamp = |item: &Item| {
+        TimeName::parse(&item.name).is_some_and(|it| it.is_stamp && !it.owner.is_empty())
+    };
+    let warning = |(item, axis): (&Item, &Option<Axis>)| {
+        let Some(Axis::Item(chosen)) = *axis else { return None };
+        let chosen = &items[chosen];
+        let is_rival = item.parents == chosen.parents
+            && item.name != chosen.name
+            && is_someones_stamp(item)
+            && is_someones_stamp(chosen)
+            && !is_fraction(chosen, item);
+        is_rival.then(|| {
+            let (chosen, rival) = (chosen.path(), item.path());
+            format!("{chosen} gives the times, and {rival} is kept as a value; --time-column changes that")
+        })
+    };
+    items.iter().zip(axes).filter_map(warning).collect()
+}
+
 struct Candidate {
     position: usize,
     /// The words that name whose times these are; none if they are a whole group's.
@@ -64,6 +85,11 @@ fn candidates(items: &[Item], settings: &Settings) -> Result<Vec<Candidate>> {
             return (item.name == *column || item.path() == column.trim_start_matches('/'))
                 .then_some(general);
         }
+        if fraction_of(item, items).is_some() {
+            return Some(general);
+        } else if items.iter().any(|whole| is_fraction(whole, item)) {
+            return None;
+        }
         let in_group_of_times = item
             .parents
             .last()
@@ -87,6 +113,7 @@ fn candidates(items: &[Item], settings: &Settings) -> Result<Vec<Candidate>> {
         .enumerate()
         .filter(|(_, item)| is_list_of_numbers(item))
         .filter_map(candidate)
+        .filter(|times| settings.column.is_some() || !stands_still(&items[times.position], items))
         .collect();
     match (&settings.column, items.first()) {
         (Some(column), Some(item)) if found.is_empty() => {

@@ -12,6 +12,8 @@ const LARGEST: u64 = 4096;
 /// Where files keep what LeRobot calls the task.
 const TASKS: [&str; 5] =
     ["language_instruction", "instruction", "task_description", "task_name", "lang"];
+/// LIBERO and RoboCasa keep it inside JSON, in these attributes.
+const DESCRIPTIONS: [&str; 2] = ["data@problem_info", "ep_meta"];
 
 /// Adds the attributes of groups, of tables and of empty datasets, as `path@name`.
 pub(super) fn add_attributes(
@@ -73,6 +75,13 @@ pub(super) fn add_split(item: &Item, demo: &str, sink: &mut dyn Sink) -> Result<
 pub(super) fn add_task(sink: &mut dyn Sink) -> Result<()> {
     let catalog = sink.declared();
     let task = TASKS.iter().find_map(|key| catalog.metadata_value(key)).map(str::to_owned);
+    let task = task.or_else(|| {
+        DESCRIPTIONS.iter().find_map(|key| {
+            let json: serde_json::Value =
+                serde_json::from_str(catalog.metadata_value(key)?).ok()?;
+            TASKS.iter().find_map(|key| json[key].as_str()).map(str::to_owned)
+        })
+    });
     match task.filter(|_| catalog.metadata_value("task").is_none()) {
         Some(task) => Ok(sink.add_metadata("task", &task)?),
         None => Ok(()),

@@ -10,7 +10,7 @@ use super::axes::{self, Axis};
 use super::inventory::{Inventory, Item};
 use super::names::{Members, make_distinct, stream_name};
 use super::pictures::Pictures;
-use super::times::{CLOCK, Settings, Times};
+use super::times::{CLOCK, Settings, Times, is_fraction};
 use super::{Layout, Source, agibot, constants, listed, signals};
 
 pub(super) fn read(source: &Source, settings: &Settings, sink: &mut dyn Sink) -> Result<Notes> {
@@ -66,13 +66,16 @@ impl<'a> Reader<'a> {
         inventory: &'a Inventory,
         outside: &Inventory,
         settings: &Settings,
-        notes: Notes,
+        mut notes: Notes,
     ) -> Result<Self> {
         let (items, mut axes) = (&inventory.items, axes::assign(inventory, outside, settings)?);
         let mut unit = settings.unit;
         if let (Layout::AgiBot, Some(main)) = (layout, agibot::main_times(items)) {
             agibot::correct_axes(items, main, &mut axes);
             unit = unit.or(Some(1));
+        }
+        if settings.column.is_none() {
+            notes.warnings.extend(axes::rivals(items, &axes));
         }
         let (times, pictures) = (BTreeMap::new(), BTreeMap::new());
         let mut reader = Self {
@@ -87,8 +90,9 @@ impl<'a> Reader<'a> {
         for (position, (item, axis)) in items.iter().zip(axes).enumerate() {
             match axis {
                 Some(Axis::Item(own)) if own == position => {
-                    reader.times.insert(position, Times::measured(item, unit, &mut reader.notes)?);
+                    reader.times.insert(position, Times::of(item, items, unit, &mut reader.notes)?);
                 }
+                Some(Axis::Item(own)) if is_fraction(&items[own], item) => {}
                 Some(axis) if !reader.lists_lengths(item) => reader.place(position, axis)?,
                 _ => reader.rest.push(position),
             }

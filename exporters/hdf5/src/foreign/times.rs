@@ -6,6 +6,8 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Float64Array};
 use ca3_core::arrays::numbers;
 use ca3_core::{Ratio, Scalar, TimeColumn, TimeKind, units};
+use ca3_format::heading::Heading;
+use ca3_format::time::names;
 use ca3_format::{Error, ImportOptions, Notes, Result};
 use ca3_hdf5_io::Value;
 
@@ -90,16 +92,61 @@ impl TimeName {
     }
 }
 
+/// Whether two datasets are the whole seconds and the fraction of one stamp, as in ROS.
+pub(super) fn is_fraction(whole: &Item, part: &Item) -> bool {
+    let is_count = |item: &Item| {
+        item.ty.element_count() == 1 && item.ty.scalar().is_some_and(|scalar| !scalar.is_float())
+    };
+    (whole.name.contains("sec") && whole.parents == part.parents && whole.rows() == part.rows())
+        && (is_count(whole) && is_count(part))
+        && names::are_seconds_and_fraction(&Heading::new(&whole.name), &Heading::new(&part.name))
+}
+
+pub(super) fn fraction_of<'a>(whole: &Item, items: &'a [Item]) -> Option<&'a Item> {
+    items.iter().find(|part| is_fraction(whole, part))
+}
+
+/// Whether all of a dataset's times are the same, as in one that was never filled in.
+pub(super) fn stands_still(item: &Item, items: &[Item]) -> bool {
+    let rows = item.rows();
+    let read = |rows| numbers(&item.read(rows).ok()?).ok();
+    let is_constant = || {
+        let times = [read(0..rows.min(SAMPLE))?, read(rows - 1..rows)?].concat();
+        Some(times.iter().all(|time| *time == times[0]))
+    };
+    rows > 2 && fraction_of(item, items).is_none() && is_constant() == Some(true)
+}
+
 /// When the rows of a stream were taken.
 #[derive(Clone)]
 pub(super) enum Times {
-    Measured { item: Box<Item>, unit: i64, is_unix: bool },
+    Measured {
+        item: Box<Item>,
+        unit: i64,
+        is_unix: bool,
+    },
+    /// Whole seconds, and their fraction with its unit.
+    Split {
+        whole: Box<Self>,
+        part: Box<Self>,
+        unit: i64,
+    },
     Nominal(Ratio),
 }
 
 impl Times {
+    /// The times in one of `items`, with their fraction if that is in another.
+    pub fn of(item: &Item, items: &[Item], given: Option<i64>, notes: &mut Notes) -> Result<Self> {
+        let Some(part) = fraction_of(item, items) else {
+            return Self::measured(item, given, notes);
+        };
+        let unit = names::unit(&Heading::new(&part.name)).map_or(1, |unit| unit.nanoseconds());
+        let whole = Box::new(Self::measured(item, Some(SECOND), notes)?);
+        Ok(Self::Split { whole, part: Box::new(Self::measured(part, Some(unit), notes)?), unit })
+    }
+
     /// Takes the unit from the dataset's name or attribute, from `given`, or from the size of its values.
-    pub fn measured(item: &Item, given: Option<i64>, notes: &mut Notes) -> Result<Self> {
+    fn measured(item: &Item, given: Option<i64>, notes: &mut Notes) -> Result<Self> {
         let sample = numbers(&item.read(0..item.rows().min(SAMPLE))?)?;
         let mut steps: Vec<_> =
             sample.windows(2).map(|pair| pair[1] - pair[0]).filter(|step| *step > 0.0).collect();
@@ -135,13 +182,17 @@ impl Times {
     }
 
     pub fn is_unix(&self) -> bool {
-        matches!(self, Self::Measured { is_unix: true, .. })
+        match self {
+            Self::Split { whole, .. } => whole.is_unix(),
+            other => matches!(other, Self::Measured { is_unix: true, .. }),
+        }
     }
 
     /// Floats become whole nanoseconds, and are kept as they are in a further column.
     pub fn tick_and_column(&self) -> (Ratio, Option<TimeColumn>) {
         let (item, unit) = match self {
             Self::Nominal(rate) => return (rate.inverse(), None),
+            Self::Split { .. } => return (Ratio::NANOSECOND, None),
             Self::Measured { item, unit, .. } => {
                 (item, Ratio::new(*unit as u64, SECOND as u64).unwrap_or(Ratio::ONE))
             }
@@ -157,8 +208,16 @@ impl Times {
 
     /// The ticks of some rows, and the values of the further column.
     pub fn read(&self, rows: Range<u64>) -> Result<(Vec<i64>, Vec<ArrayRef>)> {
-        let Self::Measured { item, unit, .. } = self else {
-            return Ok((rows.map(|row| row as i64).collect(), Vec::new()));
+        let (item, unit) = match self {
+            Self::Measured { item, unit, .. } => (item, unit),
+            Self::Nominal(_) => return Ok((rows.map(|row| row as i64).collect(), Vec::new())),
+            Self::Split { whole, part, unit } => {
+                let pairs = whole.read(rows.clone())?.0.into_iter().zip(part.read(rows)?.0);
+                let sum = |(whole, part): (i64, i64)| {
+                    whole.saturating_mul(SECOND).saturating_add(part.saturating_mul(*unit))
+                };
+                return Ok((pairs.map(sum).collect(), Vec::new()));
+            }
         };
         let times = Value::new(item.read(rows.clone())?, &[]);
         let floats = times.numbers().filter(|_| item.ty.scalar().is_some_and(Scalar::is_float));
