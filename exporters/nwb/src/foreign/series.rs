@@ -63,11 +63,16 @@ impl Reading {
         field: &mut Field,
         used: &mut Vec<String>,
     ) -> Result<()> {
-        let number = |key, default| match data.number_attribute(key)?.unwrap_or(default) {
-            number if number.is_finite() => Ok(number),
-            number => Err(data.error(format!("its {key} is {number}, so its values mean nothing"))),
-        };
+        let number = |key, default| data.number_attribute(key).map(|it| it.unwrap_or(default));
         let (conversion, offset) = (number("conversion", 1.0)?, number("offset", 0.0)?);
+        // Early writers put NaN for a scale that they did not know.
+        if !conversion.is_finite() || !offset.is_finite() {
+            let problem =
+                "its conversion or offset is no number, so its values are kept with no unit";
+            self.notes.warn(data.error(problem).to_string());
+            field.metadata = constants::attributes(data, "", &[], &mut self.notes)?;
+            return Ok(());
+        }
         field.conversion.extend((conversion != 1.0).then_some(conversion));
         field.offset.extend((offset != 0.0).then_some(offset));
         if let Some(dataset) = series.find_dataset("channel_conversion")? {
