@@ -52,7 +52,10 @@ impl Importer for Parquet {
     }
 
     fn detect(&self, path: &Path) -> Detection {
-        if ca3_format::first_bytes(path, 4) == b"PAR1" { Detection::Certain } else { Detection::No }
+        // Dask, Spark and pyarrow copy the footers of a folder's files into these. They hold no rows.
+        let is_summary = ["_metadata", "_common_metadata"].iter().any(|name| path.ends_with(name));
+        let is_table = !is_summary && ca3_format::first_bytes(path, 4) == b"PAR1";
+        if is_table { Detection::Certain } else { Detection::No }
     }
 
     fn open(&self, path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
