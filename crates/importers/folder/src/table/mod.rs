@@ -147,7 +147,7 @@ impl Table {
         let usual = written == Mark::Point && self.layout.delimiter != b';';
         let inferred =
             match (shown(written, other, Traits::MARKED), shown(other, written, Traits::NUMBER)) {
-                (true, _) => Some(written),
+                (true, _) => (!shown(other, written, Traits::GROUPED)).then_some(written),
                 (false, false) => usual.then_some(written),
                 (false, true) => shown(other, written, Traits::GROUPED).then_some(other),
             };

@@ -112,6 +112,7 @@ fn each_ambiguity_names_the_flag_that_settles_it() {
         ("time_s;x\n0;1,234\n", "--decimal", "comma", 0, 1.234),
         ("time_s;x\n0;1,234\n", "--decimal", "point", 0, 1234.0),
         ("time_s;x;y\n0;1.234;0,5\n", "--decimal", "point", 0, 1.234),
+        ("time_s;x;y\n0.5;1.234;1.000,5\n", "--decimal", "comma", 500_000_000, 1234.0),
         ("time,x\n1970-01-02 02:00,1\n1970-01-02 00:01Z,1\n", "--time-zone", "+02:00", DAY, 1.0),
         ("x,y\n7,8\n", "--fps", "30", 0, 7.0),
     ] {
