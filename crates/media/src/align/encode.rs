@@ -104,7 +104,8 @@ impl Request<'_> {
         name: &str,
     ) -> Result<()> {
         job.run(self.rate, folder, &self.purpose, |ffmpeg, filters| {
-            let mut ffmpeg = ffmpeg.arg("-vf").arg(format!("{filters}{}", self.filters));
+            let mut ffmpeg =
+                ffmpeg.arg("-vf").arg(format!("{filters}{}{}", self.filters, encoder.filters));
             if keyframes.len() > 1 {
                 // A little early, so that rounding never moves one to the next frame.
                 let seconds = |&row: &usize| {

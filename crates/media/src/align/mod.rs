@@ -1,6 +1,7 @@
 //! Writing MP4s in which frame i shows row i, from as many source packets as possible.
 
 mod encode;
+mod format;
 mod mux;
 mod plan;
 mod policy;
@@ -10,6 +11,7 @@ use std::io::Write;
 use std::path::Path;
 
 use ca3_core::{Ratio, Recording};
+pub use format::loader_format;
 use rayon::prelude::*;
 pub(crate) use scan::Scan;
 

@@ -1,6 +1,6 @@
 //! Deciding between copying, patching and encoding a whole clip, and with which settings.
 
-use ca3_core::{Ratio, Stream};
+use ca3_core::{Picture, Ratio, Stream};
 
 use super::encode::{Encoded, Request};
 use super::mux::Muxer;
@@ -45,6 +45,12 @@ pub(super) fn may_copy(
         }
         _ => return Ok(()),
     })
+}
+
+/// The pixel format of a clip that is encoded whole. 4:2:0 cannot have an odd size, and a crop or a
+/// border would move pixels.
+pub(super) fn encoded_format(picture: &Picture) -> &'static str {
+    if (picture.width | picture.height).is_multiple_of(2) { "yuv420p" } else { "yuv444p" }
 }
 
 /// Makes the clips of one stream.
@@ -210,8 +216,7 @@ impl<'a> Aligner<'a> {
         let codec = kept_codec.or(options.codec).unwrap_or_default();
         let (width, height) = (source.picture.width, source.picture.height);
         let is_even = width % 2 == 0 && height % 2 == 0;
-        // 4:2:0 cannot have an odd size, and a crop or a border would move pixels.
-        let format = if is_even { "yuv420p" } else { "yuv444p" };
+        let format = encoded_format(source.picture);
         let is_rgb = source.coding.is_still()
             || self.shape().is_some_and(|shape| shape.pixel_format.starts_with("gbr"));
         let (conversion, tags) = match (kept_codec, is_rgb) {

@@ -22,6 +22,8 @@ pub(crate) struct Settings {
 pub(crate) struct Encoder {
     /// ffmpeg's output options. No picture is reordered, and every keyframe resets the decoder.
     pub options: String,
+    /// What is done to the frames last, each filter behind a comma.
+    pub filters: String,
     pub obeys_forced_keyframes: bool,
 }
 
@@ -65,9 +67,25 @@ impl Encoder {
             // Its real-time mode is faster, but passes over small changes and so shows the frame before.
             _ => format!("-crf {crf} -b:v 0 -cpu-used 6 -lag-in-frames 0 -row-mt 1"),
         };
+        let (filters, crop) =
+            if name == "libx265" { x265_border(width, height) } else { Default::default() };
         Ok(Self {
-            options: format!("-c:v {name} -g {gop} {particular}"),
+            options: format!("-c:v {name} -g {gop} {particular} {crop}"),
+            filters,
             obeys_forced_keyframes: name != "libsvtav1",
         })
     }
+}
+
+/// x265 takes no side under 16 pixels. This gives the filter that adds a border, and the option that
+/// tells decoders to cut it off again.
+fn x265_border(width: u32, height: u32) -> (String, String) {
+    const LEAST: u32 = 16;
+    let sides = [("right", width), ("bottom", height)].into_iter().filter(|side| side.1 < LEAST);
+    let crops: Vec<_> = sides.map(|(side, size)| format!("crop_{side}={}", LEAST - size)).collect();
+    if crops.is_empty() {
+        return Default::default();
+    }
+    let pad = format!(",pad={}:{}", width.max(LEAST), height.max(LEAST));
+    (pad, format!("-bsf:v hevc_metadata={}", crops.join(":")))
 }

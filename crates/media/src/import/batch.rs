@@ -36,6 +36,8 @@ pub struct Packet {
     pub keyframe: bool,
     /// Whether it cannot be shown, for want of the pictures before it.
     pub hidden: bool,
+    /// Whether a picture that others refer to is missing before it. Only H.264 tells.
+    pub follows_loss: bool,
 }
 
 /// Builds the batches of one frames stream, one after another.

@@ -11,6 +11,15 @@ use crate::{Error, Result};
 /// No decoder holds more pictures back than this.
 const DEEPEST_REORDERING: usize = 16;
 
+/// The parts of a codec's or an encoder's name that tell the coding.
+const NAMES: [(&str, Coding); 5] = [
+    ("264", Coding::H264),
+    ("265", Coding::Hevc),
+    ("hevc", Coding::Hevc),
+    ("av1", Coding::Av1),
+    ("vp9", Coding::Vp9),
+];
+
 /// What the first keyframe says.
 struct Start {
     config: Vec<u8>,
@@ -35,10 +44,13 @@ pub struct VideoMessages {
 }
 
 impl VideoMessages {
-    /// `format` is `h264`, `h265` (or `hevc`), `av1` or `vp9`.
+    /// `format` is `h264`, `h265` (or `hevc`), `av1` or `vp9`, or a name with one of them in it, such
+    /// as `libx264`, `hevc_nvenc` or `h264;nv12;bgr8`.
     pub fn new(format: &str) -> Result<Self> {
-        let coding = Coding::from_name(&format.to_ascii_lowercase().replace("h265", "hevc"));
-        let Some(parser) = codec::parser(coding, &[]).filter(|_| !coding.is_still()) else {
+        let name = format.to_ascii_lowercase();
+        let coding =
+            NAMES.iter().find(|(part, _)| name.contains(part)).map_or(Coding::Opaque, |it| it.1);
+        let Some(parser) = codec::parser(coding, &[]) else {
             return Err(Error::Invalid(format!(
                 "the video format {format:?} is not h264, h265, av1 or vp9"
             )));
@@ -101,7 +113,10 @@ impl VideoMessages {
             _ => {}
         }
         let hidden = self.start.as_ref().is_none_or(|start| order < start.first_decodable);
-        Ok(Some(Packet { data, order, keyframe: keyframe && self.start.is_some(), hidden }))
+        let follows_loss =
+            !hidden && !keyframe && self.parser.h264().is_some_and(|h264| h264.skipped_frame_num);
+        let keyframe = keyframe && self.start.is_some();
+        Ok(Some(Packet { data, order, keyframe, hidden, follows_loss }))
     }
 
     /// The stream's descriptor, once a keyframe has come.

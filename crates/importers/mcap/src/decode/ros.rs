@@ -7,6 +7,8 @@ use crate::schema::{Form, Message, Shape};
 
 /// CDR may be padded to a multiple of four bytes.
 const MAX_PADDING: usize = 3;
+/// Some writers pad it with zeros to a multiple of eight.
+const MAX_ZERO_PADDING: usize = 7;
 
 enum Step {
     Numbers {
@@ -43,8 +45,10 @@ impl Program {
         };
         let mut input = Input { data, at: 0, is_cdr: self.is_cdr, is_big_endian };
         input.run(&self.steps, row)?;
-        let filler = usize::from(self.steps.is_empty());
-        match data.len() - input.at <= if self.is_cdr { filler + MAX_PADDING } else { 0 } {
+        let filler = usize::from(self.is_cdr && self.steps.is_empty());
+        let rest = data.get(input.at + filler..).unwrap_or_default();
+        let most = if rest.iter().all(|&byte| byte == 0) { MAX_ZERO_PADDING } else { MAX_PADDING };
+        match rest.len() <= if self.is_cdr { most } else { 0 } {
             true => Ok(()),
             false => Err(Misfit("it goes on after its last member")),
         }

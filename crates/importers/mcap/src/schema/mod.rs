@@ -125,8 +125,9 @@ impl Form {
 
 /// The name of a ROS or Foxglove standard type without its package; empty for any other type.
 pub(crate) fn standard_name(name: &str) -> &str {
-    const PACKAGES: [&str; 13] = [
+    const PACKAGES: [&str; 14] = [
         "diagnostic_msgs",
+        "ffmpeg_image_transport_msgs",
         "foxglove",
         "foxglove_msgs",
         "geometry_msgs",

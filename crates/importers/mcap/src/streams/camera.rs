@@ -18,6 +18,8 @@ pub(super) struct Cameras {
     stills: Vec<(Stream, Timing)>,
     video: Timing,
     video_headers: u64,
+    /// The log time of the first video packet that follows a lost one.
+    pub first_loss: Option<i64>,
 }
 
 /// A camera with what its stream declares.
@@ -32,13 +34,23 @@ pub(super) struct CameraPlan<'a> {
 impl Cameras {
     pub fn new(message: &str, fields: &[Field]) -> Option<Self> {
         let pictures = Pictures::new(Layout::new(message, fields)?);
-        Some(Self { pictures, stills: Vec::new(), video: Timing::default(), video_headers: 0 })
+        Some(Self {
+            pictures,
+            stills: Vec::new(),
+            video: Timing::default(),
+            video_headers: 0,
+            first_loss: None,
+        })
     }
 
     pub fn observe(&mut self, moment: Moment, row: &Row) {
         match self.pictures.read(row) {
             Some(Picture::Headers) => self.video_headers += 1,
-            Some(Picture::Packet(_)) => self.video.observe(moment),
+            Some(Picture::Packet(packet)) => {
+                self.video.observe(moment);
+                self.first_loss =
+                    self.first_loss.or(packet.follows_loss.then_some(moment.log_time));
+            }
             still => {
                 let Some(stream) = still.and_then(|still| still.stream()) else { return };
                 let known = self.stills.iter().position(|(known, _)| *known == stream);

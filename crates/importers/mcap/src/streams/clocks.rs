@@ -43,8 +43,9 @@ impl Clocks {
         };
         let leader = groups.first().filter(|group| group.messages > on_log);
         if let Some(Group { name, witness, .. }) = leader {
-            sink.add_clock(reference(name, witness.pairs.first().map_or(0, |pair| pair.1)))?;
-            sink.add_clock(linked(LOG, name, witness.pairs.iter().copied()))?;
+            let pairs = witness.pairs();
+            sink.add_clock(reference(name, pairs.first().map_or(0, |pair| pair.1)))?;
+            sink.add_clock(linked(LOG, name, pairs.into_iter()))?;
         } else {
             let start = timings.iter().map(|(_, timing)| timing.first.log_time).max();
             sink.add_clock(reference(LOG, start.unwrap_or(0)))?;
@@ -53,7 +54,7 @@ impl Clocks {
             sink.add_clock(linked(
                 name,
                 LOG,
-                witness.pairs.iter().map(|&(log, stamp)| (stamp, log)),
+                witness.pairs().into_iter().map(|(log, stamp)| (stamp, log)),
             ))?;
         }
         for group in groups.iter().filter(|_| on_log > 0 || groups.len() > 1) {

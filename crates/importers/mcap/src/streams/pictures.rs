@@ -32,6 +32,7 @@ impl Layout {
                 ("encoding", Some([number("width")?, number("height")?, number("step")?]))
             }
             "CompressedImage" | "CompressedVideo" => ("format", None),
+            "FFMPEGPacket" => ("encoding", None),
             _ => return None,
         };
         Some(Self {

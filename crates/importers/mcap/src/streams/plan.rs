@@ -122,6 +122,12 @@ impl<'a> Plan<'a> {
                         (0..typed.fields.len()).filter(|&cell| !cameras.covers(cell)).collect();
                     plan.stream.calibration =
                         calibration::find(&topics[topic].name, typed, topics, notes);
+                    if let Some(time) = cameras.first_loss {
+                        notes.warn(format!(
+                            "{name}: video packets were lost on the way, first before the message logged at \
+                             {time} ns; from each loss to the next keyframe the pictures are distorted"
+                        ));
+                    }
                     return self.add_camera(topic, name, typed, plan, &others);
                 } else if typed.timing.count > 0 {
                     notes.warn(format!(
@@ -140,6 +146,12 @@ impl<'a> Plan<'a> {
                 }
             }
             Meaning::Joints(joints) if !joints.names.is_empty() => {
+                if joints.are_split(typed.timing.count) {
+                    notes.warn(format!(
+                        "{name}: its messages name different joints, so a row that shows one message lacks \
+                         the others; --align {name}=mean takes each joint from the messages that have it"
+                    ));
+                }
                 for field in joints.irregular.iter().map(|&field| &typed.fields[field].name) {
                     notes.warn(format!(
                         "{name}: {field} does not always hold one value for each of a message's distinct \

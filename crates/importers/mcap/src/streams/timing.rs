@@ -35,8 +35,9 @@ pub(super) struct Timing {
     delays: (i64, i64),
     /// How near a stamp ever comes to its log time.
     pub least_distance: u64,
-    /// For stamps on another clock, the log time and the stamp of each second's promptest message.
-    pub pairs: Vec<(i64, i64)>,
+    /// For stamps on another clock, the log time and the stamp of the promptest message of each
+    /// tenth of a second.
+    pairs: Vec<(i64, i64)>,
 }
 
 impl Timing {
@@ -61,17 +62,19 @@ impl Timing {
         self.delays = (self.delays.0.min(delay), self.delays.1.max(delay));
         self.least_distance = self.least_distance.min(delay.unsigned_abs());
         if self.least_distance > OTHER_CLOCK_NS {
-            self.observe_pair((moment.log_time, moment.stamp));
+            keep_promptest(&mut self.pairs, (moment.log_time, moment.stamp), SECOND / 10);
         }
     }
 
-    fn observe_pair(&mut self, pair: (i64, i64)) {
-        let delay = |(log_time, stamp): (i64, i64)| log_time.saturating_sub(stamp);
-        match self.pairs.last_mut().filter(|last| last.0 / SECOND == pair.0 / SECOND) {
-            Some(last) if delay(pair) < delay(*last) => *last = pair,
-            Some(_) => {}
-            None => self.pairs.push(pair),
-        }
+    /// The log times and stamps that link a clock to the log's: one pair a second, which is the more
+    /// likely to be prompt, or ten for a simulator's clock, whose rate varies.
+    pub fn pairs(&self) -> Vec<(i64, i64)> {
+        let mut sparse = Vec::new();
+        self.pairs.iter().for_each(|&pair| keep_promptest(&mut sparse, pair, SECOND));
+        let is_steady = sparse.first().zip(sparse.last()).is_none_or(|(&first, &last)| {
+            delay(first).abs_diff(delay(last)) <= first.0.abs_diff(last.0) / 1000
+        });
+        if is_steady { sparse } else { self.pairs.clone() }
     }
 
     /// Whether the stamps tell when things were measured. One that never changes does not, unless it is
@@ -102,6 +105,19 @@ impl Timing {
             foreign_delay: self.foreign_delays().map(|_| first_delay),
             further: wanted.into_iter().filter(|wanted| wanted.1).map(|wanted| wanted.0).collect(),
         }
+    }
+}
+
+fn delay((log_time, stamp): (i64, i64)) -> i64 {
+    log_time.saturating_sub(stamp)
+}
+
+/// Adds a pair, but keeps only the promptest of each `period` of log time.
+fn keep_promptest(pairs: &mut Vec<(i64, i64)>, pair: (i64, i64), period: i64) {
+    match pairs.last_mut().filter(|last| last.0 / period == pair.0 / period) {
+        Some(last) if delay(pair) < delay(*last) => *last = pair,
+        Some(_) => {}
+        None => pairs.push(pair),
     }
 }
 

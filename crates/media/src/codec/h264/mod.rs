@@ -40,6 +40,8 @@ pub(crate) struct H264 {
     /// more to them than is followed here, until the next IDR picture.
     references: Option<Vec<u16>>,
     latest_frame_num: u16,
+    /// Whether the latest picture's `frame_num` shows that a reference picture is missing.
+    pub skipped_frame_num: bool,
     /// Whether `order + 1` can be taken by a picture of the source.
     pub has_odd_order: bool,
     /// Whether an x264 before build 151 wrote the stream. Decoders copy its 4:4:4 faults.
@@ -130,6 +132,12 @@ impl H264 {
         let (frame_nums, capacity) = (1_u32 << sps.log2_max_frame_num(), sps.max_num_ref_frames);
         let is_reference = header.nal_ref_idc() != 0;
 
+        let step = u32::from(slice.frame_num.wrapping_sub(self.latest_frame_num)) % frame_nums;
+        // After a reset of all references the count goes on from 1.
+        self.skipped_frame_num = step > 1
+            && slice.frame_num != 1
+            && traits.access != Access::Closed
+            && !sps.gaps_in_frame_num_value_allowed_flag;
         if traits.access == Access::Closed {
             self.epoch += 1;
             self.latest_reference_order = 0;

@@ -1,0 +1,23 @@
+//! What a camera's videos will be, before they are written.
+
+use ca3_core::Recording;
+
+use super::{LeadIn, policy};
+use crate::source::Source;
+use crate::{Result, VideoOptions, codec};
+
+/// The codec and the pixel format of a camera's clips for LeRobot, such as `h264 yuv420p`.
+pub fn loader_format(
+    recording: &dyn Recording,
+    stream: usize,
+    options: &VideoOptions,
+) -> Result<String> {
+    let source = Source::open(recording, stream)?;
+    if policy::may_copy(&source, LeadIn::Visible, options).is_err() {
+        let codec = options.codec.unwrap_or_default();
+        return Ok(format!("{codec} {}", policy::encoded_format(source.picture)));
+    }
+    let name = source.coding.name();
+    let shape = codec::parser(source.coding, &source.encoding.config).and_then(|it| it.shape());
+    Ok(shape.map_or(name.to_owned(), |shape| format!("{name} {}", shape.pixel_format)))
+}
