@@ -6,7 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Int64Type};
 use arrow_array::{ArrayRef, RecordBatch};
 use ca3_core::arrays;
-use ca3_format::table::{ParquetFile, first_difference};
+use ca3_format::table::{ParquetFile, changed_value, check_table_by, first_difference};
 use ca3_format::{Error, Manifest, Result, Stored, Subject, existing, in_order};
 use ca3_stream_tables::StreamTables;
 use rayon::prelude::*;
@@ -37,39 +37,12 @@ fn check(root: &Path, details: &Details, subject: &Subject) -> Result<()> {
             return Err(Error::mismatch(file.path(), problem));
         }
         let expected = rows.of(episode, number, first_index)?;
-        compare(file.path(), &rows.columns, expected, file.read(rows.table.clone(), 0..found)?)
+        let stored = file.read(rows.table.clone(), 0..found)?;
+        check_table_by(file.path(), expected, stored, |expected, stored, first_row| {
+            difference(&rows.columns, expected, stored, first_row)
+        })
     });
     in_order(checks).map(drop)
-}
-
-/// Compares two tables of one length, however they are cut into batches.
-fn compare(
-    path: &Path,
-    columns: &[Column],
-    expected: impl Iterator<Item = Result<RecordBatch>>,
-    mut found: impl Iterator<Item = Result<RecordBatch>>,
-) -> Result<()> {
-    let (mut unread, mut row) = (None, 0);
-    for expected in expected {
-        let mut expected = expected?;
-        while expected.num_rows() > 0 {
-            let ended =
-                || Error::mismatch(path, format!("row {row} and those after it are missing"));
-            let stored: RecordBatch =
-                unread.take().map(Ok).or_else(|| found.next()).ok_or_else(ended)??;
-            let count = expected.num_rows().min(stored.num_rows());
-            if let Some(problem) =
-                difference(columns, &expected.slice(0, count), &stored.slice(0, count), row)
-            {
-                return Err(Error::mismatch(path, problem));
-            }
-            let rest = |batch: &RecordBatch| batch.slice(count, batch.num_rows() - count);
-            (expected, unread) =
-                (rest(&expected), Some(rest(&stored)).filter(|rest| rest.num_rows() > 0));
-            row += count;
-        }
-    }
-    Ok(())
 }
 
 /// Names the first cell that differs, with the stream behind it.
@@ -96,12 +69,7 @@ fn difference(
     let stream =
         column.stream_of(element).map_or(String::new(), |name| format!(" (stream {name:?})"));
     let place = if column.width > 1 { format!(", element {element}") } else { String::new() };
-    let values = match cells.map(|cell| show(&cell, element)) {
-        [Some(found), Some(expected)] if found != expected => {
-            format!("found {found}, but the recording gives {expected}")
-        }
-        _ => "the value is not what the recording gives".to_owned(),
-    };
+    let values = changed_value(cells.map(|cell| show(&cell, element)));
     Some(format!("feature {:?}{stream}, row {}{place}: {values}", column.name, first_row + row))
 }
 

@@ -2,6 +2,7 @@
 //! importer for the datasets that other programs write.
 
 mod check;
+mod codecs;
 mod commit;
 mod depth;
 mod episodes;
@@ -57,7 +58,7 @@ impl Exporter for LeRobot {
     }
 
     fn survey(&self, subject: &Subject<'_>, options: &ExportOptions) -> Result<Json> {
-        plan::survey(subject, &Settings::of(options)?)
+        plan::survey(subject, &Settings::of(options)?, &options.video)
     }
 
     fn plan(&self, surveys: &[(String, Json)], options: &ExportOptions) -> Result<DatasetPlan> {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use ca3_format::{DatasetPlan, Error, Notes, Result, Subject};
+use ca3_media::VideoOptions;
 use ca3_timesync::Fps;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -12,7 +13,7 @@ use crate::layout::MOST_EPISODES;
 use crate::schema::Schema;
 use crate::schema::names::{ACTION, STATE};
 use crate::settings::Settings;
-use crate::{episodes, marks};
+use crate::{codecs, episodes, marks};
 
 /// What the plan needs to know of one recording.
 #[derive(Serialize, Deserialize)]
@@ -24,6 +25,8 @@ struct Survey {
     rows: u64,
     /// In order of appearance.
     tasks: Vec<String>,
+    #[serde(default)]
+    formats: codecs::Formats,
     robot_type: Option<String>,
 }
 
@@ -46,7 +49,7 @@ pub(crate) struct Allotment {
     pub(crate) tasks: BTreeMap<String, i64>,
 }
 
-pub(crate) fn survey(subject: &Subject, settings: &Settings) -> Result<Json> {
+pub(crate) fn survey(subject: &Subject, settings: &Settings, video: &VideoOptions) -> Result<Json> {
     subject.alignment.require_every_stream()?;
     // Writing finds the same notes again, and tells them.
     let notes = &mut Notes::default();
@@ -61,6 +64,7 @@ pub(crate) fn survey(subject: &Subject, settings: &Settings) -> Result<Json> {
         episodes: episodes.len() as u64,
         rows: episodes.iter().map(|episode| episode.rows.len() as u64).sum(),
         tasks: tasks.cloned().collect(),
+        formats: codecs::formats(subject, video)?,
         robot_type: subject
             .recording
             .catalog()
@@ -76,6 +80,7 @@ pub(crate) fn plan(surveys: &[(String, Json)], settings: &Settings) -> Result<Da
     let mut schema: Schema = serde_json::from_str(&model.schema).map_err(damaged)?;
     let (mut parts, mut tasks, mut robots) = (Vec::new(), HashMap::new(), BTreeSet::new());
     let (mut first_episode, mut first_index) = (0, 0);
+    let mut formats = codecs::Seen::default();
     for (name, survey) in surveys {
         let survey: Survey = from_json(survey)?;
         let misfit = |difference| Error::Misfit { recording: name.clone(), difference };
@@ -103,6 +108,7 @@ pub(crate) fn plan(surveys: &[(String, Json)], settings: &Settings) -> Result<Da
         first_episode = episodes.saturating_add(first_episode);
         first_index = rows.saturating_add(first_index);
         robots.extend(survey.robot_type);
+        formats.add(name, survey.formats);
     }
     if first_episode > MOST_EPISODES {
         return Err(Error::Unfit(format!(
@@ -110,7 +116,7 @@ pub(crate) fn plan(surveys: &[(String, Json)], settings: &Settings) -> Result<Da
         )));
     }
 
-    let mut warnings = Vec::new();
+    let mut warnings: Vec<_> = formats.warnings().collect();
     let missing = [(STATE, "--state"), (ACTION, "--action")].into_iter();
     let (features, flags): (Vec<_>, Vec<_>) =
         missing.filter(|it| schema.feature(it.0).is_none()).unzip();

@@ -28,6 +28,17 @@ pub fn check_table(
     expected: impl IntoIterator<Item = Result<RecordBatch>>,
     found: impl IntoIterator<Item = Result<RecordBatch>>,
 ) -> Result<()> {
+    check_table_by(path, expected, found, difference)
+}
+
+/// The same by another rule. `difference` is given equally many expected and found rows, and the
+/// number of the first. It says what is wrong with them, if anything is.
+pub fn check_table_by(
+    path: &Path,
+    expected: impl IntoIterator<Item = Result<RecordBatch>>,
+    found: impl IntoIterator<Item = Result<RecordBatch>>,
+    difference: impl Fn(&RecordBatch, &RecordBatch, usize) -> Option<String>,
+) -> Result<()> {
     let mut found =
         found.into_iter().filter(|batch| !batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0));
     let mut unread = None;
@@ -40,7 +51,11 @@ pub fn check_table(
             let stored: RecordBatch =
                 unread.take().map(Ok).or_else(|| found.next()).ok_or_else(ended)??;
             let count = expected.num_rows().min(stored.num_rows());
-            check_rows(path, row, &expected.slice(0, count), &stored.slice(0, count))?;
+            if let Some(problem) =
+                difference(&expected.slice(0, count), &stored.slice(0, count), row)
+            {
+                return Err(Error::mismatch(path, problem));
+            }
             expected = expected.slice(count, expected.num_rows() - count);
             unread =
                 (count < stored.num_rows()).then(|| stored.slice(count, stored.num_rows() - count));
@@ -53,32 +68,32 @@ pub fn check_table(
     }
 }
 
-fn check_rows(
-    path: &Path,
-    first_row: usize,
-    expected: &RecordBatch,
-    found: &RecordBatch,
-) -> Result<()> {
+fn difference(expected: &RecordBatch, found: &RecordBatch, first_row: usize) -> Option<String> {
     if expected.num_columns() != found.num_columns() {
-        return Err(Error::mismatch(
-            path,
-            format!("it has {} columns, not {}", found.num_columns(), expected.num_columns()),
+        return Some(format!(
+            "it has {} columns, not {}",
+            found.num_columns(),
+            expected.num_columns()
         ));
     }
     let pairs = expected.columns().iter().zip(found.columns()).enumerate();
     let differences = pairs.filter_map(|(column, (expected, found))| {
         Some((first_difference(expected, found)?, column))
     });
-    let Some((row, column)) = differences.min() else { return Ok(()) };
-    let values = match [found, expected].map(|batch| cell_text(&batch.column(column).slice(row, 1)))
-    {
+    let (row, column) = differences.min()?;
+    let cells = [found, expected].map(|batch| cell_text(&batch.column(column).slice(row, 1)));
+    let name = expected.schema_ref().field(column).name();
+    Some(format!("column {name:?}, row {}: {}", first_row + row, changed_value(cells)))
+}
+
+/// Words for a value that is not the expected one, given the text of the found and of the expected.
+pub fn changed_value(texts: [Option<String>; 2]) -> String {
+    match texts {
         [Some(found), Some(expected)] if found != expected => {
             format!("found {found}, but the recording gives {expected}")
         }
         _ => "the value is not what the recording gives".to_owned(),
-    };
-    let name = expected.schema_ref().field(column).name();
-    Err(Error::mismatch(path, format!("column {name:?}, row {}: {values}", first_row + row)))
+    }
 }
 
 /// A cell that is short enough to show.

@@ -6,7 +6,7 @@ mod csv;
 mod read;
 mod write;
 
-pub use compare::{check_table, first_difference};
+pub use compare::{changed_value, check_table, check_table_by, first_difference};
 pub use conform::conform;
 pub use csv::{check_csv, write_csv};
 pub use read::ParquetFile;

@@ -6,7 +6,6 @@ use arrow_schema::DataType;
 use ca3_core::{Column, Field, Reason, Type, Validity, arrays};
 use ca3_format::Result;
 use ca3_format::table::conform;
-use serde_json::Value as Json;
 
 /// What a column's values turn out to be. The declared shape is not trusted, as writers get it wrong.
 #[derive(Default)]
@@ -105,23 +104,4 @@ pub(super) fn values(field: &Field, column: &ArrayRef) -> Result<(ArrayRef, Vec<
         codes.unwrap_or_else(|| vec![Reason::VALID; column.len() * field.validity_width()]);
     let packed = Column { validity: (&codes).into(), ..arrays::pack(&field.ty, &column)? };
     Ok((arrays::unpack(field, &packed, column.len())?, codes))
-}
-
-/// The names of a feature's elements: a list, lists under keys such as `motors`, or a position for
-/// each name.
-pub(super) fn element_names(names: &Json) -> Vec<String> {
-    match names {
-        Json::String(name) => vec![name.clone()],
-        Json::Array(items) => items.iter().flat_map(element_names).collect(),
-        Json::Object(positions) if positions.values().all(Json::is_u64) => {
-            let mut names: Vec<_> = positions.keys().cloned().collect();
-            names.sort_by_key(|name| positions[name].as_u64());
-            names
-        }
-        // Several groups would have to be taken in the file's order, which JSON does not promise.
-        Json::Object(groups) if groups.len() == 1 => {
-            groups.values().flat_map(element_names).collect()
-        }
-        _ => Vec::new(),
-    }
 }

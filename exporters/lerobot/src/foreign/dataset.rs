@@ -10,7 +10,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 use super::listing::{self, Listed};
-use super::table::LastTable;
+use super::names::Names;
+use super::table::Tables;
 use super::video::LastVideos;
 use crate::layout::{self, Place, Version};
 use crate::schema::Origin;
@@ -32,7 +33,7 @@ pub(super) struct Info {
 #[serde(default)]
 pub(super) struct Declared {
     pub(super) dtype: String,
-    pub(super) names: Json,
+    pub(super) names: Option<Names>,
     info: Json,
     video_info: Json,
     ca3: Json,
@@ -64,7 +65,7 @@ pub(super) struct Dataset {
     pub(super) modality: Json,
     /// The video features that have files.
     pub(super) cameras: Vec<String>,
-    pub(super) last_table: LastTable,
+    pub(super) tables: Tables,
     pub(super) last_videos: LastVideos,
 }
 
@@ -108,7 +109,7 @@ impl Dataset {
             modality: if modality.is_file() { read_json(&modality)? } else { Json::Null },
             cameras: videos.map(|(name, _)| name.clone()).collect(),
             info,
-            last_table: LastTable::default(),
+            tables: Tables::default(),
             last_videos: LastVideos::default(),
         };
         let episodes = listing::episodes(&dataset)?;
@@ -171,10 +172,29 @@ impl Dataset {
     }
 }
 
-/// The text of a metadata file, without the mark that some editors put first.
+/// The JSON in a metadata file, without the mark that some editors put first.
 pub(super) fn read_text(path: &Path) -> Result<String> {
     let text = String::from_utf8(document::read_bytes(path)?).at(path)?;
-    Ok(text.strip_prefix('\u{feff}').map(str::to_owned).unwrap_or(text))
+    Ok(quote_non_numbers(text.strip_prefix('\u{feff}').unwrap_or(&text)))
+}
+
+/// Python writes `NaN` and `Infinity` into JSON, which has no such words. They become text.
+fn quote_non_numbers(mut json: &str) -> String {
+    let (mut quoted, mut in_string) = (String::with_capacity(json.len()), false);
+    while let Some(letter) = json.chars().next() {
+        let mut words = ["NaN", "Infinity", "-Infinity"].into_iter();
+        if let Some(word) = words.find(|word| !in_string && json.starts_with(word)) {
+            quoted.extend(["\"", word, "\""]);
+            json = &json[word.len()..];
+            continue;
+        }
+        in_string ^= letter == '"';
+        let is_escape = json.starts_with("\\\"") || json.starts_with("\\\\");
+        let (part, rest) = json.split_at(if is_escape { 2 } else { letter.len_utf8() });
+        quoted.push_str(part);
+        json = rest;
+    }
+    quoted
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {

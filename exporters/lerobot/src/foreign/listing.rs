@@ -38,14 +38,17 @@ pub(super) struct Clip {
     pub(super) to: Option<f64>,
     /// The start of the earliest episode in the same file.
     pub(super) file_from: f64,
+    /// The start of the next one there.
+    pub(super) next_from: Option<f64>,
 }
 
 impl Listed {
     pub(super) fn clip(&self, camera: &str) -> Clip {
         let own = self.clips.iter().find(|(name, _)| name == camera);
-        own.map_or(Clip { place: self.data, from: None, to: None, file_from: 0.0 }, |(_, clip)| {
-            *clip
-        })
+        own.map_or(
+            Clip { place: self.data, from: None, to: None, file_from: 0.0, next_from: None },
+            |(_, clip)| *clip,
+        )
     }
 }
 
@@ -59,13 +62,7 @@ pub(super) fn episodes(dataset: &Dataset) -> Result<Vec<Listed>> {
     if dataset.version == Version::V21 {
         read_lines(&list, &mut add)?;
     } else {
-        for chunk in folder(&list)?.iter().filter(|chunk| chunk.is_dir()) {
-            for file in
-                folder(chunk)?.iter().filter(|file| file.extension() == Some("parquet".as_ref()))
-            {
-                read_table(file, &mut add)?;
-            }
-        }
+        parquet_files(&list)?.iter().try_for_each(|file| read_table(file, &mut add))?;
     }
     episodes.sort_by_key(|listed| listed.data.episode);
     find_file_starts(&mut episodes);
@@ -82,15 +79,17 @@ pub(super) fn episodes(dataset: &Dataset) -> Result<Vec<Listed>> {
 
 fn find_file_starts(episodes: &mut [Listed]) {
     let file = |camera: usize, clip: &Clip| (camera, clip.place.chunk, clip.place.file);
-    let mut starts = HashMap::new();
+    let mut starts = HashMap::<_, Vec<f64>>::new();
     for (camera, (_, clip)) in episodes.iter().flat_map(|listed| listed.clips.iter().enumerate()) {
-        let start = starts.entry(file(camera, clip)).or_insert(f64::INFINITY);
-        *start = start.min(clip.from.unwrap_or(0.0));
+        starts.entry(file(camera, clip)).or_default().push(clip.from.unwrap_or(0.0));
     }
+    starts.values_mut().for_each(|starts| starts.sort_by(f64::total_cmp));
     for (camera, (_, clip)) in
         episodes.iter_mut().flat_map(|listed| listed.clips.iter_mut().enumerate())
     {
-        clip.file_from = starts[&file(camera, clip)];
+        let starts = &starts[&file(camera, clip)];
+        let next = starts.partition_point(|&start| Some(start) <= clip.from);
+        (clip.file_from, clip.next_from) = (starts[0], starts.get(next).copied());
     }
 }
 
@@ -115,7 +114,13 @@ fn listed(dataset: &Dataset, record: Record) -> Result<Listed, &'static str> {
             .map(|end| get(&format!("videos/{camera}/{end}_timestamp")).and_then(Json::as_f64));
         (
             camera.clone(),
-            Clip { place: place(&format!("videos/{camera}")), from, to, file_from: 0.0 },
+            Clip {
+                place: place(&format!("videos/{camera}")),
+                from,
+                to,
+                file_from: 0.0,
+                next_from: None,
+            },
         )
     });
     let is_layout = |key: &str| {
@@ -163,6 +168,16 @@ pub(super) fn tasks(root: &Path) -> Result<HashMap<i64, String>> {
         read_lines(&lines, &mut add)?;
     }
     Ok(tasks)
+}
+
+/// The Parquet files in the folders of a folder, in the order in which LeRobot reads them.
+pub(super) fn parquet_files(path: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for chunk in folder(path)?.iter().filter(|chunk| chunk.is_dir()) {
+        files.extend(folder(chunk)?);
+    }
+    files.retain(|file| file.extension() == Some("parquet".as_ref()));
+    Ok(files)
 }
 
 /// What is in a folder and not hidden, by name.

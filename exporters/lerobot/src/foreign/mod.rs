@@ -6,6 +6,7 @@ mod dataset;
 mod episode;
 mod images;
 mod listing;
+mod names;
 mod restore;
 mod signal;
 mod table;
@@ -28,7 +29,7 @@ pub(crate) fn detect(path: &Path) -> Detection {
     let says = |key: &[u8]| head.windows(key.len()).any(|window| window == key);
     match says(b"\"codebase_version\"") || says(b"\"data_path\"") {
         true => Detection::Certain,
-        false if !head.is_empty() || path.join("meta_data/info.json").is_file() => {
+        false if [layout::INFO, "meta_data/info.json"].iter().any(|it| path.join(it).is_file()) => {
             Detection::Possible
         }
         false => Detection::No,

@@ -33,7 +33,7 @@ impl Import<'_> {
         }
         let declared = self.dataset.info.features.get(name);
         let names =
-            declared.map(|declared| columns::element_names(&declared.names)).unwrap_or_default();
+            declared.and_then(|declared| Some(declared.names.as_ref()?.flat())).unwrap_or_default();
         if names.len() == field.ty.element_count() && field.ty.scalar().is_some() {
             field.element_names = names;
         }

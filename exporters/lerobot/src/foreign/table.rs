@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
@@ -14,7 +14,7 @@ use ca3_format::table::ParquetFile;
 use ca3_format::{Error, Result};
 
 use super::dataset::Dataset;
-use super::listing::Listed;
+use super::listing::{Listed, parquet_files};
 use crate::layout::Version;
 
 /// Some rows of a data file.
@@ -24,10 +24,14 @@ pub(super) struct Table {
     rows: Range<u64>,
 }
 
-/// The v3.0 data file that was read last, with the rows of each episode in it. The next episode is
-/// most likely in the same one.
+/// What is remembered of the v3.0 data files from one episode to the next.
 #[derive(Default)]
-pub(super) struct LastTable(Mutex<Option<(Table, EpisodeRows)>>);
+pub(super) struct Tables {
+    /// The file that was read last, in which the next episode most likely is too.
+    last: Mutex<Option<(Table, EpisodeRows)>>,
+    /// Where the episodes really are, once one was not where it is listed.
+    places: OnceLock<HashMap<i64, PathBuf>>,
+}
 
 type EpisodeRows = HashMap<i64, Range<u64>>;
 
@@ -37,23 +41,40 @@ impl Table {
         if dataset.version == Version::V21 {
             return Self::whole(&path);
         }
-        let mut last = dataset.last_table.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (whole, episodes) = match &mut *last {
-            Some(last) if last.0.path() == path => last,
-            other => {
-                let whole = Self::whole(&path)?;
-                let episodes = whole.episodes()?;
-                other.insert((whole, episodes))
+        let mut last = dataset.tables.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut rows_in = |path: &Path| {
+            let (whole, episodes) = match &mut *last {
+                Some(last) if last.0.path() == path => last,
+                other => {
+                    let whole = Self::whole(path)?;
+                    let episodes = whole.episodes()?;
+                    other.insert((whole, episodes))
+                }
+            };
+            let rows = episodes.get(&(number as i64)).cloned();
+            Ok::<_, Error>(rows.map(|rows| Self { file: whole.file.clone(), rows }))
+        };
+        let listed = rows_in(&path);
+        if let Ok(Some(table)) = listed {
+            return Ok(table);
+        }
+        // LeRobot's loader reads all data files and never looks at these places, so wrong ones go unnoticed.
+        let found = dataset.tables.places.get_or_init(|| Self::places(&dataset.root));
+        let elsewhere = found.get(&(number as i64)).map(|path| rows_in(path)).transpose()?;
+        let problem = format!("it has no row of episode {number}, which is listed as being here");
+        elsewhere.flatten().ok_or_else(|| listed.err().unwrap_or(Error::file(&path, problem)))
+    }
+
+    /// The data file of each episode that lies in exactly one of those that can be read.
+    fn places(root: &Path) -> HashMap<i64, PathBuf> {
+        let mut places = HashMap::new();
+        for path in parquet_files(&root.join("data")).unwrap_or_default() {
+            let episodes = Self::whole(&path).and_then(|table| table.episodes());
+            for episode in episodes.unwrap_or_default().into_keys() {
+                places.entry(episode).and_modify(|it| *it = None).or_insert(Some(path.clone()));
             }
-        };
-        let missing = || {
-            Error::file(
-                &path,
-                format!("it has no row of episode {number}, which is listed as being here"),
-            )
-        };
-        let rows = episodes.get(&(number as i64)).ok_or_else(missing)?.clone();
-        Ok(Self { file: whole.file.clone(), rows })
+        }
+        places.into_iter().filter_map(|(episode, path)| Some((episode, path?))).collect()
     }
 
     fn whole(path: &Path) -> Result<Self> {

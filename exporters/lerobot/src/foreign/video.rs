@@ -79,6 +79,9 @@ impl Import<'_> {
                 "{feature:?} has {count} frames for {rows} rows, so they keep their own times"
             ));
             let first_row = timeline.timestamps.as_ref().and_then(|stated| stated.first().copied());
+            // A timestamp beyond the clip is a clock's reading, and no place in the video.
+            let length = count.max(rows) as f64 / dataset.rate.to_f64();
+            let first_row = first_row.filter(|time| (0.0..length).contains(time));
             let zero = ((start + first_row.unwrap_or(0.0)) / track.tick().to_f64()).round() as i64;
             stream.nominal_times = true;
             (
@@ -118,7 +121,9 @@ impl Import<'_> {
         let Some(from) = clip.from else { return (0..pts.len(), first_frame) };
         // Some writers count from zero although their video starts later, as B-frames make it.
         let delay = (first_frame - clip.file_from).max(0.0);
-        let to = clip.to.unwrap_or(0.0).max(from + self.table.len() as f64 * period);
+        // Some state the last frame's time as the end. But a clip that is short never takes from the next.
+        let by_rows = from + self.table.len() as f64 * period;
+        let to = clip.to.unwrap_or(0.0).max(by_rows.min(clip.next_from.unwrap_or(by_rows)));
         let before =
             |time: f64| pts.partition_point(|pts| seconds(pts) < time + delay - period / 4.0);
         (before(from)..before(to), from + delay)
