@@ -23,6 +23,7 @@ install: build-tools ffmpeg
 test: build-tools readers ffmpeg
 	scripts/system-package h5dump hdf5-tools hdf5
 	scripts/system-package chromium chromium chromium
+	[ "$$(uname)" != Linux ] || scripts/system-package strace strace strace
 	cargo build --locked --workspace --all-targets
 	cargo test --locked --workspace --no-fail-fast
 	OMP_NUM_THREADS=1 $(READERS)/python -m pytest --numprocesses logical --maxprocesses 4 --dist loadfile

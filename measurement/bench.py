@@ -6,6 +6,7 @@ import platform
 
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", HF_DATASETS_DISABLE_PROGRESS_BARS="1")
 
+import batch
 import footprint
 import from_sources
 import to_archives
@@ -24,6 +25,7 @@ CASES = {
     "memory": footprint.memory,
     "scaling": footprint.scaling,
     "encode-scaling": footprint.encode_scaling,
+    "batch": batch.many_recordings,
 }
 
 

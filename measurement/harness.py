@@ -119,20 +119,41 @@ def children_of(pid: str) -> list[str]:
     return []
 
 
-def watch(title: str, command: Command) -> None:
-    """Runs a command once, and prints its time and its peak memory, alone and with the ffmpeg it starts. Linux only."""
+def open_files(pid: str) -> int:
+    with contextlib.suppress(OSError):
+        return len(os.listdir(f"/proc/{pid}/fd"))
+    return 0
+
+
+@dataclass
+class Use:
+    """What one run took. Memory is in MB, alone and together with the ffmpeg that it starts."""
+
+    seconds: float = 0.0
+    own: float = 0.0
+    together: float = 0.0
+    open_files: int = 0
+
+
+def observe(command: Command) -> Use:
+    """Runs a command once, and looks at it every 10 ms. Linux only."""
     remove(OUT)
     os.sync()
-    start = time.perf_counter()
-    own = together = 0.0
+    use, start = Use(), time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         pid = str(process.pid)
         while process.poll() is None:
-            own = max(own, resident_megabytes(pid, "VmHWM"))
-            together = max(together, own, sum(resident_megabytes(each, "VmRSS") for each in [pid, *children_of(pid)]))
+            use.own = max(use.own, resident_megabytes(pid, "VmHWM"))
+            resident = sum(resident_megabytes(each, "VmRSS") for each in [pid, *children_of(pid)])
+            use.together, use.open_files = max(use.together, use.own, resident), max(use.open_files, open_files(pid))
             time.sleep(0.01)
     if process.returncode != 0:
         raise RuntimeError(f"{command} exited with {process.returncode}")
-    seconds = time.perf_counter() - start
-    print(f"  {title:44} {seconds:8.2f} s   peak {own:4.0f} MB, with ffmpeg {together:4.0f} MB", flush=True)
+    use.seconds = time.perf_counter() - start
     remove(OUT)
+    return use
+
+
+def watch(title: str, command: Command) -> None:
+    use = observe(command)
+    print(f"  {title:44} {use.seconds:8.2f} s   peak {use.own:4.0f} MB, with ffmpeg {use.together:4.0f} MB", flush=True)

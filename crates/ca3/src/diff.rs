@@ -34,7 +34,7 @@ pub fn diff(a: &Path, b: &Path, options: &Options) -> Result<DiffReport> {
                 sources.len()
             )));
         };
-        Ok(Ca3File::open(source.stage(&scratch.path().join(name), options)?.0)?)
+        Ok(crate::store::open_ca3(&source.stage(&scratch.path().join(name), options)?.0)?)
     };
     let (a, b) = (open(a, "a.ca3")?, open(b, "b.ca3")?);
     let hashes = [content_hash(&a)?, content_hash(&b)?];

@@ -8,19 +8,26 @@ use std::time::Duration;
 use ca3_format::{AtPath, Error, Result};
 
 /// The threads only wait, and a file system commits the syncs that it is given together as one.
-const SYNC_THREADS: usize = 16;
+const SYNC_THREADS_PER_JOB: usize = 4;
 const SYNC_INTERVAL: Duration = Duration::from_millis(150);
+/// From here on it is quicker to sync a whole file system, other programs' writes included.
+#[cfg(target_os = "linux")]
+const MANY_PATHS: usize = 2000;
 
-pub(crate) fn sync_files(files: &[PathBuf]) -> Result<()> {
-    let sync = |path: &PathBuf| File::open(path).and_then(|file| file.sync_all()).at(path);
+/// Syncs files and folders, which are all under `root`.
+pub(crate) fn sync_all(root: &Path, files: &[PathBuf], folders: &[PathBuf]) -> Result<()> {
+    let paths: Vec<_> = files.iter().chain(folders.iter().filter(|_| cfg!(unix))).collect();
+    #[cfg(target_os = "linux")]
+    if paths.len() >= MANY_PATHS {
+        return rustix::fs::syncfs(File::open(root).at(root)?).at(root);
+    }
+    let sync = |path: &&PathBuf| File::open(path).and_then(|file| file.sync_all()).at(path);
+    let threads = (SYNC_THREADS_PER_JOB * rayon::current_num_threads()).min(16);
     std::thread::scope(|scope| {
-        let shares = files.chunks(files.len().div_ceil(SYNC_THREADS).max(1));
-        let threads: Vec<_> = shares
-            .map(|share| (scope.spawn(move || share.iter().try_for_each(sync)), &share[0]))
-            .collect();
-        threads.into_iter().try_for_each(|(thread, first)| {
-            thread.join().unwrap_or_else(|_| Err(not_synced(first)))
-        })
+        let shares = paths.chunks(paths.len().div_ceil(threads).max(1));
+        let threads: Vec<_> =
+            shares.map(|share| scope.spawn(move || share.iter().try_for_each(sync))).collect();
+        threads.into_iter().try_for_each(|it| it.join().unwrap_or_else(|_| Err(not_synced(root))))
     })
 }
 

@@ -8,6 +8,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     /// With the recording's name, where the error would not tell it.
     failures: Vec<(Option<String>, FormatError)>,
+    /// Where the failures do not tell it.
+    kind: Option<ErrorKind>,
+    advice: Option<String>,
 }
 
 /// What kind of failure an [`Error`] is.
@@ -18,6 +21,8 @@ pub enum ErrorKind {
     Usage,
     /// An export is not what its manifest says.
     Mismatch,
+    /// A job cannot be committed until more of its shards have run.
+    Unfinished,
     /// Anything else: a file that is damaged or cannot be written, a recording that does not fit.
     Failed,
 }
@@ -27,11 +32,42 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         let all =
             |test: fn(&FormatError) -> bool| self.failures.iter().all(|(_, error)| test(error));
-        match (all(FormatError::is_usage), all(FormatError::is_mismatch)) {
+        self.kind.unwrap_or(match (all(FormatError::is_usage), all(FormatError::is_mismatch)) {
             (true, _) => ErrorKind::Usage,
             (_, true) => ErrorKind::Mismatch,
             _ => ErrorKind::Failed,
-        }
+        })
+    }
+
+    pub(crate) fn unfinished(problem: String) -> Self {
+        Self { kind: Some(ErrorKind::Unfinished), ..FormatError::Unfit(problem).into() }
+    }
+
+    /// The same with what to do about it as a whole. Since other recordings were fine, it is a plain failure.
+    pub(crate) fn with_advice(self, advice: String) -> Self {
+        Self { advice: Some(advice), kind: Some(ErrorKind::Failed), ..self }
+    }
+
+    /// What to do about several failures together, which is not part of their text.
+    pub fn advice(&self) -> Option<&str> {
+        self.advice.as_deref()
+    }
+
+    /// The failures of some recordings, which are `several` or the only one.
+    pub(crate) fn of_recordings(
+        failures: impl IntoIterator<Item = (String, FormatError)>,
+        several: bool,
+    ) -> Self {
+        let named = |(name, error)| {
+            let needs_name = match error {
+                FormatError::Unfit(_) => true,
+                FormatError::Misfit { .. } => false,
+                // These name a file or a stream by themselves.
+                _ => several,
+            };
+            (needs_name.then_some(name), error)
+        };
+        Self { failures: failures.into_iter().map(named).collect(), kind: None, advice: None }
     }
 
     /// Wrong usage, in words.
@@ -50,19 +86,43 @@ pub(crate) fn all_or_named<'a, T>(
     for (name, result) in names.into_iter().zip(results) {
         match result {
             Ok(value) => values.push(value),
-            Err(error) => {
-                // The other kinds name a file or a stream by themselves.
-                let needs_name = several || matches!(error, FormatError::Unfit(_));
-                failures.push((needs_name.then(|| name.to_owned()), error));
-            }
+            Err(error) => failures.push((name.to_owned(), error)),
         }
     }
-    if failures.is_empty() { Ok(values) } else { Err(Error { failures }) }
+    ca3_core::Cancellation::check()?;
+    if failures.is_empty() { Ok(values) } else { Err(Error::of_recordings(failures, several)) }
+}
+
+/// Another error with the same words and kind.
+pub(crate) fn repeat(error: &FormatError) -> FormatError {
+    match error {
+        FormatError::File { path, problem } => FormatError::file(path, problem),
+        FormatError::Mismatch { path, problem } => FormatError::mismatch(path, problem),
+        _ if error.is_usage() => FormatError::Usage(error.to_string()),
+        _ => FormatError::Unfit(error.to_string()),
+    }
+}
+
+/// Whether an error is the machine's or the store's, so that leaving the recording out would be wrong.
+pub(crate) fn is_fatal(error: &FormatError) -> bool {
+    // These come through the HDF5 library and ffmpeg too, as text.
+    const NO_ROOM: [&str; 4] =
+        ["No space left", "quota exceeded", "File too large", "Too many open files"];
+    match error {
+        FormatError::Store { .. } => true,
+        FormatError::Recording(ca3_core::Error::Cancelled) => true,
+        FormatError::Recording(ca3_core::Error::File {
+            path,
+            problem: ca3_core::ContainerError::Io(_),
+        }) if crate::store::is_url(path) => true,
+        FormatError::Media(ca3_media::Error::FfmpegMissing { .. }) => true,
+        _ => NO_ROOM.iter().any(|words| error.to_string().contains(words)),
+    }
 }
 
 impl From<FormatError> for Error {
     fn from(error: FormatError) -> Self {
-        Self { failures: vec![(None, error)] }
+        Self { failures: vec![(None, error)], kind: None, advice: None }
     }
 }
 

@@ -1,14 +1,14 @@
 use std::path::{Path, PathBuf};
 
-use ca3_core::{Ca3File, Ca3Writer, Hash, Sink, WriterOptions};
+use ca3_core::{Ca3Writer, Hash, Sink, WriterOptions};
 use ca3_format::Notes;
 use serde::Serialize;
 
 use crate::error::all_or_named;
 use crate::input::{self, Origin, Reading, Source};
-use crate::new_file::{NewFile, check_distinct, folder_of};
+use crate::new_file::{NewFile, check_distinct, scratch_beside};
 use crate::progress::run_stage;
-use crate::{Error, Options, Progress, Result};
+use crate::{Error, Options, Progress, Result, store};
 
 /// The recordings that a command read or wrote, with their hashes.
 #[derive(Debug, Clone, Serialize)]
@@ -101,7 +101,7 @@ pub fn import(
                 if is_file { out.to_owned() } else { out.join(format!("{}.ca3", source.name)) };
             check_distinct(&source.path, &path)?;
             let (file, reading) = NewFile::write(&path, options, |sink| {
-                read(source, sink, folder_of(&path), options)
+                read(source, sink, &scratch_beside(&path), options)
             })?;
             Ok((ImportedRecording::new(source, file.hash, reading)?, file))
         });
@@ -122,7 +122,7 @@ pub fn hash(
 ) -> Result<ImportReport> {
     ImportReport::of(inputs, options, (progress, "hashing"), |source| {
         if matches!(source.origin, Origin::Ca3) {
-            let file = Ca3File::open(&source.path)?;
+            let file = store::open_ca3(&source.path)?;
             let reading = Reading { promised: file.sealed_hash(), ..Reading::default() };
             return ImportedRecording::new(source, ca3_core::content_hash(&file)?, reading);
         }

@@ -1,22 +1,32 @@
 //! `ca3.json`, which finishes an export and pins its manifests through pages.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use ca3_core::Hash;
-use ca3_format::{Exported, Exporter, FileRecord, Files, Manifest, Result, document};
-use serde::de::DeserializeOwned;
+use ca3_format::{
+    Exported, Exporter, FileRecord, Files, Manifest, Notes, Result, Written, document, existing,
+    in_order,
+};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
 
+use crate::export::interrupted_append;
+use crate::options::Table;
 use crate::registry;
+use crate::store::{self, Local, Store};
 
 pub(crate) const FILE_NAME: &str = "ca3.json";
 pub(crate) const PAGES_FOLDER: &str = "ca3.pages";
-const PAGE_RECORDINGS: usize = 1000;
+pub(crate) const PAGE_RECORDINGS: usize = 1000;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Index {
     pub target: String,
     pub lossy: bool,
+    /// Those that decide the bytes, that all recordings share, and that are not at their default.
+    pub options: Table,
     pub recordings: usize,
     pub pages: Vec<FileRecord>,
     /// The files that belong to no one recording, in the order of their publication.
@@ -24,8 +34,8 @@ pub(crate) struct Index {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Page {
-    recordings: Vec<Listed>,
+struct Page<T> {
+    recordings: T,
 }
 
 /// One recording of an export.
@@ -33,56 +43,71 @@ struct Page {
 pub(crate) struct Listed {
     pub name: String,
     pub hash: Hash,
+    /// The hash of the whole source, which differs from that of a subset.
+    pub source: Hash,
+    /// The options that may differ among the recordings.
+    pub options: Table,
+    /// What the target must know of it to plan for more recordings.
+    pub survey: Json,
     pub manifest: FileRecord,
 }
 
-impl Index {
-    /// Writes the pages and `ca3.json` under `root`.
-    pub fn write(
-        root: &Path,
-        target: &str,
-        lossy: bool,
-        listed: &[Listed],
-        files: Vec<FileRecord>,
-    ) -> Result<Self> {
-        let pages = Files::new(root);
-        for (number, recordings) in listed.chunks(PAGE_RECORDINGS).enumerate() {
-            save(
-                &pages,
-                &format!("{PAGES_FOLDER}/{number:06}.json"),
-                &Page { recordings: recordings.to_vec() },
-            )?;
-        }
-        let index = Self {
-            target: target.to_owned(),
-            lossy,
-            recordings: listed.len(),
-            pages: pages.measure()?,
-            files,
-        };
-        save(&pages, FILE_NAME, &index).map(|()| index)
-    }
+/// The files of an export that belong to no one recording.
+pub(crate) struct DatasetFiles<'a> {
+    local: Local,
+    records: &'a [FileRecord],
+    /// What an interrupted append may have put in their place.
+    successors: Vec<FileRecord>,
+}
 
+/// Writes the pages under `root`. Each is named by its content, so an append replaces none.
+pub(crate) fn write_pages(root: &Path, listed: &[Listed]) -> Result<Vec<FileRecord>> {
+    let files = Files::new(root);
+    for (number, recordings) in listed.chunks(PAGE_RECORDINGS).enumerate() {
+        let bytes = document::to_bytes(&Page { recordings }, PAGES_FOLDER.as_ref())?;
+        files.write(&format!("{PAGES_FOLDER}/{number:06}-{:.16}.json", Hash::of(&bytes)), bytes)?;
+    }
+    files.measure()
+}
+
+impl Index {
     /// The index of the export at `root`; `None` if there is no finished export.
     pub fn read(root: &Path) -> Result<Option<Self>> {
-        let path = root.join(FILE_NAME);
-        path.is_file().then(|| document::read(&path)).transpose()
+        store::open(root)?.document(FILE_NAME)
     }
 
     pub fn exporter(&self) -> Result<&'static dyn Exporter> {
         registry::exporter(&self.target)
     }
 
-    /// Checks the target's files that describe the whole dataset.
-    pub fn check_dataset(&self, root: &Path, listed: &[Listed]) -> Result<()> {
-        let mut manifests = listed.iter().map(|listed| listed.read_manifest(root));
-        self.exporter()?.check_dataset(root, &mut manifests)
+    /// Checks what the target's files say of the whole dataset.
+    pub fn check_dataset(
+        &self,
+        root: &Path,
+        listed: &[Listed],
+        notes: &mut Notes,
+    ) -> Result<DatasetFiles<'_>> {
+        let store = &*store::open(root)?;
+        let paths: Vec<_> = self.files.iter().map(|file| file.path.as_str()).collect();
+        let successors = interrupted_append(store)?;
+        let local = store.fetch("", &paths)?;
+        if successors.is_some() {
+            notes.warn(format!(
+                "{}: an append to it is unfinished, so it is read as it was before; run that command again",
+                root.display()
+            ));
+        } else {
+            let written: &dyn Written = &Recordings::new(store, listed, Vec::new());
+            self.exporter()?.check_dataset(&local.root, &mut written.manifests())?;
+        }
+        Ok(DatasetFiles { local, records: &self.files, successors: successors.unwrap_or_default() })
     }
 
     pub fn listed(&self, root: &Path) -> Result<Vec<Listed>> {
-        let mut listed = Vec::new();
+        let (store, mut listed) = (store::open(root)?, Vec::new());
         for page in &self.pages {
-            listed.extend(pinned::<Page>(root, page)?.recordings);
+            let (path, bytes) = store.pinned("", page)?;
+            listed.extend(document::parse::<Page<Vec<Listed>>>(&bytes, &path)?.recordings);
         }
         if listed.len() != self.recordings {
             let problem = format!(
@@ -96,22 +121,67 @@ impl Index {
     }
 }
 
+impl DatasetFiles<'_> {
+    /// Checks that they are byte for byte as they were written.
+    pub fn check_bytes(&self) -> Result<()> {
+        let root = &self.local.root;
+        let check = |file: &FileRecord| {
+            let is_replaced = |new: &FileRecord| new.path == file.path && new.check(root).is_ok();
+            if self.successors.iter().any(is_replaced) { Ok(()) } else { file.check(root) }
+        };
+        in_order(self.records.par_iter().map(check)).map(drop)
+    }
+}
+
 impl Listed {
-    pub fn read_manifest(&self, root: &Path) -> Result<Manifest> {
-        let (path, bytes) = self.manifest.read_document(root)?;
+    /// Its manifest, from the folder of the store that has its files.
+    pub fn read_manifest(&self, store: &dyn Store, folder: &str) -> Result<Manifest> {
+        let (path, bytes) = store.pinned(folder, &self.manifest)?;
         Manifest::parse(&bytes, &path)
     }
 
     pub fn open(&self, exporter: &dyn Exporter, root: &Path) -> Result<Exported> {
-        Exported::open(exporter, root, self.read_manifest(root)?)
+        let store = store::open(root)?;
+        let manifest = self.read_manifest(&*store, "")?;
+        let paths: Vec<_> = manifest.files.iter().map(|file| file.path.as_str()).collect();
+        let local = store.fetch("", &paths)?;
+        Ok(Exported::open(exporter, &local.root, manifest)?.keeping(local))
     }
 }
 
-fn save(files: &Files, path: &str, document: &impl Serialize) -> Result<()> {
-    files.write(path, document::to_bytes(document, path.as_ref())?)
+/// The recordings of an export, of which the last may still be in folders of their own.
+pub(crate) struct Recordings<'a> {
+    store: &'a dyn Store,
+    listed: &'a [Listed],
+    unpublished: Vec<String>,
+    fetched: Mutex<Vec<Local>>,
 }
 
-fn pinned<T: DeserializeOwned>(root: &Path, file: &FileRecord) -> Result<T> {
-    let (path, bytes) = file.read_document(root)?;
-    document::parse(&bytes, &path)
+impl<'a> Recordings<'a> {
+    pub fn new(store: &'a dyn Store, listed: &'a [Listed], unpublished: Vec<String>) -> Self {
+        Self { store, listed, unpublished, fetched: Mutex::default() }
+    }
+
+    fn folder(&self, recording: usize) -> &str {
+        let place = (recording + self.unpublished.len()).checked_sub(self.listed.len());
+        place.map_or("", |place| &self.unpublished[place])
+    }
+}
+
+impl Written for Recordings<'_> {
+    fn count(&self) -> usize {
+        self.listed.len()
+    }
+
+    fn manifest(&self, recording: usize) -> Result<Manifest> {
+        ca3_core::Cancellation::check()?;
+        self.listed[recording].read_manifest(self.store, self.folder(recording))
+    }
+
+    fn file(&self, recording: usize, path: &str) -> Result<PathBuf> {
+        let local = self.store.fetch(self.folder(recording), &[path])?;
+        let path = existing(&local.root, path);
+        self.fetched.lock().unwrap_or_else(PoisonError::into_inner).push(local);
+        path
+    }
 }

@@ -1,11 +1,11 @@
 use std::path::{Path, PathBuf};
 
 use ca3_core::{Ca3File, Catalog, ContainerError, Hash, Recording};
-use ca3_format::Notes;
+use ca3_format::{Error, Notes};
 use serde::Serialize;
 
 use crate::new_file::scratch_in;
-use crate::{Options, Result, input};
+use crate::{Options, Result, input, store};
 
 /// What a recording holds.
 #[derive(Debug, Clone, Serialize)]
@@ -47,8 +47,13 @@ pub fn info(path: &Path, options: &Options) -> Result<Vec<Info>> {
         let scratch = scratch_in(&std::env::temp_dir())?;
         let (path, mut notes) = source.stage(&scratch.path().join("staged.ca3"), options)?;
         notes.extend(std::mem::take(&mut general));
-        let file = match Ca3File::open(&path) {
-            Err(error @ ca3_core::Error::File { problem: ContainerError::Unsealed, .. }) => {
+        let file = match store::open_ca3(&path) {
+            Err(
+                error @ Error::Recording(ca3_core::Error::File {
+                    problem: ContainerError::Unsealed,
+                    ..
+                }),
+            ) if path.is_file() => {
                 let live = Ca3File::open_live(&path)?;
                 if live.catalog().streams.is_empty() {
                     return Err(error.into());

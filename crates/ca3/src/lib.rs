@@ -23,14 +23,19 @@ mod options;
 mod progress;
 mod recover;
 mod registry;
+mod store;
 mod verify;
 
 pub use ca3_core as core;
 pub use ca3_format::{Notes, Setting, SettingKind};
+pub use ca3_timesync::Summary;
 pub use demo::demo;
 pub use diff::{DiffReport, diff};
 pub use error::{Error, ErrorKind, Result};
-pub use export::{ExportReport, ExportedRecording, VideoSummary, export};
+pub use export::{
+    ExportReport, ExportedRecording, Failure, Preview, RecordingPreview, VideoPreview,
+    VideoSummary, export, job,
+};
 pub use import::{ImportReport, ImportedRecording, hash, import};
 pub use info::{Info, StreamInfo, info};
 pub use options::Options;

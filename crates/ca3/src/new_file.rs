@@ -4,11 +4,12 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use ca3_core::{Ca3Writer, Hash, Sink, WriterOptions, zstd_codec};
-use ca3_format::{AtPath, Error, Result};
+use ca3_format::{AtPath, Error, Files, Result};
 use tempfile::TempPath;
 
 use crate::Options;
 use crate::durable::{sync_folder, sync_while};
+use crate::store::{self, is_url};
 
 /// Starts the name of every temporary file and folder, so that importers can pass them over.
 pub(crate) const TEMPORARY_PREFIX: &str = ".ca3-";
@@ -35,16 +36,8 @@ impl NewFile {
                 path.display()
             )));
         }
-        if path.exists() && !overwrite {
-            return Err(Error::file(path, "it exists; choose another name, or pass --overwrite"));
-        }
-        let folder = folder_of(path);
-        std::fs::create_dir_all(folder).at(folder)?;
-        // Made by `File`, so that it has the permissions of any other new file.
-        let created = tempfile::Builder::new()
-            .prefix(TEMPORARY_PREFIX)
-            .make_in(folder, |path| File::create_new(path));
-        let (file, temporary) = created.at(path)?.into_parts();
+        check_free(path, overwrite)?;
+        let (file, temporary) = temporary_in(&scratch_beside(path)).at(path)?;
         let mut writer_options = WriterOptions::default();
         writer_options.codec = options.general.compress.then(zstd_codec);
         let (hash, result) = sync_while(&file, path, || {
@@ -58,10 +51,46 @@ impl NewFile {
 
     pub fn publish(self) -> Result<PathBuf> {
         let Self { temporary, path, overwrite, .. } = self;
+        if is_url(&path) {
+            check_free(&path, overwrite)?;
+            return upload(&temporary, &path).map(|()| path);
+        }
         if overwrite { temporary.persist(&path) } else { temporary.persist_noclobber(&path) }
             .at(&path)?;
         sync_folder(folder_of(&path)).map(|()| path)
     }
+}
+
+fn check_free(path: &Path, overwrite: bool) -> Result<()> {
+    let exists = || match is_url(path) {
+        true => store::around(path).and_then(|(folder, name)| folder.exists(&name)),
+        false => Ok(path.exists()),
+    };
+    if !overwrite && exists()? {
+        return Err(Error::file(path, "it exists; choose another name, or pass --overwrite"));
+    }
+    Ok(())
+}
+
+fn upload(file: &Path, url: &Path) -> Result<()> {
+    let (folder, name) = store::around(url)?;
+    let built = folder.build_in("")?;
+    let path = Files::new(&built.root).create(&name)?;
+    std::fs::rename(file, &path).at(&path)?;
+    folder.send(&built, &[&name], "")
+}
+
+/// A new file that is removed unless it is renamed.
+pub(crate) fn temporary_in(folder: &Path) -> std::io::Result<(File, TempPath)> {
+    std::fs::create_dir_all(folder)?;
+    // Made by `File`, so that it has the permissions of any other new file.
+    let create = |path: &Path| File::create_new(path);
+    Ok(tempfile::Builder::new().prefix(TEMPORARY_PREFIX).make_in(folder, create)?.into_parts())
+}
+
+/// Where the intermediate files of an output go: on its disk, if it is on one.
+pub(crate) fn scratch_beside(path: &Path) -> PathBuf {
+    if is_url(path) { std::env::temp_dir() } else { folder_of(path).to_owned() }
 }
 
 pub(crate) fn folder_of(path: &Path) -> &Path {
@@ -77,11 +106,11 @@ pub(crate) fn scratch_in(folder: &Path) -> Result<tempfile::TempDir> {
 
 /// Refuses an output that would replace its own input.
 pub(crate) fn check_distinct(input: &Path, output: &Path) -> Result<()> {
+    let same =
+        || Error::Usage(format!("{} is the input too; choose another output", output.display()));
     match (input.canonicalize(), output.canonicalize()) {
-        (Ok(read), Ok(written)) if read == written && read.is_file() => Err(Error::Usage(format!(
-            "{} is the input too; choose another output",
-            output.display()
-        ))),
+        (Ok(read), Ok(written)) if read == written && read.is_file() => Err(same()),
+        _ if is_url(input) && input == output => Err(same()),
         _ => Ok(()),
     }
 }

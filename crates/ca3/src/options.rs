@@ -5,7 +5,7 @@ use serde_json::{Map, Value as Json};
 
 use crate::{Error, Result, registry};
 
-type Table = Map<String, Json>;
+pub(crate) type Table = Map<String, Json>;
 
 /// The options of any command. A command ignores those that do not concern it.
 #[derive(Debug, Clone, Default)]
@@ -14,6 +14,8 @@ pub struct Options {
     pub(crate) timesync: ca3_timesync::Options,
     pub(crate) import: ImportOptions,
     pub(crate) export: ExportOptions,
+    /// As they were given, for a job's plan.
+    pub(crate) given: Table,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -25,6 +27,10 @@ pub(crate) struct General {
     pub exclude: Vec<String>,
     pub lossy: bool,
     pub overwrite: bool,
+    pub append: bool,
+    pub keep_going: bool,
+    pub delete_source: bool,
+    pub dry_run: bool,
     pub no_verify: bool,
     pub allow_modified: bool,
     pub deep: bool,
@@ -50,11 +56,13 @@ impl Options {
                 }
             }
         }
+        let given = table.clone();
         // A rate is both that of the rows and that of an input without timestamps.
         let fps = table.get("fps").cloned();
         let import = take(&mut table)?;
         table.extend(fps.map(|fps| ("fps".to_owned(), fps)));
         let mut options = Self {
+            given,
             import,
             timesync: take(&mut table)?,
             general: take(&mut table)?,

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use ca3_core::{Batches, Catalog, Recording, Result, Select};
+use ca3_core::{Batches, Cancellation, Catalog, Recording, Result, Select};
 
 /// Hears how far a command has come, from any thread.
 pub trait Progress: Sync {
@@ -44,6 +44,29 @@ pub(crate) fn run_stage<T: Sync, R: Send>(
         (0..rayon::current_num_threads()).into_par_iter().flat_map_iter(worker).collect();
     results.sort_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// The same for work that can fail. After a cancellation or an error that `is_fatal`, no more is begun.
+pub(crate) fn run_stage_until<T: Sync, R: Send>(
+    progress: &dyn Progress,
+    name: &str,
+    items: &[T],
+    is_fatal: fn(&ca3_format::Error) -> bool,
+    work: impl Fn(usize, &T) -> ca3_format::Result<R> + Sync,
+) -> ca3_format::Result<Vec<ca3_format::Result<R>>> {
+    let fatal = std::sync::OnceLock::new();
+    let results = run_stage(progress, name, items, |index, item| {
+        if fatal.get().is_some() || Cancellation::check().is_err() {
+            return None;
+        }
+        match work(index, item) {
+            Err(error) if is_fatal(&error) => fatal.set(error).ok().and(None),
+            result => Some(result),
+        }
+    });
+    // Ctrl-C reaches ffmpeg too, whose failure is then no recording's fault.
+    Cancellation::check()?;
+    fatal.into_inner().map_or(Ok(results.into_iter().flatten().collect()), Err)
 }
 
 /// A recording that reports what is read from it.

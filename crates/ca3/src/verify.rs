@@ -1,14 +1,13 @@
 use std::path::{Path, PathBuf};
 
-use ca3_core::Ca3File;
-use ca3_format::{Error, in_order};
+use ca3_format::{Error, Notes, in_order};
 use rayon::prelude::*;
 
-use crate::error::all_or_named;
-use crate::index::Index;
+use crate::error::{all_or_named, repeat};
+use crate::index::{Index, Listed};
 use crate::input::{Origin, Ours, Reading, Source};
 use crate::progress::run_stage;
-use crate::{ImportReport, ImportedRecording, Options, Progress, Result};
+use crate::{ImportReport, ImportedRecording, Options, Progress, Result, store};
 
 /// Checks CA3 files and exports, and fails with the place of any change.
 ///
@@ -25,29 +24,37 @@ pub fn verify(path: &Path, options: &Options, progress: &dyn Progress) -> Result
         );
     };
     options.on_threads(|| {
-        let exporter = index.exporter()?;
-        let source = |listed: crate::index::Listed| Source {
-            name: listed.name.clone(),
-            path: path.to_owned(),
-            origin: Origin::Ours(Ours::Listed(exporter, listed)),
-        };
         let listed = index.listed(path)?;
-        index.check_dataset(path, &listed)?;
-        let sources: Vec<_> = listed.into_iter().map(source).collect();
-        let results =
-            run_stage(progress, "verifying", &sources, |_, source| check(source, options));
-        let recordings = all_or_named(sources.iter().map(|source| source.name.as_str()), results)?;
-        in_order(index.files.par_iter().map(|file| file.check(path)))?;
-        Ok(ImportReport { recordings, notes: Default::default() })
+        verify_export(path, &index, (&listed, &listed), options, progress)
     })
+}
+
+/// Checks the dataset's own files against `all` its recordings, and `some` of those in full.
+pub(crate) fn verify_export(
+    root: &Path,
+    index: &Index,
+    (all, some): (&[Listed], &[Listed]),
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<ImportReport> {
+    let (exporter, mut notes) = (index.exporter()?, Notes::default());
+    let files = index.check_dataset(root, all, &mut notes)?;
+    let results = run_stage(progress, "verifying", some, |_, listed| {
+        let origin = Origin::Ours(Ours::Listed(exporter, listed.clone()));
+        let (name, path) = (listed.name.clone(), root.to_owned());
+        check(&Source { name, path, inner_name: None, origin }, options)
+    });
+    let recordings = all_or_named(some.iter().map(|listed| listed.name.as_str()), results)?;
+    files.check_bytes()?;
+    Ok(ImportReport { recordings, notes })
 }
 
 fn check(source: &Source, options: &Options) -> ca3_format::Result<ImportedRecording> {
     let mut reading = Reading::default();
-    let hash = match &source.origin {
-        Origin::Ca3 => *reading.promised.insert(Ca3File::open(&source.path)?.verify()?),
+    let hash = match &source.readable().origin {
+        Origin::Ca3 => *reading.promised.insert(store::open_ca3(&source.path)?.verify()?),
         Origin::Ours(ours) => {
-            let exported = ours.open(&source.path)?;
+            let exported = ours.open(&source.readable().path)?;
             let manifest = exported.manifest();
             match exported.require_complete() {
                 Ok(()) => {
@@ -59,7 +66,7 @@ fn check(source: &Source, options: &Options) -> ca3_format::Result<ImportedRecor
                     reading.notes.warn(format!("only the files' own hashes were checked: {why}"))
                 }
             }
-            in_order(manifest.files.par_iter().map(|file| file.check(&source.path)))?;
+            in_order(manifest.files.par_iter().map(|file| file.check(exported.root())))?;
             match ours {
                 Ours::Listed(_, listed) if listed.hash != manifest.content.hash => {
                     return Err(Error::mismatch(
@@ -70,7 +77,8 @@ fn check(source: &Source, options: &Options) -> ca3_format::Result<ImportedRecor
                 _ => manifest.content.hash,
             }
         }
-        Origin::Foreign(_) => {
+        Origin::Unreadable(error) => return Err(repeat(error)),
+        Origin::Foreign(_) | Origin::Fetched { .. } => {
             return Err(Error::file(
                 &source.path,
                 "it is no CA3 file and no whole export, so it has no hash to check",

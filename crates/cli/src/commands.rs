@@ -6,7 +6,10 @@ use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgAction, Command, value_parser};
 
 use crate::Program;
-use crate::flags::{self, COMPRESS, DEEP, Flag, INPUT_FPS, JOBS, OVERWRITE};
+use crate::flags::{
+    self, APPEND, COMPRESS, DEEP, DELETE_SOURCE, DRY_RUN, Flag, INPUT_FPS, JOBS, KEEP_GOING,
+    OVERWRITE,
+};
 
 const EXIT_CODES: &str =
     "Exit codes: 0 done; 1 failed; 2 wrong usage; 3 done, but something named was left behind.";
@@ -20,12 +23,53 @@ pub(crate) fn command(program: Program) -> Command {
             .subcommand_required(true)
             .arg_required_else_help(true)
             .subcommands(tools())
+            .subcommand(job())
             .after_help(EXIT_CODES),
     };
     command.version(env!("CARGO_PKG_VERSION"))
 }
 
 fn export() -> Command {
+    let about = "Export recordings with aligned video and their real timing, and verify the result";
+    exporting(base("ca3-export", about)).args(group(Some("Batches"), &[DRY_RUN])).after_help(examples(&[
+        "ca3-export capture --to lerobot --task \"pour the tea\" -o dataset",
+        "ca3-export takes/ --to parquet --fps 30 --align imu=mean -o tables",
+        "ca3-export takes/ --to lerobot --keep-going -o s3://bucket/dataset    # run it again to resume",
+    ]))
+}
+
+fn job() -> Command {
+    let job = || {
+        let arg = Arg::new("out").value_name("OUT").value_parser(value_parser!(PathBuf));
+        arg.required_unless_present("config")
+            .help("The folder or URL that `ca3 job plan -o` was given")
+    };
+    let shard = Arg::new("shard").long("shard").value_name("i/N").default_value("0/1");
+    let steps = [
+        exporting(base("plan", "Freeze the inputs, the options and the dataset's schema in OUT")),
+        base("run", "Write and verify one part of the recordings")
+            .arg(job())
+            .arg(shard.help("Part i of N, where i is 0 to N-1"))
+            .args(group(None, &[DEEP, JOBS])),
+        base("commit", "Write the dataset's metadata and publish it, once every part has run")
+            .arg(job())
+            .args(group(None, &[KEEP_GOING, DELETE_SOURCE, JOBS])),
+    ];
+    let example = examples(&[
+        "ca3 job plan takes/ --to lerobot -o dataset",
+        "ca3 job run dataset --shard 0/2",
+        "ca3 job run dataset --shard 1/2",
+        "ca3 job commit dataset",
+    ]);
+    Command::new("job")
+        .about("Export on many machines that share a disk or an object store")
+        .subcommand_required(true)
+        .arg_required_else_help(true)
+        .subcommands(steps.map(|step| step.after_help(&example)))
+        .after_help(example)
+}
+
+fn exporting(command: Command) -> Command {
     let to = Arg::new("to")
         .long("to")
         .value_name("TARGET")
@@ -33,26 +77,20 @@ fn export() -> Command {
     let of_targets = flags::target_flags()
         .into_iter()
         .map(|(target, flag)| flag.arg().help_heading(format!("For {target}")));
-    base(
-        "ca3-export",
-        "Export recordings with aligned video and their real timing, and verify the result",
-    )
-    .arg(
-        inputs("INPUT", "CA3 files, folders of them, or anything that ca3-import reads")
-            .num_args(1..),
-    )
-    .arg(to.help("The format to write"))
-    .arg(out("OUT", "The folder to write"))
-    .args(group(None, &[OVERWRITE, DEEP, JOBS]))
-    .args(group(None, flags::EXPORTING))
-    .args(group(Some("Rows"), flags::TIMESYNC))
-    .args(group(Some("Video"), flags::VIDEO))
-    .args(of_targets)
-    .args(group(Some("Reading"), flags::READING))
-    .after_help(examples(&[
-        "ca3-export capture --to lerobot --task \"pour the tea\" -o dataset",
-        "ca3-export takes/ --to parquet --fps 30 --align imu=mean -o tables",
-    ]))
+    command
+        .arg(
+            inputs("INPUT", "CA3 files, folders of them, or anything that ca3-import reads")
+                .num_args(1..),
+        )
+        .arg(to.help("The format to write"))
+        .arg(out("OUT", "The folder to write, or an s3:// or gs:// URL"))
+        .args(group(None, &[OVERWRITE, DEEP, JOBS]))
+        .args(group(None, flags::EXPORTING))
+        .args(group(Some("Batches"), &[APPEND, KEEP_GOING, DELETE_SOURCE]))
+        .args(group(Some("Rows"), flags::TIMESYNC))
+        .args(group(Some("Video"), flags::VIDEO))
+        .args(of_targets)
+        .args(group(Some("Reading"), flags::READING))
 }
 
 fn import() -> Command {

@@ -28,6 +28,18 @@ pub(crate) const DEEP: Flag =
     Flag("deep", Nothing, "", "Also decode the videos, and check that every row shows its frame");
 pub(crate) const JOBS: Flag = Flag("jobs", Count, "N", "Threads to use [default: one per core]");
 
+pub(crate) const KEEP_GOING: Flag =
+    Flag("keep-going", Nothing, "", "Publish without the recordings that fail, and exit with 3");
+pub(crate) const DELETE_SOURCE: Flag = Flag(
+    "delete-source",
+    Nothing,
+    "",
+    "Delete each input once the published export is verified to hold it",
+);
+pub(crate) const APPEND: Flag =
+    Flag("append", Nothing, "", "Add the recordings to a finished export");
+pub(crate) const DRY_RUN: Flag = Flag("dry-run", Nothing, "", "Print the plan, and write nothing");
+
 pub(crate) const READING: &[Flag] = &[
     Flag("from", Text, "FORMAT", "The input's format [default: told from its content]"),
     Flag("allow-modified", Nothing, "", "Read an edited export as it now is, unverified"),
@@ -151,7 +163,8 @@ fn stream_and_value(text: &str) -> Result<(String, String), &'static str> {
 /// The flags that were given, as the library's options.
 pub(crate) fn given(matches: &ArgMatches) -> Json {
     let own = [
-        &[OVERWRITE, COMPRESS, DEEP, JOBS, Flag("to", Text, "", "")],
+        &[OVERWRITE, COMPRESS, DEEP, JOBS, Flag("to", Text, "", "")][..],
+        &[KEEP_GOING, DELETE_SOURCE, APPEND, DRY_RUN],
         READING,
         EXPORTING,
         TIMESYNC,

@@ -31,7 +31,8 @@ impl Invocation {
                     .remove(key)
                     .map_or(Vec::new(), |value| value.as_array().cloned().unwrap_or(vec![value]));
                 let beside = |value: &Json| {
-                    Some(path.parent().unwrap_or(Path::new("")).join(value.as_str()?))
+                    let folder = path.parent().filter(|_| !value.to_string().contains("://"));
+                    Some(folder.unwrap_or(Path::new("")).join(value.as_str()?))
                 };
                 listed
                     .iter()

@@ -4,12 +4,13 @@ mod bar;
 mod commands;
 mod flags;
 mod invocation;
+mod signals;
 mod text;
 
 use std::ffi::OsString;
 use std::io::Write;
 
-use ca3::{ErrorKind, ImportReport, Notes};
+use ca3::{ErrorKind, ExportReport, ImportReport, Notes};
 use clap::ArgMatches;
 
 use crate::bar::Bar;
@@ -37,14 +38,32 @@ const DONE_WITH_LOSS: u8 = 3;
 #[derive(Default)]
 struct Outcome {
     text: String,
-    json: serde_json::Value,
+    json: String,
+    errors: Vec<String>,
     notes: Notes,
     failed: bool,
 }
 
 impl Outcome {
     fn new(report: &impl serde::Serialize, text: String) -> Self {
-        Self { text, json: serde_json::to_value(report).unwrap_or_default(), ..Self::default() }
+        Self {
+            text,
+            json: serde_json::to_string_pretty(report).unwrap_or_default(),
+            ..Self::default()
+        }
+    }
+
+    fn of_export(report: &ExportReport) -> Self {
+        match &report.preview {
+            Some(preview) => Self::new(report, text::preview(report, preview)).with_notes(
+                &report.notes,
+                preview.recordings.iter().map(|one| (&one.name, &one.notes)),
+            ),
+            None => Self::new(report, text::export(report)).with_notes(
+                &report.notes,
+                report.recordings.iter().map(|one| (&one.name, &one.notes)),
+            ),
+        }
     }
 
     fn of_recordings(report: &ImportReport, text: String) -> Self {
@@ -82,26 +101,27 @@ pub fn run(program: Program, arguments: impl IntoIterator<Item = OsString>) -> u
     let (action, matches) = match program {
         Program::Export => ("export", &matches),
         Program::Import => ("import", &matches),
-        Program::Ca3 => matches.subcommand().unwrap_or(("", &matches)),
+        Program::Ca3 => {
+            let (action, matches) = matches.subcommand().unwrap_or(("", &matches));
+            matches.subcommand().unwrap_or((action, matches))
+        }
     };
     let as_json = matches.try_get_one::<bool>("json").is_ok_and(|flag| flag == Some(&true));
-    let outcome = match perform(action, matches) {
+    let outcome = match signals::stoppable(|| perform(action, matches)) {
         Ok(outcome) => outcome,
         Err(error) => {
             error.to_string().lines().for_each(|line| diagnose("error", line));
+            error.advice().inspect(|advice| diagnose("note", advice));
             if as_json {
                 print(&serde_json::json!({ "error": error.to_string() }).to_string());
             }
             return if error.kind() == ErrorKind::Usage { WRONG_USAGE } else { FAILED };
         }
     };
+    outcome.errors.iter().for_each(|error| diagnose("error", error));
     outcome.notes.warnings.iter().for_each(|warning| diagnose("warning", warning));
     outcome.notes.losses.iter().for_each(|loss| diagnose("left behind", loss));
-    let printed = print(&if as_json {
-        format!("{:#}", outcome.json)
-    } else {
-        text::printable(&outcome.text)
-    });
+    let printed = print(&if as_json { outcome.json } else { text::printable(&outcome.text) });
     match (outcome.failed || !printed, outcome.notes.losses.is_empty()) {
         (true, _) => FAILED,
         (false, true) => DONE,
@@ -114,10 +134,25 @@ fn perform(action: &str, matches: &ArgMatches) -> ca3::Result<Outcome> {
     let (options, bar) = (&invocation.options, &Bar::new());
     Ok(match action {
         "export" => {
-            let report = ca3::export(invocation.inputs()?, invocation.out()?, options, bar)?;
-            let each = report.recordings.iter().map(|one| (&one.name, &one.notes));
-            Outcome::new(&report, text::export(&report)).with_notes(&report.notes, each)
+            Outcome::of_export(&ca3::export(invocation.inputs()?, invocation.out()?, options, bar)?)
         }
+        "plan" => {
+            let report = ca3::job::plan(invocation.inputs()?, invocation.out()?, options, bar)?;
+            Outcome { notes: report.notes.clone(), ..Outcome::new(&report, text::planned(&report)) }
+        }
+        "run" => {
+            let shard = matches.get_one::<String>("shard").map_or("", String::as_str).parse()?;
+            let report = ca3::job::run(invocation.out()?, shard, options, bar)?;
+            let errors =
+                report.failures.iter().map(|it| format!("recording {}: {}", it.name, it.error));
+            let failed = !report.failures.is_empty();
+            Outcome {
+                errors: errors.collect(),
+                failed,
+                ..Outcome::new(&report, text::ran(&report))
+            }
+        }
+        "commit" => Outcome::of_export(&ca3::job::commit(invocation.out()?, options, bar)?),
         "info" => {
             let infos = ca3::info(invocation.input(0)?, options)?;
             let each = infos.iter().map(|one| (&one.name, &one.notes));

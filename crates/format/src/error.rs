@@ -29,6 +29,14 @@ pub enum Error {
         /// The stream and the row, and how they differ.
         problem: String,
     },
+    /// An object store failed, which says nothing against a recording.
+    #[error("{}: {problem}", url.display())]
+    Store {
+        /// The object or the folder.
+        url: PathBuf,
+        /// The store's answer, and what to do.
+        problem: String,
+    },
     /// A recording cannot be put into the target as asked. The text says why and what to do.
     #[error("{0}")]
     Unfit(String),
@@ -65,6 +73,11 @@ impl Error {
     /// A problem with a file.
     pub fn file(path: impl AsRef<Path>, problem: impl Display) -> Self {
         Self::File { path: path.as_ref().to_owned(), problem: problem.to_string() }
+    }
+
+    /// A file of an export that is not there.
+    pub fn missing(path: impl AsRef<Path>) -> Self {
+        Self::mismatch(path, "the file is missing; restore it, or export again")
     }
 
     /// A difference between an export and its manifest.

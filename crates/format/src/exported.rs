@@ -19,6 +19,8 @@ pub struct Exported {
     catalog: Catalog,
     /// By stream, for those whose packets are in videos.
     packets: Vec<Option<PacketStore>>,
+    /// Dropped after the files above are closed.
+    _keepsake: Option<Box<dyn Send + Sync>>,
 }
 
 impl Exported {
@@ -45,8 +47,14 @@ impl Exported {
             }
         }
         let catalog = catalog.checked().at(root.join(manifest.path()))?;
-        let mut exported =
-            Self { root: root.to_owned(), manifest, stored, catalog, packets: Vec::new() };
+        let mut exported = Self {
+            root: root.to_owned(),
+            manifest,
+            stored,
+            catalog,
+            packets: Vec::new(),
+            _keepsake: None,
+        };
         if exported.manifest.omitted.is_empty() {
             let streams = 0..exported.catalog.streams.len();
             exported.packets = streams
@@ -54,6 +62,16 @@ impl Exported {
                 .collect::<Result<_>>()?;
         }
         Ok(exported)
+    }
+
+    /// Keeps something alive for as long as this is, such as the temporary folder that it lies in.
+    pub fn keeping(self, keepsake: impl Send + Sync + 'static) -> Self {
+        Self { _keepsake: Some(Box::new(keepsake)), ..self }
+    }
+
+    /// The folder from which its files are read.
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     /// Its manifest.

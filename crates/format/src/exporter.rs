@@ -1,14 +1,16 @@
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use ca3_core::Recording;
-use ca3_media::VideoOptions;
+use ca3_media::{LeadIn, VideoOptions};
 use ca3_timesync::{Alignment, Span};
+use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::{Error, FileRecord, Files, Job, Manifest, Names, Result, Stored};
+use crate::{Error, Files, Job, Manifest, Names, Result, Stored};
 
 /// A target format: it writes recordings, and reads its own exports back.
 ///
@@ -51,10 +53,24 @@ pub trait Exporter: Sync {
         Ok(DatasetPlan::new(Json::Null, vec![Json::Null; surveys.len()]))
     }
 
+    /// Refuses to add recordings to an export if those in it would then have been written differently.
+    fn check_append(&self, before: &DatasetPlan, after: &DatasetPlan) -> Result<()> {
+        match before.shared == after.shared {
+            true => Ok(()),
+            false => Err(Error::Unfit("the new recordings change the dataset's schema".into())),
+        }
+    }
+
+    /// The rows of each video that [`write`](Self::write) will make of a camera, for a dry run.
+    fn clips(&self, subject: &Subject<'_>, _options: &ExportOptions) -> Result<Clips> {
+        Ok((LeadIn::Hidden, std::iter::once(0..subject.alignment.row_count()).collect()))
+    }
+
     /// Writes one recording's files, and returns [`Job::manifest`].
     fn write(&self, job: &Job<'_>) -> Result<Manifest>;
 
-    /// Writes the files that describe the whole dataset. They are published in the order of their creation.
+    /// Writes the files that describe the whole dataset. They are published in the order of their creation,
+    /// so the one that tells the target's readers of a dataset comes last.
     fn commit(&self, _dataset: &Dataset<'_>) -> Result<()> {
         Ok(())
     }
@@ -79,6 +95,9 @@ pub trait Exporter: Sync {
     }
 }
 
+/// How a target cuts a recording's videos: what becomes of a lead-in, and the rows of each.
+pub type Clips = (LeadIn, Vec<Range<usize>>);
+
 /// A flag or a configuration table that belongs to one target.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -91,6 +110,8 @@ pub struct Setting {
     pub value_name: &'static str,
     /// One line of help.
     pub help: &'static str,
+    /// Whether recordings that are appended may have another value than those before them.
+    pub may_vary: bool,
 }
 
 /// What a [`Setting`] takes.
@@ -113,7 +134,12 @@ impl Setting {
         value_name: &'static str,
         help: &'static str,
     ) -> Self {
-        Self { name, kind, value_name, help }
+        Self { name, kind, value_name, help, may_vary: false }
+    }
+
+    /// The same for a setting that describes a recording, and not the dataset.
+    pub const fn varying(self) -> Self {
+        Self { may_vary: true, ..self }
     }
 }
 
@@ -174,12 +200,37 @@ pub struct DatasetPlan {
     pub parts: Vec<Json>,
     /// What the user should hear about the dataset.
     pub warnings: Vec<String>,
+    /// The features that all recordings have, in words, for a dry run.
+    pub features: Vec<String>,
 }
 
 impl DatasetPlan {
     /// A plan with no warning.
     pub fn new(shared: Json, parts: Vec<Json>) -> Self {
-        Self { shared, parts, warnings: Vec::new() }
+        Self { shared, parts, warnings: Vec::new(), features: Vec::new() }
+    }
+}
+
+/// The recordings of an export, written and perhaps not yet in their final places.
+pub trait Written: Sync {
+    /// How many there are.
+    fn count(&self) -> usize;
+
+    /// The manifest of one.
+    fn manifest(&self, recording: usize) -> Result<Manifest>;
+
+    /// Where a file of one can be read. From an object store it is fetched.
+    fn file(&self, recording: usize, path: &str) -> Result<PathBuf>;
+}
+
+impl dyn Written + '_ {
+    /// The manifests in order, of which a few at a time are read side by side.
+    pub fn manifests(&self) -> impl Iterator<Item = Result<Manifest>> + Send + '_ {
+        let (count, wave) = (self.count(), 16 * rayon::current_num_threads());
+        (0..count).step_by(wave).flat_map(move |first| {
+            let recordings = (first..count.min(first + wave)).into_par_iter();
+            recordings.map(|recording| self.manifest(recording)).collect::<Vec<_>>()
+        })
     }
 }
 
@@ -192,25 +243,23 @@ pub struct Dataset<'a> {
     pub options: &'a ExportOptions,
     /// The plan.
     pub plan: &'a DatasetPlan,
-    manifests: &'a [FileRecord],
+    /// Its recordings.
+    pub written: &'a dyn Written,
 }
 
 impl<'a> Dataset<'a> {
-    /// A dataset, with its recordings' manifest files in order.
+    /// A dataset.
     pub fn new(
         files: &'a Files,
         options: &'a ExportOptions,
         plan: &'a DatasetPlan,
-        manifests: &'a [FileRecord],
+        written: &'a dyn Written,
     ) -> Self {
-        Self { files, options, plan, manifests }
+        Self { files, options, plan, written }
     }
 
-    /// The recordings' manifests in order, read one at a time.
-    pub fn manifests(&self) -> impl ExactSizeIterator<Item = Result<Manifest>> + Send + '_ {
-        self.manifests.iter().map(|file| {
-            let (path, bytes) = file.read_document(self.files.root())?;
-            Manifest::parse(&bytes, &path)
-        })
+    /// The recordings' manifests in order.
+    pub fn manifests(&self) -> impl Iterator<Item = Result<Manifest>> + Send + '_ {
+        self.written.manifests()
     }
 }

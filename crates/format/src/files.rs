@@ -6,7 +6,7 @@ use ca3_core::Hash;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{AtPath, Error, Result, document, existing, inside};
+use crate::{AtPath, Error, Result, existing, inside};
 
 /// A file of an export, as it was written.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +21,11 @@ pub struct FileRecord {
 }
 
 impl FileRecord {
+    /// The record of a file with these bytes.
+    pub fn of_bytes(path: String, bytes: &[u8]) -> Self {
+        Self { path, size: bytes.len() as u64, hash: Hash::of(bytes) }
+    }
+
     /// Reads a file of an export as it is now.
     pub fn measure(root: &Path, path: &str) -> Result<Self> {
         let full = existing(root, path)?;
@@ -42,14 +47,9 @@ impl FileRecord {
         }
     }
 
-    /// The path and the bytes of a control document, which must be as it was written.
-    pub fn read_document(&self, root: &Path) -> Result<(PathBuf, Vec<u8>)> {
-        let path = existing(root, &self.path)?;
-        let bytes = document::read_bytes(&path)?;
-        if Hash::of(&bytes) != self.hash {
-            return Err(changed(path));
-        }
-        Ok((path, bytes))
+    /// Checks the same of its bytes, which were read from `path`.
+    pub fn check_bytes(&self, bytes: &[u8], path: &Path) -> Result<()> {
+        if Hash::of(bytes) == self.hash { Ok(()) } else { Err(changed(path.to_owned())) }
     }
 }
 

@@ -32,11 +32,13 @@ pub enum Detection {
 }
 
 type ReadEntry = dyn Fn(&mut dyn Sink, &Path) -> Result<Notes> + Send + Sync;
+type ListFiles = dyn Fn() -> Result<Vec<PathBuf>> + Send + Sync;
 
 /// One recording of an input, not read yet.
 pub struct Entry {
     name: Option<String>,
     companions: Vec<PathBuf>,
+    files: Option<Box<ListFiles>>,
     read: Box<ReadEntry>,
 }
 
@@ -46,7 +48,7 @@ impl Entry {
     pub fn new(
         read: impl Fn(&mut dyn Sink, &Path) -> Result<Notes> + Send + Sync + 'static,
     ) -> Self {
-        Self { name: None, companions: Vec::new(), read: Box::new(read) }
+        Self { name: None, companions: Vec::new(), files: None, read: Box::new(read) }
     }
 
     /// The same as one of several recordings, such as `episode_000003`.
@@ -57,6 +59,20 @@ impl Entry {
     /// The same with files beside the input that `read` takes in, or else reports as left behind.
     pub fn with_companions(self, companions: Vec<PathBuf>) -> Self {
         Self { companions, ..self }
+    }
+
+    /// The same with a way to list the files in a folder that `read` takes in, and that no other recording
+    /// needs. Only those can be deleted after an export.
+    pub fn with_files(
+        self,
+        list: impl Fn() -> Result<Vec<PathBuf>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { files: Some(Box::new(list)), ..self }
+    }
+
+    /// The files of [`Self::with_files`], if the format can tell them.
+    pub fn files(&self) -> Option<Result<Vec<PathBuf>>> {
+        self.files.as_ref().map(|list| list())
     }
 
     /// The files beside the input that belong to it.

@@ -25,7 +25,9 @@ pub use content::{Content, StreamContent};
 pub use derived::derived_columns;
 pub use error::{AtPath, Error, Result, in_order};
 pub use exported::Exported;
-pub use exporter::{Dataset, DatasetPlan, ExportOptions, Exporter, Setting, SettingKind, Subject};
+pub use exporter::{
+    Clips, Dataset, DatasetPlan, ExportOptions, Exporter, Setting, SettingKind, Subject, Written,
+};
 pub use files::{FileRecord, Files};
 pub use importer::{Detection, Entry, ImportOptions, Importer, Notes, first_bytes};
 pub use job::Job;

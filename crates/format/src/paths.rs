@@ -19,11 +19,7 @@ pub fn inside(root: &Path, relative: &str) -> Result<PathBuf> {
 /// As [`inside`], for a file of an export, which must be there.
 pub fn existing(root: &Path, relative: &str) -> Result<PathBuf> {
     let path = inside(root, relative)?;
-    if path.is_file() {
-        Ok(path)
-    } else {
-        Err(Error::mismatch(path, "the file is missing; restore it, or export again"))
-    }
+    if path.is_file() { Ok(path) } else { Err(Error::missing(path)) }
 }
 
 /// `folder/name`, or `name` where the folder is the root.

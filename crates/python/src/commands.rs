@@ -30,9 +30,23 @@ pub(crate) fn command(
             "import" => serde_json::to_string(&ca3::import(&inputs, &out, options, &Quiet)?)?,
             "verify" => serde_json::to_string(&ca3::verify(first, options, &Quiet)?)?,
             "recover" => serde_json::to_string(&ca3::recover(first, &out, options)?)?,
+            "plan" => serde_json::to_string(&ca3::job::plan(&inputs, &out, options, &Quiet)?)?,
+            "commit" => serde_json::to_string(&ca3::job::commit(first, options, &Quiet)?)?,
             _ => return Err(usage(format!("there is no command {name:?}"))),
         })
     })
+}
+
+/// Runs one shard of a job, and gives its report as JSON.
+#[pyfunction]
+pub(crate) fn run_shard(
+    py: Python<'_>,
+    out: PathBuf,
+    shard: &str,
+    options: &str,
+) -> Result<String> {
+    let (shard, options) = (shard.parse()?, &Options::from_json(serde_json::from_str(options)?)?);
+    interruptibly(py, || Ok(serde_json::to_string(&ca3::job::run(&out, shard, options, &Quiet)?)?))
 }
 
 /// The file's own inputs and output give way to the arguments, as they do to those of a command.

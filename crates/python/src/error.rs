@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 pyo3::import_exception!(ca3._errors, Error);
 pyo3::import_exception!(ca3._errors, FormatError);
 pyo3::import_exception!(ca3._errors, MismatchError);
+pyo3::import_exception!(ca3._errors, UnfinishedError);
 pyo3::import_exception!(ca3._errors, UsageError);
 
 pub(crate) type Result<T, E = Failure> = std::result::Result<T, E>;
@@ -70,10 +71,12 @@ impl From<ContainerError> for Failure {
 
 impl From<ca3::Error> for Failure {
     fn from(error: ca3::Error) -> Self {
+        let text = error.advice().map_or(error.to_string(), |advice| format!("{error}\n{advice}"));
         match error.kind() {
-            ca3::ErrorKind::Usage => usage(error),
-            ca3::ErrorKind::Mismatch => Self(MismatchError::new_err(error.to_string())),
-            _ => failed(error),
+            ca3::ErrorKind::Usage => usage(text),
+            ca3::ErrorKind::Mismatch => Self(MismatchError::new_err(text)),
+            ca3::ErrorKind::Unfinished => Self(UnfinishedError::new_err(text)),
+            _ => failed(text),
         }
     }
 }

@@ -19,7 +19,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         arrow::arrow_stream,
-        commands::{command, program},
+        commands::{command, program, run_shard},
         file::File,
         sampling::{Fetches, rank_size},
         timeline::Timeline,

@@ -7,7 +7,10 @@ mod list;
 
 use std::path::Path;
 
-use ca3_format::{Dataset, Error, Exporter, Job, Manifest, Result, Stored, existing};
+use ca3_format::{
+    Clips, Dataset, Error, ExportOptions, Exporter, Job, Manifest, Result, Stored, Subject,
+    existing,
+};
 use ca3_media::LeadIn;
 use ca3_stream_tables::{StreamTables, write_stream_tables};
 
@@ -28,6 +31,13 @@ impl Exporter for EgoExo {
 
     fn folder(&self, recording: &str) -> String {
         format!("captures/{recording}")
+    }
+
+    fn clips(&self, subject: &Subject<'_>, _options: &ExportOptions) -> Result<Clips> {
+        Ok((
+            LeadIn::Hidden,
+            Capture::of(subject)?.takes.into_iter().map(|take| take.rows).collect(),
+        ))
     }
 
     fn write(&self, job: &Job<'_>) -> Result<Manifest> {

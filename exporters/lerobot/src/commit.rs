@@ -1,6 +1,6 @@
 //! Writes the dataset's metadata from the manifests and the data files. No video is read.
 
-use ca3_format::{Dataset, Error, Result, existing, in_order};
+use ca3_format::{Dataset, Error, Result, in_order};
 use rayon::prelude::*;
 use serde_json::Map;
 
@@ -24,7 +24,7 @@ pub(crate) fn commit(dataset: &Dataset) -> Result<()> {
     let (files, cameras) = (dataset.files, &shared.schema.cameras);
     let (mut totals, mut card, mut data) = (Totals::default(), Card::default(), Vec::new());
     let mut histograms = vec![Histogram::default(); cameras.len()];
-    for manifest in dataset.manifests() {
+    for (recording, manifest) in dataset.manifests().enumerate() {
         let manifest = manifest?;
         let details = Details::of(&manifest)?;
         if details.version != version || details.schema != shared.schema || !totals.add(&details) {
@@ -32,7 +32,7 @@ pub(crate) fn commit(dataset: &Dataset) -> Result<()> {
             return Err(Error::Misfit { recording: manifest.name, difference });
         }
         for (episode, number, _) in details.numbered() {
-            let path = existing(files.root(), &version.data_path(number))?;
+            let path = dataset.written.file(recording, &version.data_path(number))?;
             data.push(DataFile::new(path, episode.rows.len() as u64));
         }
         histograms.iter_mut().zip(&details.pictures).for_each(|(all, own)| all.add(&own.histogram));

@@ -1,5 +1,6 @@
 //! Where a dataset's files are.
 
+use ca3_media::LeadIn;
 use serde::{Deserialize, Serialize};
 
 pub(crate) const INFO: &str = "meta/info.json";
@@ -39,6 +40,11 @@ impl Version {
                 "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4",
             ),
         }
+    }
+
+    /// Only v3.0 can point past the frames before an episode.
+    pub(crate) fn lead_in(self) -> LeadIn {
+        if self == Self::V21 { LeadIn::HiddenForLoader } else { LeadIn::Visible }
     }
 
     /// Every episode has files of its own, so that deleting one never re-encodes another.

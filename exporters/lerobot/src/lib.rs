@@ -22,8 +22,8 @@ mod write;
 use std::path::Path;
 
 use ca3_format::{
-    Dataset, DatasetPlan, Detection, Entry, ExportOptions, Exporter, ImportOptions, Importer, Job,
-    Manifest, Result, Setting, Stored, Subject,
+    Clips, Dataset, DatasetPlan, Detection, Entry, ExportOptions, Exporter, ImportOptions,
+    Importer, Job, Manifest, Result, Setting, Stored, Subject,
 };
 use ca3_timesync::Span;
 use serde_json::Value as Json;
@@ -63,6 +63,14 @@ impl Exporter for LeRobot {
 
     fn plan(&self, surveys: &[(String, Json)], options: &ExportOptions) -> Result<DatasetPlan> {
         plan::plan(surveys, &Settings::of(options)?)
+    }
+
+    fn check_append(&self, before: &DatasetPlan, after: &DatasetPlan) -> Result<()> {
+        plan::check_append(before, after)
+    }
+
+    fn clips(&self, subject: &Subject<'_>, options: &ExportOptions) -> Result<Clips> {
+        plan::clips(subject, &Settings::of(options)?)
     }
 
     fn write(&self, job: &Job<'_>) -> Result<Manifest> {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use ca3_format::{DatasetPlan, Error, Notes, Result, Subject};
+use ca3_format::{Clips, DatasetPlan, Error, Notes, Result, Subject};
 use ca3_media::VideoOptions;
 use ca3_timesync::Fps;
 use serde::de::DeserializeOwned;
@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use crate::layout::MOST_EPISODES;
-use crate::schema::Schema;
 use crate::schema::names::{ACTION, STATE};
+use crate::schema::{Column, Schema};
 use crate::settings::Settings;
 use crate::{codecs, episodes, marks};
 
@@ -133,10 +133,34 @@ pub(crate) fn plan(surveys: &[(String, Json)], settings: &Settings) -> Result<Da
         robots.clear();
     }
     let robot_type = settings.robot_type.clone().or(robots.pop_first());
+    let cameras = schema.cameras.iter().map(|camera| {
+        format!("{}: {}x{} pictures", camera.feature, camera.size[1], camera.size[0])
+    });
+    let columns = schema.columns().into_iter().filter(Column::is_numeric);
+    let columns = columns.map(|it| format!("{}: {} [{}]", it.name, it.dtype.name(), it.width));
+    let features = cameras.chain(columns).collect();
     let mut plan =
         DatasetPlan::new(to_json(&Shared { fps: model.fps, schema, robot_type })?, parts);
-    plan.warnings = warnings;
+    (plan.warnings, plan.features) = (warnings, features);
     Ok(plan)
+}
+
+/// Recordings that fit a dataset change its features only by widening a window.
+pub(crate) fn check_append(before: &DatasetPlan, after: &DatasetPlan) -> Result<()> {
+    if Shared::parse(&before.shared)?.schema == Shared::parse(&after.shared)?.schema {
+        return Ok(());
+    }
+    Err(Error::Unfit(
+        "the new recordings need wider windows than the dataset has; export all of them afresh, with \
+         room to spare through --window STREAM=N"
+            .into(),
+    ))
+}
+
+pub(crate) fn clips(subject: &Subject, settings: &Settings) -> Result<Clips> {
+    let notes = &mut Notes::default();
+    let episodes = episodes::cut(subject, &Schema::of(subject, settings, notes)?, settings, notes)?;
+    Ok((settings.version.lead_in(), episodes.into_iter().map(|episode| episode.rows).collect()))
 }
 
 pub(crate) fn to_json(value: &impl Serialize) -> Result<Json> {

@@ -11,7 +11,8 @@ pub(crate) const ALL: [Setting; 6] = [
         SettingKind::Text,
         "TEXT",
         "The task of every episode [default: the recording's own]",
-    ),
+    )
+    .varying(),
     Setting::new(
         "state",
         SettingKind::List,

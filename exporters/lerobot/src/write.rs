@@ -2,7 +2,6 @@
 
 use ca3_format::table::ParquetWriter;
 use ca3_format::{Error, Job, Manifest, Notes, Result, in_order};
-use ca3_media::LeadIn;
 use ca3_stream_tables::write_stream_tables;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -79,10 +78,8 @@ pub(crate) fn write(job: &Job) -> Result<Manifest> {
             })
             .collect()
     };
-    let lead_in =
-        if details.version == Version::V21 { LeadIn::HiddenForLoader } else { LeadIn::Visible };
     let cameras = || {
-        let videos = job.write_common_with(lead_in, clips)?;
+        let videos = job.write_common_with(details.version.lead_in(), clips)?;
         Ok::<_, Error>((pictures::describe(job, &rows, &details, &videos)?, videos))
     };
     let tables = || rayon::join(|| write_data(job, &rows, &details), || write_streams(job));

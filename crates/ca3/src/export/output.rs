@@ -1,140 +1,182 @@
-//! The output folder. An export is built in a work folder inside it, and moved into place when it is whole.
+//! The output folder, and the work folder inside it.
 
-use std::fs::{self, File};
+use std::collections::HashSet;
+use std::fs::{self, File, TryLockError};
+use std::hash::{BuildHasher, RandomState};
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use ca3_format::{AtPath, Error, Result, inside};
+use ca3_format::{AtPath, Error, Result, in_order};
+use rayon::prelude::*;
+use tempfile::TempDir;
 
-use crate::durable::{sync_files, sync_folder};
-use crate::index::{self, Index};
+use super::plan;
+use crate::durable::sync_folder;
+use crate::index;
+use crate::new_file::{folder_of, scratch_in};
+use crate::store::{self, Store, key};
 
 pub(crate) const WORK_FOLDER: &str = ".ca3-work";
+pub(super) const PLAN: &str = ".ca3-work/plan.json";
+pub(super) const PLAN_PAGES: &str = ".ca3-work/pages";
+pub(super) const ATTEMPTS: &str = ".ca3-work/attempts";
+pub(super) const RECEIPTS: &str = ".ca3-work/receipts";
+pub(super) const FAILURES: &str = ".ca3-work/failures";
+pub(super) const DECISION: &str = ".ca3-work/commit.json";
+const SCRATCH: &str = ".ca3-work/scratch";
+const LOCK: &str = ".ca3-work/lock";
+/// What systems put in an empty folder.
+const LITTER: [&str; 3] = [".DS_Store", "lost+found", "Thumbs.db"];
 
-/// An output folder that this process alone is writing. Dropping it removes the work folder.
+/// Dropping it removes a work folder that holds nothing worth resuming.
 pub(super) struct Output {
-    root: PathBuf,
-    /// The export that is being replaced.
-    old: Option<Index>,
+    store: Box<dyn Store>,
+    lock: Option<(File, Access)>,
     made_root: bool,
-    _lock: File,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Access {
+    Alone,
+    /// Beside other shards of the same job.
+    Shared,
+}
+
+impl Deref for Output {
+    type Target = dyn Store;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.store
+    }
 }
 
 impl Output {
-    pub fn open(root: &Path, overwrite: bool) -> Result<Self> {
-        let old = Index::read(root)?;
-        let made_root = !root.exists();
-        if old.is_some() && !overwrite {
+    pub fn open(root: &Path) -> Result<Self> {
+        if root.is_file() {
             return Err(Error::file(
                 root,
-                "it holds an export; choose another folder, or pass --overwrite",
+                "it is a file, and an export is a folder; choose another name",
             ));
         }
-        if old.is_none()
-            && !made_root
-            && children(root)?.iter().any(|child| !child.ends_with(WORK_FOLDER))
+        Ok(Self { store: store::open(root)?, lock: None, made_root: false })
+    }
+
+    /// Refuses a folder that is someone else's.
+    pub fn check_ours(&self) -> Result<()> {
+        let is_foreign = |name: &String| name != WORK_FOLDER && !LITTER.contains(&name.as_str());
+        // In this order, since a publication that ends meanwhile writes the index before it removes the other.
+        if self.children("")?.iter().any(is_foreign)
+            && !self.exists(DECISION)?
+            && !self.exists(index::FILE_NAME)?
         {
             return Err(Error::file(
-                root,
+                self.root(),
                 "it is not empty and holds no export, so it is never replaced; choose another folder",
             ));
         }
-        let work = root.join(WORK_FOLDER);
-        fs::create_dir_all(&work).at(root)?;
-        let lock = File::create(work.join("lock")).at(&work)?;
-        lock.try_lock().map_err(|_| Error::file(root, "another export is writing to it"))?;
-        let output = Self { root: root.to_owned(), old, made_root, _lock: lock };
-        for folder in [output.staging(), output.scratch()] {
-            if folder.exists() {
-                fs::remove_dir_all(&folder).at(&folder)?;
-            }
-            fs::create_dir(&folder).at(&folder)?;
-        }
-        Ok(output)
-    }
-
-    /// The root of the export while it is built.
-    pub fn staging(&self) -> PathBuf {
-        self.root.join(WORK_FOLDER).join("export")
-    }
-
-    /// A folder for files that are no part of the export.
-    pub fn scratch(&self) -> PathBuf {
-        self.root.join(WORK_FOLDER).join("scratch")
-    }
-
-    /// Moves the export into place: the dataset's own files after the recordings', and `ca3.json` last.
-    pub fn publish(self, index: &Index) -> Result<()> {
-        let staging = self.staging();
-        let mut files = Vec::new();
-        list_files(&staging, &mut files)?;
-        sync_files(&files)?;
-        ca3_core::Cancellation::check()?;
-        if let Some(old) = &self.old {
-            self.remove(old)?;
-        }
-        let last: Vec<_> = index
-            .files
-            .iter()
-            .map(|file| file.path.as_str())
-            .chain([index::FILE_NAME])
-            .map(|path| staging.join(path))
-            .collect();
-        files.retain(|file| !last.contains(file));
-        for file in files.iter().chain(&last) {
-            let to = self.root.join(file.strip_prefix(&staging).at(file)?);
-            to.parent()
-                .map_or(Ok(()), fs::create_dir_all)
-                .and_then(|()| fs::rename(file, &to))
-                .at(&to)?;
-        }
-        sync_folder(&self.root)
-    }
-
-    /// Removes the files that an export lists, `ca3.json` first, and no others.
-    fn remove(&self, old: &Index) -> Result<()> {
-        let mut paths = vec![index::FILE_NAME.to_owned()];
-        paths.extend(old.files.iter().rev().chain(&old.pages).map(|file| file.path.clone()));
-        for listed in old.listed(&self.root).unwrap_or_default() {
-            paths.extend(
-                listed
-                    .read_manifest(&self.root)
-                    .into_iter()
-                    .flat_map(|manifest| manifest.files)
-                    .map(|file| file.path),
-            );
-            paths.push(listed.manifest.path);
-        }
-        for path in paths {
-            let path = inside(&self.root, &path)?;
-            if path.is_file() {
-                fs::remove_file(&path).at(&path)?;
-            }
-            // Only empty folders can be removed, and the work folder keeps the root from being one.
-            path.ancestors().skip(1).all(|folder| fs::remove_dir(folder).is_ok());
-        }
         Ok(())
+    }
+
+    /// Keeps other commands out, on a disk. In an object store only the decision to publish does that.
+    pub fn lock(&mut self, access: Access) -> Result<()> {
+        if self.is_remote() || self.lock.is_some() {
+            return Ok(());
+        }
+        let (root, path) = (self.root().to_owned(), self.root().join(LOCK));
+        let busy =
+            || Error::file(&root, "another export is writing to it; wait for that one to end");
+        let is_new = !root.exists();
+        fs::create_dir_all(folder_of(&path)).at(&root)?;
+        let open = File::options().read(true).write(true).create(true).truncate(false).open(&path);
+        let file = open.at(&path)?;
+        match if access == Access::Alone { file.try_lock() } else { file.try_lock_shared() } {
+            Err(TryLockError::WouldBlock) => return Err(busy()),
+            // The command that had the lock may have removed the file since it was opened.
+            Ok(()) if !is_same_file(&file, &path) => return Err(busy()),
+            // A file system without locks is as safe as an object store.
+            Ok(()) | Err(TryLockError::Error(_)) => {}
+        }
+        (self.lock, self.made_root) = (Some((file, access)), is_new);
+        if is_new {
+            sync_folder(folder_of(&root))?;
+        }
+        if access == Access::Alone { self.remove_folder(SCRATCH) } else { Ok(()) }
+    }
+
+    fn is_alone(&self) -> bool {
+        matches!(self.lock, Some((_, Access::Alone)))
+    }
+
+    /// A folder for files that are no part of the export: on the output's disk, if that is being written.
+    pub fn scratch(&self) -> Result<TempDir> {
+        let own: Option<PathBuf> = self.lock.as_ref().map(|_| self.root().join(SCRATCH));
+        scratch_in(&own.unwrap_or_else(std::env::temp_dir))
+    }
+
+    /// Frees the room of all attempts but these, if no other command can be using them.
+    pub fn sweep(&self, kept: impl Iterator<Item = String>) -> Result<()> {
+        if !self.is_alone() {
+            return Ok(());
+        }
+        let (kept, attempts): (HashSet<_>, _) = (kept.collect(), self.children(ATTEMPTS)?);
+        let folders = attempts.par_iter().map(|name| key(ATTEMPTS, name));
+        in_order(folders.filter(|it| !kept.contains(it)).map(|it| self.remove_folder(&it)))
+            .map(drop)
+    }
+
+    /// Removes the plan and all its work. The decision goes last, so that an interruption is noticed.
+    pub fn clear(&self) -> Result<()> {
+        self.remove(&[PLAN.into()])?;
+        self.sweep(std::iter::empty())?;
+        [RECEIPTS, FAILURES, PLAN_PAGES, ATTEMPTS]
+            .iter()
+            .try_for_each(|it| self.remove_folder(it))?;
+        self.remove(&[DECISION.into()])
+    }
+
+    fn is_worth_resuming(&self) -> Result<bool> {
+        let has_receipts =
+            || Ok::<_, Error>(!self.children(RECEIPTS)?.iter().all(|it| it.starts_with('.')));
+        Ok(self.exists(DECISION)?
+            || self.exists(PLAN)? && (plan::is_frozen(self)? || has_receipts()?))
     }
 }
 
 impl Drop for Output {
     fn drop(&mut self) {
-        // What cannot be removed now is cleared by the next export to this folder.
-        let _ = fs::remove_dir_all(self.root.join(WORK_FOLDER));
-        if self.made_root {
-            let _ = fs::remove_dir(&self.root);
+        // What cannot be removed now is cleared by the next command.
+        if self.is_alone() && self.is_worth_resuming().is_ok_and(|is_worth| !is_worth) {
+            // The lock goes last. On NFS its folder can be removed only once it is closed.
+            let names = self.children(WORK_FOLDER).unwrap_or_default();
+            for key in names.iter().map(|name| key(WORK_FOLDER, name)).filter(|key| key != LOCK) {
+                let _ =
+                    self.remove_folder(&key).and(fs::remove_file(self.root().join(&key)).at(&key));
+            }
+            let _ = fs::remove_file(self.root().join(LOCK));
+            self.lock = None;
+            let _ = fs::remove_dir(self.root().join(WORK_FOLDER));
+            if self.made_root {
+                let _ = fs::remove_dir(self.root());
+            }
         }
     }
 }
 
-fn children(folder: &Path) -> Result<Vec<PathBuf>> {
-    fs::read_dir(folder)
-        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
-        .at(folder)
+/// Tells one attempt at some work from all others, on any machine.
+pub(super) fn new_attempt() -> String {
+    format!(
+        "{:016x}",
+        RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now()))
+    )
 }
 
-fn list_files(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
-    for child in children(folder)? {
-        if child.is_dir() { list_files(&child, files)? } else { files.push(child) }
-    }
-    Ok(())
+#[cfg(unix)]
+fn is_same_file(file: &File, path: &Path) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    file.metadata().is_ok_and(|open| fs::metadata(path).is_ok_and(|now| now.ino() == open.ino()))
+}
+
+#[cfg(not(unix))]
+fn is_same_file(_file: &File, path: &Path) -> bool {
+    path.exists()
 }

@@ -1,9 +1,12 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ca3_core::Hash;
 use ca3_format::{Notes, Video};
 use ca3_timesync::Summary;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+use super::Preview;
+use super::survey::{Failed, Work};
 
 /// What an export wrote.
 #[derive(Debug, Clone, Serialize)]
@@ -13,8 +16,15 @@ pub struct ExportReport {
     pub target: String,
     /// The export's folder.
     pub out: PathBuf,
-    /// In the export's order.
+    /// In the export's order. Of an append, only the new ones.
     pub recordings: Vec<ExportedRecording>,
+    /// The recordings that `keep-going` left out. Each is among the losses too.
+    pub failures: Vec<Failure>,
+    /// The files that `delete-source` removed.
+    pub deleted: Vec<PathBuf>,
+    /// With `dry-run`, what would be written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preview: Option<Preview>,
     /// What concerns no one recording.
     #[serde(flatten)]
     pub notes: Notes,
@@ -32,6 +42,8 @@ pub struct ExportedRecording {
     pub hash: Hash,
     /// Whether the export was read back and gave that hash.
     pub verified: bool,
+    /// Whether an earlier command had written it.
+    pub resumed: bool,
     /// How well its streams aligned.
     pub timesync: Summary,
     /// How each camera's video was made.
@@ -41,8 +53,66 @@ pub struct ExportedRecording {
     pub notes: Notes,
 }
 
+/// A recording that could not be exported.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The name that it would have had.
+    pub name: String,
+    /// The input that holds it.
+    pub source: PathBuf,
+    /// What is wrong, and what to do.
+    pub error: String,
+}
+
+impl ExportReport {
+    pub(super) fn new(target: &str, out: &Path) -> Self {
+        Self {
+            target: target.to_owned(),
+            out: out.to_owned(),
+            recordings: Vec::new(),
+            failures: Vec::new(),
+            deleted: Vec::new(),
+            preview: None,
+            notes: Notes::default(),
+        }
+    }
+
+    pub(super) fn add(&mut self, notes: &Notes, failures: Vec<Failure>) {
+        self.notes.extend(notes.clone());
+        self.notes.losses.extend(failures.iter().map(Failure::as_loss));
+        self.failures = failures;
+    }
+}
+
+impl ExportedRecording {
+    pub(super) fn new(work: &Work, hash: Hash) -> Self {
+        Self {
+            name: work.name.clone(),
+            source: work.shown_path(),
+            hash,
+            verified: false,
+            resumed: false,
+            timesync: work.summary.clone(),
+            videos: Vec::new(),
+            notes: work.all_notes(),
+        }
+    }
+}
+
+impl Failure {
+    pub(super) fn of(failed: &Failed) -> Self {
+        let source = failed.path.to_string_lossy().into_owned().into();
+        Self { name: failed.name.clone(), source, error: failed.error.to_string() }
+    }
+
+    pub(super) fn as_loss(&self) -> String {
+        format!("recording {} failed: {}", self.name, self.error)
+    }
+}
+
 /// How one camera's aligned video was made. Each row is counted once.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct VideoSummary {
     /// The camera's stream.

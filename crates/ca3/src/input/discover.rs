@@ -9,9 +9,12 @@ use super::naming::Found;
 use super::{Origin, ours};
 use crate::Options;
 use crate::registry::{self, CAPTURE_FOLDER, IMPORTERS};
+use crate::store::is_url;
 
 pub(super) struct Finder<'a> {
-    options: &'a Options,
+    pub options: &'a Options,
+    /// The command's output, with links resolved.
+    pub out: Option<PathBuf>,
     pub found: Vec<Found>,
     pub notes: Notes,
     /// Guards against loops of symbolic links.
@@ -19,11 +22,15 @@ pub(super) struct Finder<'a> {
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(options: &'a Options) -> Self {
-        Self { options, found: Vec::new(), notes: Notes::default(), visited: HashSet::new() }
+    pub fn new(options: &'a Options, out: Option<&Path>) -> Self {
+        let out = out.map(|out| out.canonicalize().unwrap_or_else(|_| out.to_owned()));
+        Self { options, out, found: Vec::new(), notes: Notes::default(), visited: HashSet::new() }
     }
 
     pub fn add_input(&mut self, path: &Path) -> Result<()> {
+        if is_url(path) {
+            return self.add_url(path);
+        }
         std::fs::metadata(path).at(path)?;
         self.visited.clear();
         let from = self.options.general.from.as_deref();
@@ -43,7 +50,10 @@ impl<'a> Finder<'a> {
                         format!("it holds nothing that can be read; the formats are {formats}"),
                     )
                 };
-                self.add_with(importer.ok_or_else(unknown)?, path)?;
+                match importer {
+                    Some(importer) => self.add_with(importer, path),
+                    None => self.push(path, None, Origin::Unreadable(unknown())),
+                }
             }
         }
         Ok(())
@@ -59,8 +69,8 @@ impl<'a> Finder<'a> {
             self.push(path, None, Origin::Ca3);
             return Ok(true);
         }
-        if let Some(found) = ours::find(path, self.options, &mut self.notes)? {
-            self.found.extend(found);
+        if let Some(found) = ours::find(path, self.options, &mut self.notes).transpose() {
+            self.add(path, found);
             return Ok(true);
         }
         let allowed =
@@ -73,7 +83,10 @@ impl<'a> Finder<'a> {
             },
         );
         match claims.min_by_key(|&(detection, _)| std::cmp::Reverse(detection)) {
-            Some((_, importer)) => self.add_with(importer, path).map(|()| true),
+            Some((_, importer)) => {
+                self.add_with(importer, path);
+                Ok(true)
+            }
             None if path.is_dir() && self.visited.insert(path.canonicalize().at(path)?) => {
                 self.add_collection(path)
             }
@@ -88,6 +101,10 @@ impl<'a> Finder<'a> {
         children.retain(|child| {
             child.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
         });
+        if let Some(out) = &self.out {
+            children
+                .retain(|child| !child.is_dir() || child.canonicalize().ok().as_ref() != Some(out));
+        }
         children.sort();
         let (count, mut others) = (children.len(), Vec::new());
         let found_before = self.found.len();
@@ -119,7 +136,7 @@ impl<'a> Finder<'a> {
         let is_output = |found: &Found| match found.origin {
             Origin::Ours(_) => found.path.is_dir(),
             Origin::Ca3 => self.found.len() == found_before + 1 && files.iter().any(is_media),
-            Origin::Foreign(_) => false,
+            _ => false,
         };
         if !loose.is_empty()
             && self.options.general.from.is_none()
@@ -134,15 +151,22 @@ impl<'a> Finder<'a> {
                 file.display()
             ));
         }
-        folders.iter().try_for_each(|folder| self.add_with(capture, folder)).map(|()| true)
+        folders.iter().for_each(|folder| self.add_with(capture, folder));
+        Ok(true)
     }
 
-    fn add_with(&mut self, importer: &dyn Importer, path: &Path) -> Result<()> {
-        self.found.extend(foreign(importer, path, self.options)?);
-        Ok(())
+    fn add_with(&mut self, importer: &dyn Importer, path: &Path) {
+        self.add(path, foreign(importer, path, self.options));
     }
 
-    fn push(&mut self, path: &Path, inner_name: Option<String>, origin: Origin) {
+    fn add(&mut self, path: &Path, found: Result<Vec<Found>>) {
+        match found {
+            Ok(found) => self.found.extend(found),
+            Err(error) => self.push(path, None, Origin::Unreadable(error)),
+        }
+    }
+
+    pub fn push(&mut self, path: &Path, inner_name: Option<String>, origin: Origin) {
         self.found.push(Found { path: path.to_owned(), inner_name, origin });
     }
 }

@@ -3,15 +3,20 @@
 mod discover;
 mod naming;
 mod ours;
+mod remote;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use ca3_core::{Ca3File, Ca3Writer, Hash, Sink, WriterOptions};
+use ca3_core::{Ca3Writer, Hash, Sink, WriterOptions};
 use ca3_format::{Entry, Error, Notes, Result};
 
+pub(crate) use self::naming::absolute;
 pub(crate) use self::ours::Ours;
 use crate::Options;
+use crate::error::repeat;
 use crate::new_file::scratch_in;
+use crate::store::{self, Local};
 
 /// One recording of the inputs, not read yet.
 pub(crate) struct Source {
@@ -19,6 +24,8 @@ pub(crate) struct Source {
     pub name: String,
     /// The file or folder that holds it.
     pub path: PathBuf,
+    /// Its name within that, where it has one of its own.
+    pub inner_name: Option<String>,
     pub origin: Origin,
 }
 
@@ -28,6 +35,13 @@ pub(crate) enum Origin {
     Ours(Ours),
     /// Another program's format.
     Foreign(Entry),
+    /// In an object store, in a format that must be read from files. These are its local copy.
+    Fetched {
+        copy: Box<Source>,
+        _folder: Arc<Local>,
+    },
+    /// It could not be opened. That is told when it is read, so that it does not stop the others.
+    Unreadable(Error),
 }
 
 /// What reading a source turned up.
@@ -40,7 +54,16 @@ pub(crate) struct Reading {
 
 /// The recordings in the inputs, in the order of their names.
 pub(crate) fn find(inputs: &[PathBuf], options: &Options) -> Result<(Vec<Source>, Notes)> {
-    let mut finder = discover::Finder::new(options);
+    find_outside(None, inputs, options)
+}
+
+/// The same where a folder among them may hold the command's own output, which is no input.
+pub(crate) fn find_outside(
+    out: Option<&Path>,
+    inputs: &[PathBuf],
+    options: &Options,
+) -> Result<(Vec<Source>, Notes)> {
+    let mut finder = discover::Finder::new(options, out);
     inputs.iter().try_for_each(|input| finder.add_input(input))?;
     Ok((naming::name_and_order(finder.found)?, finder.notes))
 }
@@ -56,7 +79,7 @@ impl Source {
         ca3_core::Cancellation::check()?;
         let reading = match &self.origin {
             Origin::Ca3 => {
-                let file = Ca3File::open(&self.path)?;
+                let file = store::open_ca3(&self.path)?;
                 ca3_core::copy(&file, sink)?;
                 Reading { promised: file.sealed_hash(), ..Reading::default() }
             }
@@ -65,8 +88,18 @@ impl Source {
                 notes: entry.read(sink, scratch_in(scratch_parent)?.path())?,
                 promised: None,
             },
+            Origin::Fetched { copy, .. } => copy.read_into(sink, scratch_parent, options)?,
+            Origin::Unreadable(error) => return Err(repeat(error)),
         };
         Ok(reading)
+    }
+
+    /// The same recording where its format's reader finds it.
+    pub fn readable(&self) -> &Self {
+        match &self.origin {
+            Origin::Fetched { copy, .. } => copy,
+            _ => self,
+        }
     }
 
     /// The path of a CA3 file with this recording: its own, or one written at `staged`.

@@ -6,6 +6,7 @@ use ca3_format::{Error, Namespace, Result};
 
 use super::{Origin, Source};
 use crate::index;
+use crate::store::is_url;
 
 /// A recording with no final name yet.
 pub(super) struct Found {
@@ -17,8 +18,7 @@ pub(super) struct Found {
 
 /// Names each recording by the last part of its path, with more parts where two would collide.
 pub(super) fn name_and_order(found: Vec<Found>) -> Result<Vec<Source>> {
-    let parts: Vec<_> =
-        found.iter().map(|found| name_parts(&found.path, found.inner_name.clone())).collect();
+    let parts: Vec<_> = found.iter().map(name_parts).collect();
     let mut depths = vec![1; found.len()];
     let name = |index: usize, depths: &[usize]| {
         parts[index][parts[index].len().saturating_sub(depths[index])..].join("_")
@@ -56,13 +56,17 @@ pub(super) fn name_and_order(found: Vec<Found>) -> Result<Vec<Source>> {
     let source = |(name, found): (String, Found)| Source {
         name: namespace.claim(&name),
         path: found.path,
+        inner_name: found.inner_name,
         origin: found.origin,
     };
     Ok(named.into_iter().map(source).collect())
 }
 
 /// Symbolic links keep the name they were given under; only `..` needs the real path.
-fn absolute(path: &Path) -> PathBuf {
+pub(crate) fn absolute(path: &Path) -> PathBuf {
+    if is_url(path) {
+        return path.to_owned();
+    }
     let climbs = path.components().any(|part| part == Component::ParentDir);
     let folder = path
         .parent()
@@ -76,10 +80,17 @@ fn absolute(path: &Path) -> PathBuf {
     resolved.unwrap_or_else(|| path.to_owned())
 }
 
-fn name_parts(path: &Path, inner_name: Option<String>) -> Vec<String> {
-    let full = if path.is_dir() { absolute(path) } else { absolute(path).with_extension("") };
+fn name_parts(Found { path, inner_name, origin }: &Found) -> Vec<String> {
+    let is_folder = match origin {
+        Origin::Fetched { copy, .. } => copy.path.is_dir(),
+        _ => path.is_dir(),
+    };
+    let full = if is_folder { absolute(path) } else { absolute(path).with_extension("") };
     let parts = full.components().filter(|part| matches!(part, Component::Normal(_)));
-    parts.map(|part| part.as_os_str().to_string_lossy().into_owned()).chain(inner_name).collect()
+    parts
+        .map(|part| part.as_os_str().to_string_lossy().into_owned())
+        .chain(inner_name.clone())
+        .collect()
 }
 
 /// Text order, with runs of digits compared by value: `take2` comes before `take10`.

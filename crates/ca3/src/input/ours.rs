@@ -32,9 +32,8 @@ pub(super) fn find(
     notes: &mut Notes,
 ) -> Result<Option<Vec<Found>>> {
     let found =
-        |inner_name, ours| Found { path: path.to_owned(), inner_name, origin: Origin::Ours(ours) };
+        |ours| Found { path: path.to_owned(), inner_name: None, origin: Origin::Ours(ours) };
     if let Some(index) = Index::read(path)? {
-        let exporter = index.exporter()?;
         let importer = registry::importer(&index.target)
             .filter(|importer| importer.detect(path) == Detection::Certain);
         if let Some((importer, why)) =
@@ -46,44 +45,54 @@ pub(super) fn find(
             ));
             return foreign(importer, path, options).map(Some);
         }
-        let listed = index.listed(path)?;
-        match index.check_dataset(path, &listed) {
-            Err(error) if options.general.allow_modified => {
-                notes.warn(format!("{error}; the streams are imported without it"));
-            }
-            checked => checked.map_err(with_remedy)?,
-        }
-        return Ok(Some(
-            listed
-                .into_iter()
-                .map(|listed| {
-                    found(Some(original_name(&listed.name)), Ours::Listed(exporter, listed))
-                })
-                .collect(),
-        ));
+        return listed(path, &index, options, notes).map(Some);
     }
     if path.join(WORK_FOLDER).exists()
         || path.join(index::PAGES_FOLDER).exists() && !options.general.allow_modified
     {
-        let problem = format!(
-            "it is an unfinished export, with no {}; run the export again",
-            index::FILE_NAME
-        );
-        return Err(Error::file(path, problem));
+        return Err(unfinished(path));
     }
     if first_bytes(&path.join(Manifest::FILE_NAME), 64)
         .windows(9)
         .any(|bytes| bytes == b"\"target\":")
     {
-        return Ok(Some(vec![found(None, Ours::Folder)]));
+        return Ok(Some(vec![found(Ours::Folder)]));
     }
     for &exporter in registry::EXPORTERS.iter().filter(|_| path.is_file()) {
         // A file that cannot be opened is reported when it is read, so that it does not stop the others.
         if !matches!(exporter.open_file(path), Ok(None)) {
-            return Ok(Some(vec![found(None, Ours::File(exporter))]));
+            return Ok(Some(vec![found(Ours::File(exporter))]));
         }
     }
     Ok(None)
+}
+
+/// The recordings of a whole export.
+pub(super) fn listed(
+    root: &Path,
+    index: &Index,
+    options: &Options,
+    notes: &mut Notes,
+) -> Result<Vec<Found>> {
+    let (exporter, listed) = (index.exporter()?, index.listed(root)?);
+    match index.check_dataset(root, &listed, notes) {
+        Err(error) if options.general.allow_modified => {
+            notes.warn(format!("{error}; the streams are imported without it"));
+        }
+        checked => drop(checked.map_err(with_remedy)?),
+    }
+    let found = |listed: Listed| Found {
+        path: root.to_owned(),
+        inner_name: Some(original_name(&listed.name)),
+        origin: Origin::Ours(Ours::Listed(exporter, listed)),
+    };
+    Ok(listed.into_iter().map(found).collect())
+}
+
+pub(super) fn unfinished(root: &Path) -> Error {
+    let problem =
+        format!("it is an unfinished export, with no {}; run the export again", index::FILE_NAME);
+    Error::file(root, problem)
 }
 
 /// For a target whose rows are what people use and edit, while the round trip reads its side data: why the
@@ -152,8 +161,11 @@ impl Ours {
             Err(error) => return Err(with_remedy(error)),
         }
         if reading.promised.is_some() {
-            let changed =
-                exported.manifest().files.iter().filter_map(|file| file.check(path).err());
+            let changed = exported
+                .manifest()
+                .files
+                .iter()
+                .filter_map(|file| file.check(exported.root()).err());
             changed.for_each(|error| {
                 reading.notes.warn(format!("{error}, but the recording and its rows verify"))
             });

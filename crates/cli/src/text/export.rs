@@ -1,9 +1,9 @@
-use ca3::{ExportReport, ExportedRecording, VideoSummary};
+use ca3::{ExportReport, ExportedRecording, Summary, VideoSummary};
 
 use super::{counted, duration, hertz, table};
 
 /// With more recordings than this, each gets one line.
-const DETAILED_RECORDINGS: usize = 4;
+pub(super) const DETAILED_RECORDINGS: usize = 4;
 /// Reading one frame decodes half a GOP on average, which is felt in training from about here.
 const LONG_GOP: u64 = 15;
 
@@ -24,6 +24,17 @@ pub(crate) fn export(report: &ExportReport) -> String {
             "The copied video has up to {gop} frames between keyframes; `--video encode --gop 2` loads faster in training.\n"
         );
     }
+    let resumed = recordings.iter().filter(|recording| recording.resumed).count() as u64;
+    if resumed > 0 {
+        text += &format!("{} had been written before.\n", counted(resumed, "recording"));
+    }
+    if !report.deleted.is_empty() {
+        text += &format!("Deleted {}.\n", counted(report.deleted.len() as u64, "source file"));
+    }
+    if !report.failures.is_empty() {
+        let names: Vec<_> = report.failures.iter().map(|failure| &failure.name[..]).collect();
+        text += &format!("Failed, and left out: {}\n", names.join(", "));
+    }
     text + &format!(
         "Exported {} to {} ({})",
         counted(recordings.len() as u64, "recording"),
@@ -33,15 +44,21 @@ pub(crate) fn export(report: &ExportReport) -> String {
 }
 
 fn detailed(recording: &ExportedRecording) -> String {
-    let summary = &recording.timesync;
+    let video =
+        |stream: &str| recording.videos.iter().find(|it| it.stream == stream).map(video_words);
+    timing(&recording.name, &recording.timesync, video) + &format!("  {}\n", hash_words(recording))
+}
+
+/// A recording's rows and streams. `video` says what becomes of a camera.
+pub(super) fn timing(
+    name: &str,
+    summary: &Summary,
+    video: impl Fn(&str) -> Option<String>,
+) -> String {
     let following =
         summary.reference.as_ref().map_or(String::new(), |stream| format!(", reference {stream}"));
-    let mut text = format!(
-        "{}: {} at {} fps{following}\n",
-        recording.name,
-        counted(summary.rows, "row"),
-        summary.rate
-    );
+    let mut text =
+        format!("{name}: {} at {} fps{following}\n", counted(summary.rows, "row"), summary.rate);
     let mut rows = vec![
         ["stream", "samples", "real rate", "gaps", "repeats", "worst offset", ""]
             .map(str::to_owned)
@@ -52,8 +69,7 @@ fn detailed(recording: &ExportedRecording) -> String {
     for stream in streams {
         let mut row = vec![stream.name.clone(), stream.samples.to_string()];
         if stream.policy.is_some() {
-            let video =
-                recording.videos.iter().find(|video| video.stream == stream.name).map(video_words);
+            let video = video(&stream.name);
             let drift = stream.drift_ppm.map(|ppm| format!("clock drifts {ppm:.0} ppm"));
             let absent = (stream.absent > 0)
                 .then(|| format!("{} with absent values", counted(stream.absent, "row")));
@@ -77,11 +93,17 @@ fn detailed(recording: &ExportedRecording) -> String {
             text += &format!("  trimmed {} at the {end}{by}\n", duration(trim.duration_ns));
         }
     }
-    text + &format!("  {}\n", hash_words(recording))
+    text
 }
 
 fn brief(recording: &ExportedRecording) -> Vec<String> {
-    let summary = &recording.timesync;
+    let reencoded: u64 = recording.videos.iter().map(|video| video.reencoded).sum();
+    let mut cells = brief_timing(&recording.name, &recording.timesync);
+    cells.extend([format!("{reencoded} re-encoded"), hash_words(recording)]);
+    cells
+}
+
+pub(super) fn brief_timing(name: &str, summary: &Summary) -> Vec<String> {
     let worst = summary
         .streams
         .iter()
@@ -89,12 +111,10 @@ fn brief(recording: &ExportedRecording) -> Vec<String> {
         .filter_map(|stream| stream.worst_offset_ns)
         .max();
     vec![
-        recording.name.clone(),
+        name.to_owned(),
         counted(summary.rows, "row"),
         counted(summary.streams.iter().map(|stream| stream.gaps).sum(), "gap"),
         format!("worst offset {}", worst.map_or("-".into(), duration)),
-        format!("{} re-encoded", recording.videos.iter().map(|video| video.reencoded).sum::<u64>()),
-        hash_words(recording),
     ]
 }
 

@@ -2,11 +2,15 @@
 
 mod export;
 mod info;
+mod job;
+mod preview;
 
 use ca3::{DiffReport, ImportReport};
 
 pub(crate) use self::export::export;
 pub(crate) use self::info::info;
+pub(crate) use self::job::{planned, ran};
+pub(crate) use self::preview::preview;
 
 /// One line per recording, the hash first.
 pub(crate) fn hashes(report: &ImportReport, say_verified: bool) -> String {

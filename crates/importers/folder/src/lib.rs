@@ -69,7 +69,11 @@ impl Importer for FolderImporter {
         let options = Options::parse(options)?;
         let entry = |capture: Capture| {
             let (name, options) = (capture.name.clone(), options.clone());
-            let entry = Entry::new(move |sink, _| recording::import(&capture, &options, sink));
+            let folder = capture.path.clone();
+            let entry = Entry::new(move |sink, _| recording::import(&capture, &options, sink))
+                .with_files(move || {
+                    Ok(files::list(&folder)?.into_iter().map(|it| it.path).collect())
+                });
             name.into_iter().fold(entry, Entry::named)
         };
         Ok(captures::find(path)?.into_iter().map(entry).collect())

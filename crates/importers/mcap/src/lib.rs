@@ -31,6 +31,9 @@ impl Importer for McapImporter {
     fn open(&self, path: &Path, _: &ImportOptions) -> Result<Vec<Entry>> {
         let bag = file::find_bag(path)?;
         let companions = bag.others.clone();
-        Ok(vec![Entry::new(move |sink, _| import::import(&bag, sink)).with_companions(companions)])
+        let listing = Some(path.join("metadata.yaml")).filter(|file| file.is_file());
+        let files: Vec<_> = bag.files.iter().cloned().chain(listing).collect();
+        let entry = Entry::new(move |sink, _| import::import(&bag, sink));
+        Ok(vec![entry.with_companions(companions).with_files(move || Ok(files.clone()))])
     }
 }

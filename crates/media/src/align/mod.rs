@@ -61,14 +61,8 @@ pub fn write_aligned(
     options: &VideoOptions,
     side: Option<&mut dyn Write>,
 ) -> Result<VideoRecord> {
-    options.validate()?;
     let source = Source::open(recording, stream)?;
-    if !clips.is_empty() && !has_aligned_video(source.stream) {
-        return Err(source.error("its pictures cannot be shown as video"));
-    }
-    let is_scanned = !clips.is_empty()
-        && (!source.coding.is_still() || policy::may_copy(&source, lead_in, options).is_ok());
-    let scan = if is_scanned { Scan::read(&source)? } else { None };
+    let scan = scan_for(&source, clips, lead_in, options)?;
     let aligner = Aligner::new(&source, scan.as_ref(), rate, lead_in, options);
 
     // All are planned first, so that `--video copy` fails before it has written anything.
@@ -99,6 +93,51 @@ pub fn write_aligned(
         side_packets: left_out.len() as u64,
         clips: written.into_iter().map(|(record, _)| record).collect(),
     })
+}
+
+/// What [`write_aligned`] plans to do with a stream.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Forecast {
+    /// The rows that go through an encoder. They are more if the encoder cannot match the source.
+    pub reencoded: u64,
+    /// Why the first of those has to.
+    pub reason: Option<String>,
+}
+
+/// Plans as [`write_aligned`] does, and writes nothing.
+pub fn forecast(
+    recording: &dyn Recording,
+    stream: usize,
+    clips: &[Clip],
+    rate: Ratio,
+    lead_in: LeadIn,
+    options: &VideoOptions,
+) -> Result<Forecast> {
+    let source = Source::open(recording, stream)?;
+    let scan = scan_for(&source, clips, lead_in, options)?;
+    let aligner = Aligner::new(&source, scan.as_ref(), rate, lead_in, options);
+    clips.iter().try_fold(Forecast::default(), |all, clip| {
+        let (_, plan) = aligner.plan(clip)?;
+        let reencoded = all.reencoded + plan.encoded_rows() as u64;
+        Ok(Forecast { reencoded, reason: all.reason.or(plan.reason) })
+    })
+}
+
+/// What the packets' headers say, where some of them might be copied.
+fn scan_for(
+    source: &Source,
+    clips: &[Clip],
+    lead_in: LeadIn,
+    options: &VideoOptions,
+) -> Result<Option<Scan>> {
+    options.validate()?;
+    if !clips.is_empty() && !has_aligned_video(source.stream) {
+        return Err(source.error("its pictures cannot be shown as video"));
+    }
+    let is_scanned = !clips.is_empty()
+        && (!source.coding.is_still() || policy::may_copy(source, lead_in, options).is_ok());
+    if is_scanned { Scan::read(source) } else { Ok(None) }
 }
 
 /// The packets one after another, and then their sizes.

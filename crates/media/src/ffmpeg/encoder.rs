@@ -3,6 +3,9 @@
 use super::Abilities;
 use crate::{Error, Result, VideoCodec};
 
+/// An encoder's bytes depend on its threads, so their number follows neither the machine nor `--jobs`.
+const THREADS: u32 = 4;
+
 /// What an encoder is asked for.
 #[derive(Debug, Clone)]
 pub(crate) struct Settings {
@@ -60,17 +63,19 @@ impl Encoder {
                 "-crf {crf} -preset veryfast -bf 0 -forced-idr 1 {profile} -x264-params stitchable=1:sps-id={h264_id}"
             ),
             "libx265" => format!(
-                "-crf {crf} -preset veryfast -forced-idr 1 -x265-params keyint={gop}:bframes=0:open-gop=0:info=0:log-level=error"
+                "-crf {crf} -preset veryfast -forced-idr 1 -x265-params keyint={gop}:pools={THREADS}:bframes=0:open-gop=0:info=0:log-level=error"
             ),
             // To ffmpeg, a rate factor of 0 means none at all.
-            "libsvtav1" => format!("-crf {} -preset 10 -flags +cgop", crf.max(1)),
+            "libsvtav1" => {
+                format!("-crf {} -preset 10 -flags +cgop -svtav1-params lp={THREADS}", crf.max(1))
+            }
             // Its real-time mode is faster, but passes over small changes and so shows the frame before.
             _ => format!("-crf {crf} -b:v 0 -cpu-used 6 -lag-in-frames 0 -row-mt 1"),
         };
         let (filters, crop) =
             if name == "libx265" { x265_border(width, height) } else { Default::default() };
         Ok(Self {
-            options: format!("-c:v {name} -g {gop} {particular} {crop}"),
+            options: format!("-c:v {name} -threads {THREADS} -g {gop} {particular} {crop}"),
             filters,
             obeys_forced_keyframes: name != "libsvtav1",
         })

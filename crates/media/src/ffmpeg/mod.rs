@@ -62,7 +62,17 @@ impl Ffmpeg {
             .env("AV_LOG_FORCE_NOCOLOR", "1")
             .env("SVT_LOG", "1")
             .env_remove("FFREPORT");
-        command.args(["-nostdin", "-nostats", "-y"]);
+        // Every thread of ours may start one, so each takes only a few for decoding and filtering.
+        let threads = rayon::current_num_threads().min(4).to_string();
+        command.args([
+            "-nostdin",
+            "-nostats",
+            "-y",
+            "-filter_threads",
+            &threads,
+            "-threads",
+            &threads,
+        ]);
         Self { command, purpose: purpose.to_owned() }
     }
 

@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from . import job
 from ._commands import export, import_recording, recover, verify
-from ._errors import Error, FormatError, LossWarning, MismatchError, UsageError
+from ._errors import Error, FormatError, LossWarning, MismatchError, UnfinishedError, UsageError
 from ._field import Field
 from ._native import VERSION
 from ._recording import Recording, open
@@ -22,10 +23,12 @@ __all__ = [
     "Recording",
     "Stream",
     "Table",
+    "UnfinishedError",
     "UsageError",
     "Writer",
     "export",
     "import_recording",
+    "job",
     "open",
     "recover",
     "verify",

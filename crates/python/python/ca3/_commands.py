@@ -22,27 +22,29 @@ def export(inputs: Path | Iterable[Path], *, to: str, out: Path, config: Path | 
 
     Options are its flags: `fps=30`, `align={"imu": "mean"}`, `overwrite=True`, and `from_` for `--from`.
     """
-    return _run("export", inputs, out, {"to": to, **options}, config)
+    return run_command("export", inputs, out, {"to": to, **options}, config)
 
 
 def import_recording(inputs: Path | Iterable[Path], *, out: Path, config: Path | None = None, **options: Any) -> Report:
     """Reads anything importable into the `.ca3` file or the folder `out`, as `ca3-import` does."""
-    return _run("import", inputs, out, options, config)
+    return run_command("import", inputs, out, options, config)
 
 
 def verify(path: Path, **options: Any) -> Report:
     """Checks a CA3 file, a folder of them or an export, and raises an error that names any change."""
-    return _run("verify", [path], "", options, None)
+    return run_command("verify", [path], "", options, None)
 
 
 def recover(path: Path, *, out: Path, **options: Any) -> Report:
     """Saves every whole chunk of a cut or damaged CA3 file to a new one."""
-    return _run("recover", [path], out, options, None)
+    return run_command("recover", [path], out, options, None)
 
 
-def _run(name: str, inputs: Path | Iterable[Path], out: Path, options: dict[str, Any], config: Path | None) -> Report:
+def run_command(
+    name: str, inputs: Path | Iterable[Path], out: Path, options: dict[str, Any], config: Path | None
+) -> Report:
     report: Report = json.loads(_native.command(name, paths(inputs), out, options_json(options), config))
-    for part in (report, *report["recordings"]):
+    for part in (report, *report.get("recordings", ())):
         prefix = f"{part['name']}: " if "name" in part else ""
         for key, category in (("warnings", UserWarning), ("losses", LossWarning)):
             for note in part.get(key, ()):

@@ -17,5 +17,9 @@ class MismatchError(Error):
     """An export is not what its manifest says."""
 
 
+class UnfinishedError(Error):
+    """A job cannot be committed until more of its shards have run."""
+
+
 class LossWarning(UserWarning):
     """The work was done, but something named was left behind."""

@@ -19,9 +19,12 @@ pub(crate) const SETTINGS: &[Setting] = &[
         SettingKind::Text,
         "DATE",
         "When the first sample was taken, such as 2024-05-01T09:30:00+02:00",
-    ),
-    Setting::new("subject", SettingKind::Table, "TABLE", "subject_id, species, sex, age and more"),
-    Setting::new("session", SettingKind::Table, "TABLE", "description, experimenter and more"),
+    )
+    .varying(),
+    Setting::new("subject", SettingKind::Table, "TABLE", "subject_id, species, sex, age and more")
+        .varying(),
+    Setting::new("session", SettingKind::Table, "TABLE", "description, experimenter and more")
+        .varying(),
 ];
 
 pub(crate) const START: &str = "session_start_time";

@@ -1,0 +1,110 @@
+//! Writing recordings, each in a folder of its own that nothing else knows of.
+
+use std::path::Path;
+
+use ca3_core::Recording;
+use ca3_format::{Content, Error, Exported, FileRecord, Files, Job, Names, Result, Subject};
+use ca3_timesync::Alignment;
+
+use super::output::{Output, new_attempt};
+use super::plan::Plan;
+use super::receipt::{Receipt, attempt_folder};
+use super::survey::{Inputs, chosen_streams};
+use super::{Request, VideoSummary};
+use crate::error::is_fatal;
+use crate::progress::run_stage_until;
+
+/// A receipt or an error for each of the works `numbers`, of which some are `done`. An error that is no
+/// recording's fault stops them all.
+pub(super) fn run(
+    request: &Request,
+    output: &Output,
+    plan: &Plan,
+    (numbers, done): (&[usize], Vec<Option<Receipt>>),
+    inputs: &Inputs,
+) -> Result<Vec<Result<Receipt>>> {
+    let open = numbers.iter().zip(&done).filter(|(_, done)| done.is_none());
+    let open: Vec<_> = open.map(|(&number, _)| number).collect();
+    let attempt = |_, &number: &usize| {
+        let attempt = new_attempt();
+        let folder = attempt_folder(&plan.works[number].id, &attempt);
+        let store = || {
+            let built = output.build_in(&folder)?;
+            let written = write(request, plan, number, inputs, &built.root)?;
+            let receipt = Receipt { attempt, durable: plan.frozen, ..written };
+            output.send(
+                &built,
+                &receipt.all_files().map(|it| &it.path[..]).collect::<Vec<_>>(),
+                &folder,
+            )?;
+            // Whoever commits a job may be on another machine, which cannot sync this one's files.
+            if receipt.durable {
+                output.sync(&receipt.keys())?;
+            }
+            Ok(receipt)
+        };
+        // What cannot be removed now goes with the work folder.
+        store().inspect_err(|_: &Error| drop(output.remove_folder(&folder)))?.hand_in(output)
+    };
+    let mut results =
+        run_stage_until(request.progress, "writing", &open, is_fatal, attempt)?.into_iter();
+    Ok(done.into_iter().filter_map(|done| done.map(Ok).or_else(|| results.next())).collect())
+}
+
+/// Writes a recording and its manifest under `root`, and reads them back.
+pub(super) fn write(
+    request: &Request,
+    plan: &Plan,
+    number: usize,
+    inputs: &Inputs,
+    root: &Path,
+) -> Result<Receipt> {
+    let (exporter, work) = (request.exporter, &plan.works[number]);
+    inputs.with_file(request, work, |file| {
+        let recording = chosen_streams(request, &file)?;
+        let (content, alignment) =
+            rayon::join(|| Content::of(&recording), || Alignment::replay(&recording, &work.rows));
+        let (content, alignment, names) = (content?, alignment?, Names::of(recording.catalog()));
+        if content.hash != work.source && content.streams.len() == file.catalog().streams.len() {
+            let problem = format!(
+                "its content has the hash {}, but its seal says {}",
+                content.hash, work.source
+            );
+            return Err(Error::mismatch(work.shown_path(), problem));
+        }
+        let subject = Subject::new(&work.name, &recording, &alignment, &names);
+        let parts = (&plan.dataset.shared, plan.part(number));
+        let (manifest, notes) =
+            Job::run(exporter, root, subject, &content, &request.own_options, parts)?;
+        let (path, bytes) = (manifest.path(), manifest.to_bytes()?);
+        Files::new(root).write(&path, &bytes)?;
+
+        let complete = manifest.omitted.is_empty();
+        if request.verifies() {
+            let read_back = ca3_format::document::read_bytes(&root.join(&path))?;
+            let exported = Exported::open(
+                exporter,
+                root,
+                ca3_format::Manifest::parse(&read_back, path.as_ref())?,
+            )?;
+            let (content, rows) = rayon::join(
+                || if complete { exported.verify_content() } else { Ok(()) },
+                || exported.verify_rows_against(&subject, request.options.general.deep),
+            );
+            content.and(rows)?;
+        }
+        Ok(Receipt {
+            work: work.id.clone(),
+            attempt: String::new(),
+            durable: false,
+            checked: request.verifies(),
+            complete,
+            hash: content.hash,
+            manifest: FileRecord::of_bytes(path, &bytes),
+            videos: manifest.videos.iter().map(VideoSummary::of).collect(),
+            files: manifest.files,
+            notes,
+            is_resumed: false,
+        })
+    })
+}

@@ -1,0 +1,152 @@
+//! Writes the dataset's own files and its index, and decides on their publication. No video is read.
+
+use std::collections::HashSet;
+
+use ca3_format::{Dataset, Error, FileRecord, Files, Result, Written, document};
+
+use super::finished::Base;
+use super::output::{Output, new_attempt};
+use super::plan::Plan;
+use super::publish::{self, Decision, STAGED_INDEX, Waiting};
+use super::receipt::{Receipt, attempt_folder};
+use super::request::some_of;
+use super::{ExportReport, ExportedRecording, Request};
+use crate::error::is_fatal;
+use crate::index::{self, Index, Listed, Recordings};
+use crate::store::key;
+
+/// Publishes a plan whose works have these receipts.
+pub(super) fn commit(
+    request: &Request,
+    output: &Output,
+    plan: &Plan,
+    base: &Base,
+    receipts: Vec<Receipt>,
+) -> crate::Result<ExportReport> {
+    request.progress.stage("finishing", 0);
+    let folder = attempt_folder("dataset", &new_attempt());
+    let (index, staged_index) =
+        write_dataset(request, output, plan, (base.kept(), &receipts), &folder)?;
+    let mut decision = Decision {
+        base: base.hash,
+        appends: !base.kept().is_empty(),
+        recordings: receipts.iter().map(Waiting::of).collect(),
+        folder,
+        pages: index.pages,
+        files: index.files,
+        index: staged_index,
+        marker: None,
+        stale: Vec::new(),
+    };
+    make_room(output, base, &mut decision)?;
+
+    let unsynced = receipts.iter().filter(|receipt| !receipt.durable).flat_map(Receipt::keys);
+    let own = decision.pages.iter().chain(&decision.files).chain([&decision.index]);
+    output
+        .sync(&unsynced.chain(own.map(|it| key(&decision.folder, &it.path))).collect::<Vec<_>>())?;
+    ca3_core::Cancellation::check()?;
+    publish::decide(output, &decision)?;
+
+    let mut report = ExportReport::new(request.exporter.name(), output.root());
+    report.notes.warnings.clone_from(&plan.dataset.warnings);
+    for (work, receipt) in plan.works.iter().zip(receipts) {
+        let mut recording = ExportedRecording::new(work, receipt.hash);
+        recording.verified = receipt.checked && receipt.complete;
+        (recording.videos, recording.resumed) = (receipt.videos, receipt.is_resumed);
+        recording.notes.extend(receipt.notes);
+        report.recordings.push(recording);
+    }
+    Ok(report)
+}
+
+fn write_dataset(
+    request: &Request,
+    output: &Output,
+    plan: &Plan,
+    (kept, receipts): (&[Listed], &[Receipt]),
+    folder: &str,
+) -> Result<(Index, FileRecord)> {
+    let new = plan.works.iter().zip(receipts).map(|(work, receipt)| Listed {
+        name: work.name.clone(),
+        hash: receipt.hash,
+        source: work.source,
+        options: request.varying.clone(),
+        survey: work.survey.clone(),
+        manifest: receipt.manifest.clone(),
+    });
+    let listed: Vec<_> = kept.iter().cloned().chain(new).collect();
+    let written: &dyn Written =
+        &Recordings::new(&**output, &listed, receipts.iter().map(Receipt::folder).collect());
+    let built = output.build_in(folder)?;
+    let files = Files::new(&built.root);
+    request.exporter.commit(&Dataset::new(&files, &request.own_options, &plan.dataset, written))?;
+    let (checked, pages) = rayon::join(
+        || match request.verifies() {
+            true => request.exporter.check_dataset(&built.root, &mut written.manifests()),
+            false => Ok(()),
+        },
+        || index::write_pages(&built.root, &listed),
+    );
+    let index = Index {
+        target: request.exporter.name().to_owned(),
+        lossy: request.own_options.lossy,
+        options: request.shared.clone(),
+        recordings: listed.len(),
+        pages: checked.and(pages)?,
+        files: files.measure()?,
+    };
+    let bytes = document::to_bytes(&index, index::FILE_NAME.as_ref())?;
+    files.write(STAGED_INDEX, &bytes)?;
+    let paths = index.pages.iter().chain(&index.files).map(|file| &file.path[..]);
+    output.send(&built, &paths.chain([STAGED_INDEX]).collect::<Vec<_>>(), folder)?;
+    Ok((index, FileRecord::of_bytes(STAGED_INDEX.into(), &bytes)))
+}
+
+/// Notes which files of the export before must go, and refuses to replace any file that is not its own.
+fn make_room(output: &Output, base: &Base, decision: &mut Decision) -> Result<()> {
+    let (mut old, mut is_all_known) = (Vec::new(), true);
+    if let Some(index) = &base.index {
+        old.extend(index.files.iter().chain(&index.pages).map(|file| file.path.clone()));
+        if !decision.appends {
+            decision.marker = index.files.last().map(|file| file.path.clone());
+            is_all_known = add_recordings_files(output, index, &mut old)?;
+        }
+    }
+    let new: Vec<_> = decision.paths().map(str::to_owned).collect();
+    let (is_old, is_new): (HashSet<_>, HashSet<_>) = (old.iter().collect(), new.iter().collect());
+    decision.stale = old.iter().filter(|path| !is_new.contains(path)).cloned().collect();
+
+    let tops: HashSet<_> = output.children("")?.into_iter().collect();
+    let may_exist = |path: &&String| tops.contains(path.split('/').next().unwrap_or_default());
+    let doubtful: Vec<_> =
+        new.iter().filter(may_exist).filter(|path| !is_old.contains(path)).cloned().collect();
+    let sizes = output.sizes(&doubtful)?;
+    let in_the_way: Vec<_> =
+        doubtful.into_iter().zip(sizes).filter_map(|(path, size)| size.and(Some(path))).collect();
+    // The files of a damaged export cannot be told from others, and `--overwrite` is how it is mended.
+    if in_the_way.is_empty() || !is_all_known {
+        return Ok(());
+    }
+    let problem = format!(
+        "files that are no part of its export are in the way: {}. Move them, and run the command again",
+        some_of(&in_the_way)
+    );
+    Err(Error::file(output.root(), problem))
+}
+
+/// False if the export is too damaged to name them all.
+fn add_recordings_files(output: &Output, index: &Index, paths: &mut Vec<String>) -> Result<bool> {
+    fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
+        result.map(Some).or_else(|error| if is_fatal(&error) { Err(error) } else { Ok(None) })
+    }
+    let listed = unless_damaged(index.listed(output.root()))?;
+    let mut is_whole = listed.is_some();
+    for listed in listed.unwrap_or_default() {
+        let manifest = unless_damaged(listed.read_manifest(&**output, ""))?;
+        is_whole &= manifest.is_some();
+        paths
+            .extend(manifest.into_iter().flat_map(|manifest| manifest.files).map(|file| file.path));
+        paths.push(listed.manifest.path);
+    }
+    Ok(is_whole)
+}

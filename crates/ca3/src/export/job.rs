@@ -1,0 +1,253 @@
+//! An export in three steps, of which the second can be spread over many machines. They share nothing but
+//! the output folder, which must be on a shared disk or in an object store. Each step can be repeated.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use ca3_format::{Error as FormatError, Notes};
+use serde::Serialize;
+
+use super::finished::Base;
+use super::output::{Access, DECISION, Output, PLAN};
+use super::plan::Plan;
+use super::prepare::{Prepared, Purpose, prepare};
+use super::request::some_of;
+use super::survey::{Failed, Inputs};
+use super::{ExportReport, Failure, Request, attempt, delete, publish, receipt};
+use crate::index::Index;
+use crate::{Error, Options, Progress, Result};
+
+/// The options that each step takes for itself. The others are the plan's.
+const STEP_OPTIONS: [&str; 4] = ["jobs", "deep", "keep-going", "delete-source"];
+
+/// One of several equal parts of a job, written `i/N` with `i` from 0.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Shard {
+    index: usize,
+    count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let numbers =
+            text.split_once('/').and_then(|(i, n)| Some((i.parse().ok()?, n.parse().ok()?)));
+        match numbers {
+            Some((index, count)) if index < count => Ok(Self { index, count }),
+            _ => Err(Error::usage(format!(
+                "--shard is {text:?}; write it as i/N, with i from 0 to N-1"
+            ))),
+        }
+    }
+}
+
+/// What [`plan`] or [`run`] did.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct JobReport {
+    /// The works of the plan, or of the shard.
+    pub works: Vec<WorkReport>,
+    /// The recordings that failed.
+    pub failures: Vec<Failure>,
+    /// What the user should hear.
+    #[serde(flatten)]
+    pub notes: Notes,
+}
+
+/// The writing of one recording.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct WorkReport {
+    /// The recording's name in the export.
+    pub name: String,
+    /// A hash of its source and its plan.
+    pub id: String,
+    /// The attempt that won, once one has.
+    pub attempt: Option<String>,
+    /// Whether that was another command's.
+    pub resumed: bool,
+}
+
+/// Freezes the inputs, the options and the dataset's schema in `out`. The options are those of
+/// [`export`](crate::export()).
+pub fn plan(
+    inputs: &[PathBuf],
+    out: &Path,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<JobReport> {
+    if options.general.dry_run {
+        return Err(Error::usage("--dry-run belongs to an export, and not to a job"));
+    }
+    let request = Request::new(options, progress)?;
+    options.on_threads(|| {
+        let mut output = Output::open(out)?;
+        let Prepared { mut plan, base, failed, .. } =
+            prepare(&request, inputs, &mut output, Purpose::Job)?;
+        let count = plan.works.len();
+        plan.failures = request.tolerate(failed, count + base.kept().len(), count)?;
+        if count > 0 {
+            plan.save(&output)?;
+        }
+        let mut notes = plan.notes;
+        notes.warnings.extend(plan.dataset.warnings);
+        notes.losses.extend(plan.failures.iter().map(Failure::as_loss));
+        let works = plan.works.into_iter().map(|it| WorkReport {
+            name: it.name,
+            id: it.id,
+            attempt: None,
+            resumed: false,
+        });
+        Ok(JobReport { works: works.collect(), failures: plan.failures, notes })
+    })
+}
+
+/// Writes and verifies the recordings of a shard that have no receipt yet. Those that fail are among the
+/// report's failures, and are recorded for [`commit`].
+pub fn run(
+    out: &Path,
+    shard: Shard,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<JobReport> {
+    let (mut output, mut report) = (Output::open(out)?, JobReport::default());
+    let is_open = !output.exists(DECISION)? && output.exists(PLAN)?;
+    let plan = if is_open { load(&mut output, Access::Shared)? } else { None };
+    let Some(plan) = plan else {
+        return match output.exists(DECISION)? {
+            true => Ok(report),
+            false => published(out).map(|_| report),
+        };
+    };
+    let options = &options_of(&plan, options)?;
+    let request = Request::new(options, progress)?;
+    options.on_threads(|| {
+        let numbers: Vec<_> = (shard.index..plan.works.len()).step_by(shard.count).collect();
+        let done = receipt::find(&request, &output, &plan, &numbers, true)?;
+        let open = numbers.iter().zip(&done).filter(|(_, done)| done.is_none());
+        let open: Vec<_> = open.map(|(&number, _)| &plan.works[number]).collect();
+        let inputs = Inputs::reopen(&request, &open, output.scratch()?)?;
+        let results = attempt::run(&request, &output, &plan, (&numbers, done), &inputs)?;
+        for (work, result) in numbers.iter().map(|&number| &plan.works[number]).zip(results) {
+            match result {
+                Ok(receipt) => report.works.push(WorkReport {
+                    name: work.name.clone(),
+                    id: receipt.work,
+                    attempt: Some(receipt.attempt),
+                    resumed: receipt.is_resumed,
+                }),
+                Err(error) => {
+                    let failure = Failure::of(&work.failed(error));
+                    receipt::record_failure(&output, &work.id, &failure)?;
+                    report.failures.push(failure);
+                }
+            }
+        }
+        Ok(report)
+    })
+}
+
+/// Publishes the job once every work has reported. It writes the dataset's metadata, and reads no video.
+///
+/// Where `keep-going` leaves out a recording and so gives others new numbers, it plans again and fails with
+/// [`ErrorKind::Unfinished`](crate::ErrorKind::Unfinished): the shards must then run once more.
+pub fn commit(out: &Path, options: &Options, progress: &dyn Progress) -> Result<ExportReport> {
+    options.on_threads(|| {
+        let mut output = Output::open(out)?;
+        let is_open = output.exists(DECISION)? || output.exists(PLAN)?;
+        let plan = if is_open { load(&mut output, Access::Alone)? } else { None };
+        let Some(mut plan) = plan else {
+            let mut report = ExportReport::new(&published(out)?.target, out);
+            report.notes.warn("the job is committed, so there was nothing left to do");
+            return Ok(report);
+        };
+        let options = &options_of(&plan, options)?;
+        let request = Request::new(options, progress)?;
+        let base = Base::read(&output, options.general.overwrite)?;
+        if base.hash != plan.base {
+            return Err(FormatError::file(
+                out,
+                "its export has changed since the job was planned; plan it again",
+            )
+            .into());
+        }
+        base.check_unedited(&output)?;
+        let receipts = gather(&request, &output, &mut plan, &base)?;
+        let mut report = match plan.works.is_empty() {
+            true => output.clear().map(|()| ExportReport::new(request.exporter.name(), out))?,
+            false => super::commit::commit(&request, &output, &plan, &base, receipts)?,
+        };
+        report.add(&plan.notes, std::mem::take(&mut plan.failures));
+        if options.general.delete_source {
+            let exported: Vec<_> = plan.works.iter().collect();
+            let inputs = Inputs::reopen(&request, &exported, output.scratch()?)?;
+            delete::delete_sources(&request, out, &exported, &inputs, &mut report)?;
+        }
+        Ok(report)
+    })
+}
+
+/// The receipt of every work. Works that failed leave the plan, if they may.
+fn gather(
+    request: &Request,
+    output: &Output,
+    plan: &mut Plan,
+    base: &Base,
+) -> Result<Vec<receipt::Receipt>> {
+    loop {
+        let all: Vec<_> = (0..plan.works.len()).collect();
+        let (mut results, mut silent) = (Vec::new(), Vec::new());
+        for (work, receipt) in
+            plan.works.iter().zip(receipt::find(request, output, plan, &all, false)?)
+        {
+            match receipt {
+                Some(receipt) => results.push(Ok(receipt)),
+                None => match receipt::read_failure(output, &work.id)? {
+                    Some(failure) => results.push(Err(FormatError::Unfit(failure.error))),
+                    None => silent.push(work.name.clone()),
+                },
+            }
+        }
+        if !silent.is_empty() {
+            return Err(Error::unfinished(format!(
+                "{}: {} of {} recordings have not reported ({}). Run the shards again, which skips what is done, \
+                 and then commit",
+                output.root().display(),
+                silent.len(),
+                all.len(),
+                some_of(&silent)
+            )));
+        }
+        let mut failed: Vec<Failed> = Vec::new();
+        let receipts = plan.drop_failed(results, &mut failed);
+        if failed.is_empty() {
+            return Ok(receipts);
+        }
+        plan.settle(request, base.kept(), &mut failed)?;
+        let count = plan.works.len();
+        plan.failures.extend(request.tolerate(failed, count + base.kept().len(), count)?);
+        plan.save(output)?;
+    }
+}
+
+/// Takes the lock, and gives the plan unless its job is published.
+fn load(output: &mut Output, access: Access) -> Result<Option<Plan>> {
+    output.lock(access)?;
+    if access == Access::Alone {
+        publish::resume(output)?;
+    }
+    Ok(Plan::load(output)?)
+}
+
+fn published(out: &Path) -> Result<Index> {
+    Ok(Index::read(out)?
+        .ok_or_else(|| FormatError::file(out, "it holds no job; make one with `ca3 job plan`"))?)
+}
+
+fn options_of(plan: &Plan, step: &Options) -> Result<Options> {
+    let (mut planned, mut own) = (plan.given.clone(), step.given.clone());
+    planned.remove("jobs");
+    own.retain(|key, _| STEP_OPTIONS.contains(&key.as_str()));
+    Options::layered([planned.into(), own.into()])
+}

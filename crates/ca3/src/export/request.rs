@@ -1,0 +1,160 @@
+//! What a command asks for, and which part of that decides the bytes.
+
+use ca3_format::{Error as FormatError, ExportOptions, Exporter, Notes};
+use serde::Serialize;
+use serde_json::Value as Json;
+
+use super::Failure;
+use super::survey::Failed;
+use crate::options::Table;
+use crate::{Error, Options, Progress, Result, registry};
+
+/// The most differences that one message lists.
+const MOST_LISTED: usize = 8;
+
+pub(super) struct Request<'a> {
+    pub exporter: &'static dyn Exporter,
+    pub options: &'a Options,
+    /// Without the settings of other targets.
+    pub own_options: ExportOptions,
+    /// The options that decide the bytes, and that all recordings of an export share.
+    pub shared: Table,
+    /// Those that decide the bytes, and that appended recordings may have of their own.
+    pub varying: Table,
+    pub notes: Notes,
+    pub progress: &'a dyn Progress,
+}
+
+impl<'a> Request<'a> {
+    pub fn new(options: &'a Options, progress: &'a dyn Progress) -> Result<Self> {
+        let general = &options.general;
+        let no_target = || {
+            let targets = registry::targets().join(", ");
+            Error::usage(format!("say which target to write with --to: {targets}"))
+        };
+        let exporter = registry::exporter(general.to.as_deref().ok_or_else(no_target)?)?;
+        check_combination(options)?;
+
+        let mut shared = changed(&options.timesync);
+        for (key, value) in changed(&options.export.video) {
+            shared.insert(if key == "mode" { "video".into() } else { key }, value);
+        }
+        for (key, streams) in [("streams", &general.streams), ("exclude", &general.exclude)] {
+            let streams: std::collections::BTreeSet<_> = streams.iter().cloned().collect();
+            shared.extend((!streams.is_empty()).then(|| (key.into(), Json::from_iter(streams))));
+        }
+        shared.insert("to".into(), exporter.name().into());
+        shared.extend(general.lossy.then(|| ("lossy".into(), true.into())));
+
+        let (mut own_options, mut varying, mut notes) =
+            (options.export.clone(), Table::new(), Notes::default());
+        own_options.settings.retain(|name, value| {
+            let setting = exporter.settings().iter().find(|setting| setting.name == name);
+            match setting {
+                Some(it) if it.may_vary => drop(varying.insert(name.clone(), value.clone())),
+                Some(_) => drop(shared.insert(name.clone(), value.clone())),
+                // One configuration file may serve several targets.
+                None => {
+                    notes.warn(format!("the option {name} has no effect on {}", exporter.name()))
+                }
+            }
+            setting.is_some()
+        });
+        exporter.check_options(&own_options)?;
+        Ok(Self { exporter, options, own_options, shared, varying, notes, progress })
+    }
+
+    /// All the options that decide the bytes.
+    pub fn identity(&self) -> Table {
+        self.shared.clone().into_iter().chain(self.varying.clone()).collect()
+    }
+
+    pub fn verifies(&self) -> bool {
+        !self.options.general.no_verify
+    }
+
+    /// The failures to report, if the export may go on without them. There are `survivors` in all, and the
+    /// work on `waiting` of them is kept.
+    pub fn tolerate(
+        &self,
+        failed: Vec<Failed>,
+        survivors: usize,
+        waiting: usize,
+    ) -> Result<Vec<Failure>> {
+        if failed.is_empty() || self.options.general.keep_going && survivors > 0 {
+            return Ok(failed.iter().map(Failure::of).collect());
+        }
+        let (count, all) = (failed.len(), failed.len() + waiting);
+        let errors = failed.into_iter().map(|failed| (failed.name, failed.error));
+        let error = Error::of_recordings(errors, all > 1);
+        Err(match waiting {
+            0 => error,
+            _ => error.with_advice(format!(
+                "{count} of {all} recordings failed, so nothing was published. Mend or remove them and run \
+                 the command again, or pass --keep-going to publish the others"
+            )),
+        })
+    }
+}
+
+fn check_combination(options: &Options) -> Result<()> {
+    let general = &options.general;
+    if general.append && general.overwrite {
+        return Err(Error::usage("--append and --overwrite exclude each other"));
+    }
+    let keeps_less = [
+        (general.lossy, "--lossy"),
+        (general.no_verify, "--no-verify"),
+        (general.allow_modified, "--allow-modified"),
+        (!general.streams.is_empty(), "--streams"),
+        (!general.exclude.is_empty(), "--exclude"),
+    ];
+    match keeps_less.iter().find(|(is_set, _)| *is_set && general.delete_source) {
+        Some((_, flag)) => Err(Error::usage(format!(
+            "--delete-source is refused with {flag}: the export must be proved to hold all of its source"
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// The members that are not at their default.
+fn changed<T: Default + Serialize>(options: &T) -> Table {
+    let defaults = serde_json::to_value(T::default()).unwrap_or_default();
+    let Ok(Json::Object(mut table)) = serde_json::to_value(options) else { return Table::new() };
+    table.retain(|key, value| defaults[key] != *value);
+    table
+}
+
+pub(super) fn option_differences(before: &Table, now: &Table) -> Vec<String> {
+    let words = |value: Option<&Json>| value.map_or("not given".into(), Json::to_string);
+    let keys: std::collections::BTreeSet<_> = before.keys().chain(now.keys()).collect();
+    let differing = keys.into_iter().filter(|&key| before.get(key) != now.get(key));
+    differing
+        .map(|key| {
+            format!("--{key} was {}, and is now {}", words(before.get(key)), words(now.get(key)))
+        })
+        .collect()
+}
+
+/// Fails with the differences, if there are any.
+pub(super) fn refuse(
+    out: &std::path::Path,
+    what: &str,
+    differences: &[String],
+    remedy: &str,
+) -> Result<()> {
+    if differences.is_empty() {
+        return Ok(());
+    }
+    let problem = format!("it holds {what} that differs: {}. {remedy}", some_of(differences));
+    Err(FormatError::file(out, problem).into())
+}
+
+/// The first few, and how many more there are.
+pub(super) fn some_of(items: &[String]) -> String {
+    let listed = items[..items.len().min(MOST_LISTED)].join("; ");
+    match items.len().saturating_sub(MOST_LISTED) {
+        0 => listed,
+        more => format!("{listed}; and {more} more"),
+    }
+}

@@ -1,0 +1,156 @@
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use ca3_format::{AtPath, Result, document, in_order, inside};
+use rayon::prelude::*;
+use tempfile::TempPath;
+
+use super::{Durability, Local, Move, Store, key};
+use crate::durable::{sync_all, sync_folder};
+use crate::new_file::{folder_of, temporary_in};
+
+pub(super) struct Disk(pub PathBuf);
+
+impl Disk {
+    fn path(&self, key: &str) -> Result<PathBuf> {
+        inside(&self.0, key)
+    }
+
+    /// A file beside its final place.
+    fn temporary(&self, path: &Path, bytes: &[u8], durability: Durability) -> Result<TempPath> {
+        let (mut file, temporary): (File, _) = temporary_in(folder_of(path)).at(path)?;
+        file.write_all(bytes).at(path)?;
+        if durability == Durability::Synced {
+            file.sync_all().at(path)?;
+        }
+        Ok(temporary)
+    }
+
+    /// The folders that lead to files, the root included.
+    fn folders(&self, keys: &[String]) -> Result<Vec<PathBuf>> {
+        let ends = keys.iter().flat_map(|key| key.match_indices('/').map(|(end, _)| &key[..end]));
+        let folders: BTreeSet<_> = ends.chain([""]).collect();
+        folders.into_iter().map(|folder| self.path(folder)).collect()
+    }
+}
+
+impl Store for Disk {
+    fn root(&self) -> &Path {
+        &self.0
+    }
+
+    fn read(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        let path = self.path(key)?;
+        let is_file = if_there(fs::metadata(&path)).at(&path)?.is_some_and(|it| it.is_file());
+        is_file.then(|| document::read_bytes(&path)).transpose()
+    }
+
+    fn sizes(&self, keys: &[String]) -> Result<Vec<Option<u64>>> {
+        in_order(keys.par_iter().map(|key| {
+            let path = self.path(key)?;
+            Ok(if_there(fs::symlink_metadata(&path)).at(&path)?.map(|it| it.len()))
+        }))
+    }
+
+    fn children(&self, folder: &str) -> Result<Vec<String>> {
+        let path = self.path(folder)?;
+        let entries = if_there(fs::read_dir(&path)).at(&path)?.into_iter().flatten();
+        entries.map(|entry| Ok(entry.at(&path)?.file_name().to_string_lossy().into())).collect()
+    }
+
+    fn list(&self, folder: &str) -> Result<Vec<String>> {
+        let mut files = Vec::new();
+        for child in self.children(folder)?.iter().map(|name| key(folder, name)) {
+            match fs::symlink_metadata(self.path(&child)?).is_ok_and(|it| it.is_dir()) {
+                true => files.extend(self.list(&child)?),
+                false => files.push(child),
+            }
+        }
+        Ok(files)
+    }
+
+    fn create(&self, key: &str, bytes: &[u8], durability: Durability) -> Result<bool> {
+        let path = self.path(key)?;
+        match self.temporary(&path, bytes, durability)?.persist_noclobber(&path) {
+            Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => return Ok(false),
+            result => result.map_err(|failure| failure.error).at(&path)?,
+        }
+        if durability == Durability::Synced {
+            sync_folder(folder_of(&path))?;
+        }
+        Ok(true)
+    }
+
+    fn replace(&self, key: &str, bytes: &[u8]) -> Result<()> {
+        let path = self.path(key)?;
+        let temporary = self.temporary(&path, bytes, Durability::Synced)?;
+        temporary.persist(&path).map_err(|failure| failure.error).at(&path)?;
+        sync_folder(folder_of(&path))
+    }
+
+    fn remove(&self, keys: &[String]) -> Result<()> {
+        for key in keys {
+            let path = self.path(key)?;
+            // A folder here is one that an interrupted overwrite has already filled with new files.
+            if !path.is_dir() {
+                if_there(fs::remove_file(&path)).at(&path)?;
+            }
+            let mut folders = path.ancestors().skip(1).take(key.matches('/').count());
+            folders.all(|folder| if_there(fs::remove_dir(folder)).is_ok());
+        }
+        Ok(())
+    }
+
+    fn remove_folder(&self, folder: &str) -> Result<()> {
+        let path = self.path(folder)?;
+        if_there(fs::remove_dir_all(&path)).at(&path).map(drop)
+    }
+
+    fn build_in(&self, folder: &str) -> Result<Local> {
+        self.fetch(folder, &[])
+    }
+
+    fn send(&self, _built: &Local, _paths: &[&str], _folder: &str) -> Result<()> {
+        Ok(())
+    }
+
+    fn fetch(&self, folder: &str, _paths: &[&str]) -> Result<Local> {
+        let root = if folder.is_empty() { self.0.clone() } else { self.path(folder)? };
+        Ok(Local { root, _temporary: None })
+    }
+
+    fn sync(&self, keys: &[String]) -> Result<()> {
+        let files = keys.iter().map(|key| self.path(key)).collect::<Result<Vec<_>>>()?;
+        sync_all(&self.0, &files, &self.folders(keys)?)
+    }
+
+    fn sync_names(&self, keys: &[String]) -> Result<()> {
+        let mut folders = self.folders(keys)?;
+        folders.retain(|folder| folder.exists());
+        sync_all(&self.0, &[], &folders)
+    }
+
+    fn place(&self, moves: &[Move]) -> Result<()> {
+        let targets: Vec<_> = moves.iter().map(|it| it.to.clone()).collect();
+        self.folders(&targets)?.iter().try_for_each(|it| fs::create_dir_all(it).at(it))?;
+        // The system renames across folders one file at a time, so threads would only queue.
+        moves.iter().try_for_each(|Move { from, to, .. }| {
+            let (from, to) = (self.path(from)?, self.path(to)?);
+            match fs::rename(&from, &to) {
+                Err(error) if error.kind() == ErrorKind::NotFound && to.is_file() => Ok(()),
+                result => result.at(&to),
+            }
+        })
+    }
+}
+
+fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
