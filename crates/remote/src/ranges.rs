@@ -28,6 +28,17 @@ impl Ranges {
         Ok(Self { bucket, object, kept: Mutex::new(kept) })
     }
 
+    fn fetch(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+        let length = buffer.len() as u64;
+        let bytes = self.bucket.range(&self.object, offset..offset + length);
+        buffer.copy_from_slice(&bytes.map_err(io::Error::other)?);
+        let mut kept = self.kept();
+        let position = kept.file.seek(SeekFrom::End(0))?;
+        kept.file.write_all(buffer)?;
+        kept.ranges.insert(offset, (length, position));
+        Ok(())
+    }
+
     fn kept(&self) -> MutexGuard<'_, Kept> {
         self.kept.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -38,27 +49,22 @@ impl ByteSource for Ranges {
         Ok(self.object.size)
     }
 
-    fn read_exact_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        let length = buffer.len() as u64;
-        let end = offset.checked_add(length).filter(|&end| end <= self.object.size);
+    fn read_exact_at(&self, mut offset: u64, mut buffer: &mut [u8]) -> io::Result<()> {
+        let end = offset.checked_add(buffer.len() as u64).filter(|&end| end <= self.object.size);
         let end = end.ok_or(io::ErrorKind::UnexpectedEof)?;
-        if length == 0 {
-            return Ok(());
-        }
-        {
+        // A chunk's times are often read before the whole of it.
+        while offset < end {
             let kept = self.kept();
-            if let Some((start, (length, position))) = kept.ranges.range(..=offset).next_back()
-                && end <= start + length
-            {
-                return kept.file.read_exact_at(position + (offset - start), buffer);
-            }
+            let before = kept.ranges.range(..=offset).next_back();
+            let Some((start, (length, position))) = before.filter(|it| offset < it.0 + it.1.0) else {
+                drop(kept);
+                return self.fetch(offset, buffer);
+            };
+            let part;
+            (part, buffer) = buffer.split_at_mut((end.min(start + length) - offset) as usize);
+            kept.file.read_exact_at(position + (offset - start), part)?;
+            offset += part.len() as u64;
         }
-        let bytes = self.bucket.range(&self.object, offset..end).map_err(io::Error::other)?;
-        buffer.copy_from_slice(&bytes);
-        let mut kept = self.kept();
-        let position = kept.file.seek(SeekFrom::End(0))?;
-        kept.file.write_all(&bytes)?;
-        kept.ranges.insert(offset, (length, position));
         Ok(())
     }
 }
