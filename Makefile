@@ -4,11 +4,13 @@ TOOLS := $(CURDIR)/.tools
 UV := $(TOOLS)/build/bin/uv
 READERS := $(TOOLS)/readers/bin
 DEMO := target/demo
+FUZZ := $(basename $(notdir $(wildcard fuzz/targets/*.rs)))
+FUZZ_SECONDS := 300
 
 # The HDF5 library needs a newer CMake than some systems have.
 export CMAKE := $(TOOLS)/build/bin/cmake
 
-.PHONY: demo install test lint bench build build-tools readers ffmpeg
+.PHONY: demo install test lint fuzz bench build build-tools readers ffmpeg
 
 demo: build ffmpeg
 	rm -rf $(DEMO)
@@ -31,10 +33,22 @@ test: build-tools readers ffmpeg
 
 lint: build-tools
 	cargo fmt --all --check
+	rustfmt --edition 2024 --check fuzz/targets/*.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	$(TOOLS)/build/bin/ruff check .
 	$(TOOLS)/build/bin/ruff format --check .
 	$(TOOLS)/build/bin/mypy $$(git ls-files '*.py' '*.pyi' | grep -v '/tests/')
+
+# The parsers are safe Rust, so overflow checks and a cap on memory take the place of a sanitizer.
+fuzz: build-tools ffmpeg
+	cargo build --locked --workspace --bin ca3-damage
+	target/debug/ca3-damage fuzz/corpus
+	cp Cargo.lock fuzz
+	cargo +nightly fuzz build --dev --sanitizer none --target-dir fuzz/target
+	ulimit -v 4000000 && for target in $(FUZZ); do \
+		mkdir -p fuzz/artifacts/$$target && RAYON_NUM_THREADS=1 fuzz/target/*/debug/$$target fuzz/corpus/$$target \
+			-max_total_time=$(FUZZ_SECONDS) -timeout=30 -artifact_prefix=fuzz/artifacts/$$target/ || exit; \
+	done
 
 bench: build-tools readers ffmpeg
 	scripts/system-package strace strace strace

@@ -2,6 +2,8 @@
 
 /// Streams in one recording.
 pub const STREAMS: usize = 65_536;
+/// Clocks in one recording; also its coordinate frames, and its attachments.
+pub const CATALOG_ENTRIES: usize = 65_536;
 /// Fields in one stream, and members in one struct.
 pub const FIELDS: usize = 65_536;
 /// Levels of arrays, lists and structs in one type.

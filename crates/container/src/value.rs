@@ -1,11 +1,13 @@
 use std::collections::BTreeMap;
 
 use crate::cursor::{Cursor, utf8};
-use crate::error::require;
+use crate::error::{check_limit, require};
 use crate::{Error, Result, limits};
 
 /// A struct level is a map, a list and a map; the rest is room for what surrounds a type.
 const MAX_DEPTH: usize = 3 * limits::NESTING + 16;
+/// A seal holds all declarations, and three numbers for each stream.
+const MAX_BYTES: usize = limits::DECLARATION_BYTES + 64 * limits::STREAMS;
 
 /// The self-describing tree in which descriptors are stored. Each tree has exactly one encoding,
 /// so its bytes can be hashed.
@@ -77,6 +79,13 @@ impl Value {
 
     /// Reads one value from the front of `bytes`.
     pub(crate) fn decode(bytes: &[u8]) -> Result<Self> {
+        if bytes.len() > MAX_BYTES {
+            check_limit(
+                "bytes of descriptors, metadata and sync pairs",
+                bytes.len(),
+                limits::DECLARATION_BYTES,
+            )?;
+        }
         Self::read(&mut Cursor(bytes), 0)
     }
 

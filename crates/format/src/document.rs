@@ -1,17 +1,19 @@
 //! Control documents: deterministic JSON with a layout version, bounded before it is parsed.
 
-use std::io::Read;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{AtPath, Error, Result};
+use crate::{AtPath, Error, Result, limits};
 
 /// The version of the export layout that this build writes and reads.
 pub const LAYOUT_VERSION: u32 = 1;
 /// The most bytes in one document. The JSON parser itself stops at 128 levels of nesting.
 pub const MAX_BYTES: u64 = 256 << 20;
+const MAX_VALUES: usize = 1 << 24;
+const MAX_OBJECTS: usize = 1 << 21;
+const WHAT: &str = "a control document";
 
 #[derive(Serialize)]
 struct Versioned<'a, T> {
@@ -49,10 +51,7 @@ pub fn parse<T: DeserializeOwned>(bytes: &[u8], path: &Path) -> Result<T> {
 
 /// The bytes of a document on disk.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .at(path)?;
+    let bytes = limits::read_whole(path, MAX_BYTES as usize, WHAT)?;
     check_size(&bytes, path).map(|()| bytes)
 }
 
@@ -61,12 +60,18 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
     parse(&read_bytes(path)?, path)
 }
 
+/// Parsed, a value takes many times its text, so the signs that begin one are counted first.
 fn check_size(bytes: &[u8], path: &Path) -> Result<()> {
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(Error::file(
-            path,
-            format!("it is over the limit of {} MiB for a control document", MAX_BYTES >> 20),
-        ));
+    limits::check_size(path, bytes.len() as u64, MAX_BYTES as usize, WHAT)?;
+    for (signs, limit, things) in
+        [(&b",["[..], MAX_VALUES, "values"), (&b"{"[..], MAX_OBJECTS, "objects")]
+    {
+        if bytes.len() > limit && bytes.iter().filter(|byte| signs.contains(byte)).count() > limit {
+            return Err(Error::file(
+                path,
+                format!("it is over the limit of {limit} {things} for {WHAT}"),
+            ));
+        }
     }
     Ok(())
 }

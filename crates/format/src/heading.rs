@@ -57,6 +57,7 @@ pub fn make_distinct(headings: &mut [Heading]) {
         *counts.entry(heading.name.clone()).or_insert(0) += 1;
     }
     let mut taken = std::collections::HashSet::new();
+    let mut repeats = std::collections::HashMap::new();
     for heading in headings.iter_mut().filter(|heading| !heading.name.is_empty()) {
         if counts[&heading.name] > 1 {
             heading.name.clone_from(&heading.text);
@@ -65,9 +66,10 @@ pub fn make_distinct(headings: &mut [Heading]) {
                 heading.unit.clear();
             }
         }
-        let (name, mut repeat) = (heading.name.clone(), 0);
+        let name = heading.name.clone();
+        let repeat = repeats.entry(name.clone()).or_insert(0);
         while !taken.insert(heading.name.clone()) {
-            repeat += 1;
+            *repeat += 1;
             heading.name = format!("{name}.{repeat}");
         }
     }

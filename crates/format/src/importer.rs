@@ -142,6 +142,10 @@ pub struct ImportOptions {
 /// Up to `count` bytes from the start of a file; none if it cannot be read.
 pub fn first_bytes(path: &Path, count: u64) -> Vec<u8> {
     let mut bytes = Vec::new();
+    // Opening a pipe would wait for a writer.
+    if !path.is_file() {
+        return bytes;
+    }
     std::fs::File::open(path)
         .and_then(|file| file.take(count).read_to_end(&mut bytes))
         .map_or(Vec::new(), |_| bytes)

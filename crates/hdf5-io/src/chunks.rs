@@ -54,7 +54,8 @@ impl Chunks {
         let size = self.element_size as u64;
         let bytes =
             wanted.iter().try_fold(size, |bytes, axis| bytes.checked_mul(axis.end - axis.start));
-        let mut out = vec![0; bytes.filter(|&bytes| bytes <= i32::MAX as u64)? as usize];
+        let mut out =
+            vec![0; bytes.filter(|&bytes| bytes <= ca3_core::limits::CHUNK_BYTES as u64)? as usize];
         let before = std::mem::take(&mut *lock(&self.kept));
         let mut kept = HashMap::new();
         let inflate = |corner: &Vec<u64>| {

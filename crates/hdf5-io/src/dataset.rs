@@ -18,6 +18,11 @@ use crate::{Object, Value};
 /// Deflate, shuffle, Fletcher-32, N-bit, scale-offset and LZF.
 const KNOWN_FILTERS: [i32; 6] = [1, 2, 3, 5, 6, 32_000];
 
+/// Values that were never written read as zeros, so a damaged length could stand for any amount of them.
+/// These are the most, where they outweigh the written ones.
+const UNWRITTEN_ROWS: u64 = 1 << 22;
+const UNWRITTEN_BYTES: u64 = 1 << 30;
+
 /// A dataset, read in rows along its first axis. A scalar has one row.
 ///
 /// Numbers keep their width and their bits, in either byte order. h5py's bools are bools, and other
@@ -57,6 +62,51 @@ impl Dataset {
         let chunks = chunks.and_then(|chunk| Chunks::new(&chunk, element.size, &filters));
         let object = Object { location: (**handle).clone(), shared, path };
         Ok(Self { handle, object, shape, element, text: Type::Text, chunks: chunks.map(Arc::new) })
+    }
+
+    /// Refuses a dataset that claims far more than the file holds of it.
+    pub(crate) fn backed_by_file(self) -> hdf5_metno::Result<Self> {
+        let row_bytes = self.row_elements().saturating_mul(self.element.size as u64);
+        let (claimed, most) = (
+            row_bytes.saturating_mul(self.rows()),
+            row_bytes.saturating_mul(UNWRITTEN_ROWS).min(UNWRITTEN_BYTES),
+        );
+        if claimed <= most {
+            return Ok(self);
+        }
+        let written = match self.handle.dcpl()?.get_chunk()? {
+            Some(chunk) => {
+                let count = self.handle.num_chunks().unwrap_or(0) as u64;
+                let lengths =
+                    chunk.iter().zip(&self.shape).map(|(&chunk, &whole)| whole.min(chunk as u64));
+                lengths.fold(count.saturating_mul(self.element.size as u64), u64::saturating_mul)
+            }
+            None => self.handle.storage_size(),
+        };
+        if claimed.saturating_sub(written) > most.max(written) {
+            let problem = format!(
+                "most of its shape {:?} was never written, which is over the limit of {UNWRITTEN_ROWS} rows or {} MiB; it is damaged, or must be cut to its data",
+                self.shape,
+                UNWRITTEN_BYTES >> 20
+            );
+            return Err(problem.into());
+        }
+        Ok(self)
+    }
+
+    /// Whether its values are found or unpacked by code of the library that damage is known to break: the
+    /// heaps of strings and sequences, and the N-bit and scale-offset filters.
+    #[cfg(unix)]
+    pub(crate) fn is_delicate(&self) -> bool {
+        let filters =
+            self.handle.dcpl().and_then(|creation| ffi::filters(&creation)).unwrap_or_default();
+        !self.element.is_plain() || filters.iter().any(|filter| matches!(filter.id, 5 | 6))
+    }
+
+    /// Whether its chunks are inflated here, and not by the library.
+    #[cfg(unix)]
+    pub(crate) fn is_read_directly(&self) -> bool {
+        self.chunks.is_some()
     }
 
     /// The same dataset with its strings read as bytes, for those that are not UTF-8.
@@ -161,9 +211,11 @@ impl Dataset {
     fn row_shape(&self) -> Result<Vec<u32>> {
         let bytes = self.row_elements().saturating_mul(self.element.size as u64);
         if !(1..=limits::SAMPLE_BYTES as u64).contains(&bytes) {
-            return Err(
-                self.error(format!("rows of its shape {:?} are empty or too large", self.shape))
-            );
+            return Err(self.error(format!(
+                "rows of its shape {:?} are empty, or over the limit of {} MiB",
+                self.shape,
+                limits::SAMPLE_BYTES >> 20
+            )));
         }
         Ok(self.shape.iter().skip(1).map(|&length| length as u32).collect())
     }

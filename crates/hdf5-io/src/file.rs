@@ -55,8 +55,16 @@ impl File {
     /// Writes what is still held back and closes the file, with every group and dataset in it. Only
     /// this says whether all was written.
     pub fn close(mut self) -> Result<()> {
+        if self.written.is_none() {
+            return Ok(());
+        }
         let drained = self.root.shared.queue.drain();
-        drained.and(self.release()).map_err(|error| Error::file(self.file_path(), explain(&error)))
+        drained
+            .and(self.release())
+            .map_err(|error| Error::file(self.file_path(), explain(&error)))?;
+        #[cfg(unix)]
+        crate::trial::trust(self.file_path());
+        Ok(())
     }
 
     fn release(&mut self) -> hdf5_metno::Result<()> {
@@ -89,6 +97,12 @@ impl Deref for File {
 
 pub(crate) fn open_root(path: &Path, folder: PathBuf) -> Result<Group> {
     std::fs::File::open(path).at(path)?;
+    #[cfg(unix)]
+    crate::trial::check(path, || open_untried(path, folder.clone()))?;
+    open_untried(path, folder)
+}
+
+fn open_untried(path: &Path, folder: PathBuf) -> Result<Group> {
     let mut options = hdf5_metno::File::with_options();
     // Network file systems often refuse locks, and child processes would inherit them.
     options.fapl().file_locking(false);

@@ -151,9 +151,9 @@ impl Group {
         let (shared, path) = (self.shared.clone(), self.path_of(name));
         Ok(match self.handle.loc_type_by_name(name)? {
             LocationType::Group => Member::Group(Self::new(self.handle.group(name)?, shared, path)),
-            LocationType::Dataset => {
-                Member::Dataset(Dataset::new(self.handle.dataset(name)?, shared, path)?)
-            }
+            LocationType::Dataset => Member::Dataset(
+                Dataset::new(self.handle.dataset(name)?, shared, path)?.backed_by_file()?,
+            ),
             _ => Member::Datatype,
         })
     }

@@ -42,6 +42,8 @@ mod group;
 mod object;
 mod queue;
 mod scales;
+#[cfg(unix)]
+mod trial;
 mod value;
 mod writer;
 

@@ -57,6 +57,7 @@ impl Catalog {
 
     /// Adds a clock.
     pub fn add_clock(&mut self, clock: Clock) -> Result<()> {
+        check_limit("clocks", self.clocks.len() + 1, limits::CATALOG_ENTRIES)?;
         let check = || {
             require!(
                 !clock.name.is_empty() && self.clock(&clock.name).is_none(),
@@ -86,6 +87,7 @@ impl Catalog {
 
     /// Adds a coordinate frame.
     pub fn add_frame(&mut self, frame: Frame) -> Result<()> {
+        check_limit("coordinate frames", self.frames.len() + 1, limits::CATALOG_ENTRIES)?;
         let check = || {
             require!(
                 !frame.name.is_empty() && self.frame(&frame.name).is_none(),
@@ -137,6 +139,7 @@ impl Catalog {
 
     /// Adds an attachment's description.
     pub fn add_attachment(&mut self, attachment: Attachment) -> Result<()> {
+        check_limit("attachments", self.attachments.len() + 1, limits::CATALOG_ENTRIES)?;
         let Attachment { name, stream, .. } = &attachment;
         let taken =
             self.attachments.iter().any(|other| (&other.name, &other.stream) == (name, stream));

@@ -3,6 +3,7 @@
 mod compare;
 mod conform;
 mod csv;
+mod guard;
 mod read;
 mod write;
 

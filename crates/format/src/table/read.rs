@@ -1,7 +1,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+
 use std::path::{Path, PathBuf};
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
@@ -14,6 +14,7 @@ use parquet::arrow::arrow_reader::{
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_schema};
 use parquet::file::reader::ChunkReader;
 
+use super::guard::{CheckedPages, guarded};
 use super::{check_table, conform};
 use crate::{AtPath, Error, Result};
 
@@ -145,9 +146,9 @@ impl ParquetFile {
         let mut reader = if size <= SMALL_FILE_BYTES {
             let mut bytes = vec![0; size as usize];
             file.read_exact(&mut bytes).at(&path)?;
-            self.reader(Bytes::from(bytes), columns, rows, sizes)?
+            self.reader(CheckedPages::new(Bytes::from(bytes)), columns, rows, sizes)?
         } else {
-            self.reader(file, columns, rows, sizes)?
+            self.reader(CheckedPages::new(file), columns, rows, sizes)?
         };
         Ok(std::iter::from_fn(move || guarded(&path, || reader.next().transpose()).transpose()))
     }
@@ -215,7 +216,11 @@ impl ParquetFile {
             (group.total_byte_size() / group.num_rows().max(1)) as usize
         });
         let row_bytes = stored.fold(
-            schema.fields().iter().map(|field| least_bytes(field.data_type())).sum(),
+            schema
+                .fields()
+                .iter()
+                .map(|field| least_bytes(field.data_type()))
+                .fold(0, usize::saturating_add),
             usize::max,
         );
         (BATCH_BYTES / row_bytes.max(1)).clamp(1, BATCH_ROWS)
@@ -251,14 +256,4 @@ fn conformed(
     let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
     RecordBatch::try_new_with_options(schema.clone(), columns.collect::<Result<_>>()?, &options)
         .at(path)
-}
-
-/// The Parquet decoder panics on some damaged pages.
-fn guarded<T, E: std::fmt::Display>(path: &Path, read: impl FnOnce() -> Result<T, E>) -> Result<T> {
-    let damaged = |why: &dyn std::fmt::Display| {
-        Error::file(path, format!("it is truncated, damaged or not Parquet ({why})"))
-    };
-    catch_unwind(AssertUnwindSafe(read))
-        .map_err(|_| damaged(&"a page cannot be decoded"))?
-        .map_err(|error| damaged(&error))
 }

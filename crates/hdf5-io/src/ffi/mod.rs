@@ -2,6 +2,8 @@
 //!
 //! Each call runs under the library's lock, on identifiers that a borrowed handle keeps open.
 
+#[cfg(unix)]
+mod child;
 mod transfer;
 mod types;
 
@@ -16,6 +18,10 @@ use hdf5_metno_sys::h5l::{H5L_TYPE_EXTERNAL, H5L_TYPE_HARD, H5L_TYPE_SOFT};
 use hdf5_metno_sys::h5l::{H5L_info2_t, H5Lget_info2, H5Lget_val};
 use hdf5_metno_sys::h5p::{H5P_DEFAULT, H5Pget_filter2, H5Pget_nfilters};
 
+#[cfg(unix)]
+pub(crate) use child::{Failure, failure_in_child};
+#[cfg(unix)]
+pub(crate) use transfer::touch;
 pub(crate) use transfer::{Place, read_bytes, read_packed, write_bytes, write_texts};
 pub(crate) use types::{describe, terminated_text_type};
 

@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_char, c_void};
 use std::ops::Range;
 use std::ptr::null;
 
+use ca3_core::limits;
 use hdf5_metno::sync::sync;
 use hdf5_metno::{Attribute, Container, Dataset, Dataspace, Datatype, Location, Result};
 use hdf5_metno::{from_id, h5check};
@@ -62,8 +63,8 @@ impl<'a> Transfer<'a> {
         }
         let element = describe(&datatype)?;
         let bytes = shape.iter().try_fold(element.size, |bytes, &length| bytes.checked_mul(length));
-        let bytes = bytes.filter(|&bytes| bytes <= i32::MAX as usize);
-        let bytes = bytes.ok_or("more than 2 GiB of it would be needed at once")?;
+        let bytes = bytes.filter(|&bytes| bytes <= limits::CHUNK_BYTES);
+        let bytes = bytes.ok_or("more than the limit of 1 GiB of it would be needed at once")?;
         Ok(Self { place, datatype, element, stored, memory: Dataspace::try_new(shape)?, bytes })
     }
 
@@ -86,6 +87,16 @@ impl<'a> Transfer<'a> {
             })
         })?;
         Ok(bytes)
+    }
+
+    /// # Safety
+    /// `bytes` are what [`Self::read`] gave.
+    unsafe fn free(&self, mut bytes: Vec<u8>) {
+        if !bytes.is_empty() && !self.element.is_plain() {
+            let (ty, space) = (self.datatype.id(), self.memory.id());
+            // SAFETY: see above.
+            sync(|| unsafe { H5Treclaim(ty, space, H5P_DEFAULT, bytes.as_mut_ptr().cast()) });
+        }
     }
 
     /// # Safety
@@ -138,19 +149,26 @@ pub(crate) fn read_bytes(place: Place<'_>) -> Result<Vec<u8>> {
     Transfer::new(place)?.read()
 }
 
+/// Has the library read elements of any type, and drops them.
+#[cfg(unix)]
+pub(crate) fn touch(place: Place<'_>) -> Result<()> {
+    let transfer = Transfer::new(place)?;
+    let bytes = transfer.read()?;
+    // SAFETY: they have just been read.
+    unsafe { transfer.free(bytes) };
+    Ok(())
+}
+
 /// Elements of any type in the core's packed form. References are looked up in the file of `owner`.
 pub(crate) fn read_packed(place: Place<'_>, owner: &Location) -> Result<Vec<u8>> {
     let transfer = Transfer::new(place)?;
-    let mut bytes = transfer.read()?;
+    let bytes = transfer.read()?;
     let mut packer = Packer { owner, paths: HashMap::new(), packed: Vec::new() };
     // SAFETY: the library has just filled `bytes` with elements of this type. It frees what they point
     // to only after the last use.
     unsafe {
         let outcome = packer.push_all(&transfer.element, &bytes);
-        if !bytes.is_empty() {
-            let (ty, space) = (transfer.datatype.id(), transfer.memory.id());
-            sync(|| H5Treclaim(ty, space, H5P_DEFAULT, bytes.as_mut_ptr().cast()));
-        }
+        transfer.free(bytes);
         outcome.map(|()| packer.packed)
     }
 }

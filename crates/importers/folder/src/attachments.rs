@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use ca3_core::{Attachment, Sink};
-use ca3_format::{AtPath, Notes, Result};
+use ca3_format::{Notes, Result, inside, limits};
 
 use crate::files::File;
 use crate::names;
@@ -49,11 +49,14 @@ pub fn write(
                 ));
                 continue;
             }
-            if size > ca3_core::limits::CHUNK_BYTES as u64 {
-                return Err("it is larger than the 1 GiB that an attachment can hold")
-                    .at(&file.path);
+            // A link could put any of the user's files into a recording that is then shared.
+            if let Err(error) =
+                inside(file.capture(), file.path.strip_prefix(file.capture()).unwrap_or(&file.path))
+            {
+                notes.lose(error.to_string());
+                continue;
             }
-            let bytes = std::fs::read(&file.path).at(&file.path)?;
+            let bytes = limits::read_whole(&file.path, limits::CHUNK_BYTES, "an attachment")?;
             sink.add_attachment(Attachment::new(file.relative(), media_type(&extension)), &bytes)?;
             if !is_wanted {
                 total += size;

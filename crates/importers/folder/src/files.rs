@@ -42,6 +42,11 @@ impl File {
         Self { path: path.to_owned(), parts: vec![name] }
     }
 
+    /// The folder that its parts are counted from.
+    pub fn capture(&self) -> &Path {
+        self.path.ancestors().nth(self.parts.len()).unwrap_or(Path::new(""))
+    }
+
     pub fn name(&self) -> &str {
         self.parts.last().map_or("", String::as_str)
     }

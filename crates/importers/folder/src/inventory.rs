@@ -129,7 +129,7 @@ impl Inventory {
             }
             None if is_needed => {
                 let problem = "no table with times was found in it. It needs a header, and rows that \
-                               each hold a number or a date";
+                               each hold a number or a date, starting within its first 4 MiB";
                 return Err(Error::file(&file.path, problem));
             }
             None if is_empty && !is_doubtful => {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use ca3_format::{AtPath, Error, Result, first_bytes};
+use ca3_format::{AtPath, Error, Result, first_bytes, limits};
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 const READ_BYTES: u64 = 256 << 10;
@@ -53,6 +53,12 @@ pub fn encoding(path: &Path) -> Result<&'static Encoding> {
 
 /// A small file, whole.
 pub fn read_whole(path: &Path) -> Result<String> {
+    limits::check_size(
+        path,
+        path.metadata().at(path)?.len(),
+        limits::DESCRIPTION_BYTES,
+        "settings",
+    )?;
     let (mut reader, mut text) = (TextReader::open(path, encoding(path)?)?, String::new());
     while reader.read_more(&mut text)? {}
     Ok(text)

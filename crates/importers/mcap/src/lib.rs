@@ -6,7 +6,7 @@
 mod decode;
 mod file;
 mod import;
-mod names;
+
 mod schema;
 mod streams;
 mod topics;

@@ -3,15 +3,17 @@
 use std::collections::{BTreeSet, HashMap};
 use std::io::Read;
 
-use ca3_core::limits;
-use ca3_format::Result;
+use ca3_format::{Error, Result, limits};
 use mcap::records::{Channel, Record, op};
 
-use crate::decode::Decoder;
-use crate::file::{Part, ZSTD_MAGIC};
+use crate::decode::{Decoder, MESSAGE_BYTES};
+use crate::file::{Part, ZSTD_MAGIC, parse_record};
 use crate::schema::Schema;
 use crate::schema::json::Outline;
 use crate::streams::{Moment, Survey};
+
+/// The memory for the types of all topics. A short schema can be large once it is written out.
+const ALL_TYPES_BYTES: usize = 512 << 20;
 
 /// The channels that share a name and a message type.
 pub(crate) struct Topic {
@@ -45,6 +47,7 @@ pub(crate) struct Topics {
     pub all: Vec<Topic>,
     /// Positions in `all` by name, each with the encoding and the schema of a channel that led there.
     known: HashMap<String, Vec<(String, Schema, usize)>>,
+    types_bytes: usize,
 }
 
 impl Topics {
@@ -58,18 +61,34 @@ impl Topics {
         // The summary repeats the channels, so a damaged chunk does not take them with it.
         part.summary(&mut |opcode, body| {
             routes.declare(self, opcode, body);
-            Ok(())
+            self.check_limits(part)
         })?;
         let mut decompressed = Vec::new();
         part.records(&mut |opcode, body| {
             let item = match opcode {
                 op::MESSAGE => routes.message(&self.all, body, &mut decompressed),
-                op::SCHEMA | op::CHANNEL if routes.declare(self, opcode, body) => return Ok(()),
+                op::SCHEMA | op::CHANNEL if routes.declare(self, opcode, body) => {
+                    return self.check_limits(part);
+                }
                 op::SCHEMA | op::CHANNEL => Item::Unusable("damaged schemas or channels"),
                 _ => Item::Other { opcode, body },
             };
             visit(&mut self.all, item)
         })
+    }
+
+    fn check_limits(&self, part: &Part) -> Result<()> {
+        let problem = if self.all.len() > limits::STREAMS {
+            format!("it has more topics than the limit of {}", limits::STREAMS)
+        } else if self.types_bytes > ALL_TYPES_BYTES {
+            format!(
+                "the types of its topics, written out, are over the limit of {} MiB",
+                ALL_TYPES_BYTES >> 20
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::file(&part.path, problem + ". Take the topics that you need with `mcap filter`"))
     }
 
     fn find_or_add(&mut self, channel: Channel, schema: &Schema) -> usize {
@@ -86,9 +105,13 @@ impl Topics {
             };
             let index = known.iter().map(|known| known.2).find(is_alike).unwrap_or(self.all.len());
             known.push((encoding.clone(), schema.clone(), index));
+            self.types_bytes += schema.text.len();
             if index == self.all.len() {
+                let outline = (encoding == "json").then(|| Outline::declared_by(schema));
+                self.types_bytes += outline.as_ref().map_or(0, |outline| outline.weight(0))
+                    + decoder.as_ref().map_or(0, |decoder| decoder.message.weight(0));
                 self.all.push(Topic {
-                    outline: (encoding == "json").then(|| Outline::declared_by(schema)),
+                    outline,
                     survey: Survey::new(decoder),
                     schema: schema.clone(),
                     metadata: BTreeSet::new(),
@@ -116,13 +139,13 @@ impl Routes {
     /// Takes a schema or a channel, and tells whether it was one.
     fn declare(&mut self, topics: &mut Topics, opcode: u8, body: &[u8]) -> bool {
         let is_declaration = matches!(opcode, op::SCHEMA | op::CHANNEL);
-        match is_declaration.then(|| mcap::parse_record(opcode, body)) {
-            Some(Ok(Record::Schema { header, data })) => {
+        match is_declaration.then(|| parse_record(opcode, body)) {
+            Some(Some(Record::Schema { header, data })) => {
                 let schema =
                     Schema { name: header.name, language: header.encoding, text: data.into() };
                 self.schemas.insert(header.id, schema);
             }
-            Some(Ok(Record::Channel(channel))) => {
+            Some(Some(Record::Channel(channel))) => {
                 let (id, none) = (usize::from(channel.id), Schema::default());
                 let schema = self.schemas.get(&channel.schema_id).unwrap_or(&none);
                 self.topic_of_channel.resize(self.topic_of_channel.len().max(id + 1), None);
@@ -151,9 +174,11 @@ impl Routes {
         // ROS 2 can compress each message by itself. CDR never begins with these bytes.
         if data.starts_with(&ZSTD_MAGIC) && topics[topic].encoding == "cdr" {
             decompressed.clear();
-            let limit = limits::SAMPLE_BYTES as u64;
+
             let decoder = zstd::Decoder::with_buffer(data);
-            if decoder.and_then(|decoder| decoder.take(limit).read_to_end(decompressed)).is_ok() {
+            let size = decoder
+                .and_then(|decoder| decoder.take(MESSAGE_BYTES as u64).read_to_end(decompressed));
+            if size.is_ok_and(|size| size < MESSAGE_BYTES) {
                 data = decompressed;
             }
         }

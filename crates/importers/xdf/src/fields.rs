@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use ca3_core::{Attribute, Field, Role, Type, Unit, units};
+use ca3_format::Distinct;
 
 use crate::header::{Header, lookup};
 use crate::survey::Source;
@@ -11,6 +12,9 @@ use crate::survey::Source;
 const DATA: &str = "data";
 /// With more runs than this the channels stay one field, and their units an attribute.
 const MAX_FIELDS: usize = 1024;
+/// Each attribute has a value for every channel. Those past this are only in the attached header.
+const MAX_ATTRIBUTES: usize = 256;
+const MAX_ATTRIBUTE_VALUES: usize = 1 << 22;
 
 type Channel = Vec<(String, String)>;
 
@@ -32,7 +36,8 @@ pub(crate) fn of(source: &Source) -> Vec<Field> {
     if runs.len() > MAX_FIELDS {
         runs = vec![&header.channels];
     }
-    let mut taken = HashSet::from([DATA.to_owned()]);
+    let mut taken = Distinct::default();
+    taken.claim(DATA);
     let mut first = 0;
     let fields = runs.into_iter().map(|run| {
         let name = match 2 * run.len() > header.channel_count {
@@ -65,7 +70,7 @@ fn unit(channel: &Channel, header: &Header) -> Option<Unit> {
 }
 
 /// A lone channel's label, else the type that the channels share, else the number of the first.
-fn run_name(run: &[Channel], first: usize, taken: &mut HashSet<String>) -> String {
+fn run_name(run: &[Channel], first: usize, taken: &mut Distinct) -> String {
     let name = match run {
         [only] => label(only),
         _ if run.iter().all(|channel| lookup(channel, "type") == lookup(&run[0], "type")) => {
@@ -74,9 +79,7 @@ fn run_name(run: &[Channel], first: usize, taken: &mut HashSet<String>) -> Strin
         _ => "",
     };
     let name = if name.is_empty() { format!("channel{first}") } else { name.to_owned() };
-    let mut names =
-        (1..).map(|number| if number == 1 { name.clone() } else { format!("{name}#{number}") });
-    names.find(|name| taken.insert(name.clone())).unwrap_or_default()
+    taken.claim(&name)
 }
 
 fn describe(mut field: Field, run: &[Channel], header: &Header) -> Field {
@@ -86,11 +89,11 @@ fn describe(mut field: Field, run: &[Channel], header: &Header) -> Field {
     let has_one_unit = run.iter().all(|channel| unit(channel, header) == unit(&run[0], header));
     field.unit = unit(&run[0], header).filter(|_| has_one_unit);
     let mut seen = HashSet::new();
-    for (name, _) in run.iter().flatten() {
-        if name != "label" && !(name == "unit" && has_one_unit) && seen.insert(name) {
-            field.attributes.push(attribute(name, run));
-        }
-    }
+    let names = run.iter().flatten().map(|(name, _)| name);
+    let names = names
+        .filter(|&name| name != "label" && !(name == "unit" && has_one_unit) && seen.insert(name));
+    let most = MAX_ATTRIBUTES.min(MAX_ATTRIBUTE_VALUES / run.len());
+    field.attributes = names.take(most).map(|name| attribute(name, run)).collect();
     field
 }
 

@@ -1,10 +1,16 @@
 //! The XML that describes a stream.
 
-use ca3_core::{Ratio, Scalar, limits};
+use ca3_core::{Ratio, Scalar};
+use ca3_format::limits;
 use roxmltree::{Document, Node};
 
 /// The elements of a header that say where a stream came from.
 const ORIGIN: [&str; 4] = ["name", "type", "source_id", "hostname"];
+
+/// Video over LSL has a channel for each byte of a picture.
+const MOST_CHANNELS: usize = limits::SAMPLE_BYTES / 16;
+/// A text that lies deeper in a channel's description, or under a longer name, is only in the XML.
+const LONGEST_NAME: usize = 256;
 
 /// What a stream's header says.
 pub(crate) struct Header {
@@ -25,6 +31,9 @@ pub(crate) struct Header {
 
 impl Header {
     pub fn parse(xml: &[u8]) -> Result<Self, String> {
+        if xml.len() > limits::DESCRIPTION_BYTES {
+            return Err(format!("it is over the limit of {} MiB", limits::DESCRIPTION_BYTES >> 20));
+        }
         let text = String::from_utf8_lossy(xml);
         let document = Document::parse(text.trim_end_matches('\0'));
         let value = |name: &str| match &document {
@@ -42,9 +51,10 @@ impl Header {
             other => return Err(format!("its channel format is {other:?}")),
         };
         let count = value("channel_count");
-        let channel_count = count.parse().ok().filter(|&count| count <= limits::SAMPLE_BYTES / 16);
-        let channel_count =
-            channel_count.ok_or_else(|| format!("its channel count is {count:?}"))?;
+        let channel_count = count.parse().ok().filter(|&count| count <= MOST_CHANNELS);
+        let channel_count = channel_count.ok_or_else(|| {
+            format!("its channel count is {count:?}, and the limit is {MOST_CHANNELS}")
+        })?;
         let rate = value("nominal_srate").replace(',', ".").parse().ok();
         let mut channels = document.as_ref().map(channels).unwrap_or_default();
         let problem = match &document {
@@ -107,11 +117,12 @@ fn channels(document: &Document<'_>) -> Vec<Vec<(String, String)>> {
 
 fn texts(channel: Node<'_, '_>) -> Vec<(String, String)> {
     let is_leaf = |node: &Node| node.is_element() && node.first_element_child().is_none();
-    let leaves = channel.descendants().skip(1).filter(is_leaf).map(|leaf| {
+    let leaves = channel.descendants().skip(1).filter(is_leaf).filter_map(|leaf| {
         let path = leaf.ancestors().take_while(|&node| node != channel);
-        let mut path: Vec<_> = path.map(|node| node.tag_name().name()).collect();
+        let mut path: Vec<_> = path.map(|node| node.tag_name().name()).take(LONGEST_NAME).collect();
         path.reverse();
-        (path.join("."), text_of(leaf))
+        let length: usize = path.iter().map(|name| name.len() + 1).sum();
+        (length <= LONGEST_NAME).then(|| (path.join("."), text_of(leaf)))
     });
     leaves.filter(|(_, text)| !text.is_empty()).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use ca3_format::{Notes, Result};
+use ca3_format::{Distinct, Error, Notes, Result, limits};
 
 use crate::chunks::{self, Chunk, Item, XdfFile, take};
 use crate::header::Header;
@@ -56,6 +56,10 @@ impl Survey {
                     if let Err(what) = survey.add(&chunk) {
                         *survey.unread.entry(what).or_default() += 1;
                     }
+if survey.sources.len() > limits::STREAMS {
+let problem = format!("it has more streams than the limit of {}", limits::STREAMS);
+return Err(Error::file(&file.path, problem));
+}
                 }
                 Item::Damage { start, end } => {
                     survey.sources.values_mut().for_each(|source| source.reader.interrupt());
@@ -125,20 +129,19 @@ impl Survey {
     fn name_streams(&mut self) {
         let mut sources: Vec<_> = self.sources.iter_mut().collect();
         sources.sort_by_key(|(_, source)| std::cmp::Reverse(source.count));
-        let mut taken = HashSet::new();
-        let mut clashes = Vec::new();
+        let (mut taken, mut names, mut clashes) = (HashSet::new(), Distinct::default(), Vec::new());
         for (number, source) in sources {
             source.name = match source.header.get("name") {
                 "" => format!("stream{number}"),
                 name => name.to_owned(),
             };
-            if !taken.insert(source.name.clone()) {
-                clashes.push(source);
+            match taken.insert(source.name.clone()) {
+                true => source.name = names.claim(&source.name),
+                false => clashes.push(source),
             }
         }
         for source in clashes {
-            let mut names = (2..).map(|number| format!("{}#{number}", source.name));
-            source.name = names.find(|name| taken.insert(name.clone())).unwrap_or_default();
+            source.name = names.claim(&source.name);
         }
     }
 }

@@ -3,7 +3,7 @@
 use mp4_atom::{Tfdt, Tfhd, Trex, Trun};
 
 use super::boxes::{Parsed, all, decode, is_whole, optional, required};
-use super::tables::{Collector, MOST_SAMPLES, Sample};
+use super::tables::{Collector, Sample};
 
 /// The sample is marked as no sync sample, or as depending on others.
 const NOT_SYNC: u32 = 0x0101_0000;
@@ -40,9 +40,7 @@ pub(super) fn unroll(
         offset = base;
         for run in all(part, b"trun") {
             let run: Trun = decode(run)?;
-            if run.samples.len() > MOST_SAMPLES {
-                return Err(format!("the fragment at byte {start} lists too many packets"));
-            }
+
             if let Some(distance) = run.data_offset {
                 offset = base.checked_add_signed(distance.into()).unwrap_or(u64::MAX);
             }

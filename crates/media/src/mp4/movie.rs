@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::ops::Range;
 use std::path::Path;
+use std::rc::Rc;
 
 use ca3_core::ByteSource;
 use mp4_atom::{Elst, Matrix, Mdhd, Mvhd, Tkhd, Trex};
@@ -144,7 +145,10 @@ fn top_level(file: &File, size: u64, path: &Path) -> Result<Vec<TopBox>> {
         if is_index && header.size > LARGEST_INDEX {
             return Err(Error::damaged(
                 path,
-                format!("the index at byte {start} is impossibly large"),
+                format!(
+                    "the index at byte {start} is over the limit of {} MiB",
+                    LARGEST_INDEX >> 20
+                ),
             ));
         }
         if is_index || header.kind == *b"uuid" {
@@ -163,6 +167,7 @@ fn read_index(index: &[u8], file_size: u64, is_fragmented: bool) -> Parsed<Track
         return Err("its moov box is broken".into());
     }
     let movie_timescale = required::<Mvhd>(index)?.timescale;
+    let samples_in_file = Rc::default();
     let read_track = |track: &[u8]| {
         let header: Tkhd = required(track)?;
         let media = container(track, b"mdia")?;
@@ -179,7 +184,7 @@ fn read_index(index: &[u8], file_size: u64, is_fragmented: bool) -> Parsed<Track
         let entries: Vec<_> = boxes::children(entries).map(|entry| entry.whole.to_vec()).collect();
 
         let is_external = is_external(information);
-        let mut collector = Collector::new(file_size);
+        let mut collector = Collector::new(file_size, Rc::clone(&samples_in_file));
         if !is_external {
             let sound = entries.first().filter(|_| &handler == b"soun");
             tables::unroll(table, sound.map(Vec::as_slice), &mut collector)?;

@@ -1,17 +1,19 @@
 //! The sample tables of a track, unrolled.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io;
 use std::iter::repeat_n;
+use std::rc::Rc;
 
-use ca3_core::ByteSource;
+use ca3_core::{ByteSource, limits};
 use mp4_atom::{Co64, Ctts, Stco, Stsc, Stss, Stsz, StszSamples, Stts};
 
 use super::boxes::{Parsed, optional, required};
 use super::entry;
 
-/// No real track is this long: it would be two weeks of video at 50 frames a second.
-pub(super) const MOST_SAMPLES: usize = 1 << 26;
+/// In all tracks of a file. It would be six days of video at 30 frames a second.
+const MOST_SAMPLES: usize = 1 << 24;
 
 /// One packet of a track.
 #[derive(Debug, Clone, Copy)]
@@ -47,11 +49,13 @@ pub(super) struct Collector {
     pub clock: i64,
     file_size: u64,
     total_size: u64,
+    /// The samples in all tracks of the file so far.
+    in_file: Rc<Cell<usize>>,
 }
 
 impl Collector {
-    pub fn new(file_size: u64) -> Self {
-        Self { samples: Vec::new(), clock: 0, file_size, total_size: 0 }
+    pub fn new(file_size: u64, in_file: Rc<Cell<usize>>) -> Self {
+        Self { samples: Vec::new(), clock: 0, file_size, total_size: 0, in_file }
     }
 
     /// Adds a sample whose `time` is counted from its decode time.
@@ -61,8 +65,17 @@ impl Collector {
             return Err(format!("packet {number} lies beyond its end at byte {}", self.file_size));
         }
         self.total_size += u64::from(sample.size.max(1));
-        if number == MOST_SAMPLES || self.total_size > self.file_size {
+        if self.total_size > self.file_size {
             return Err("it lists more packets than it can hold".into());
+        }
+        if self.in_file.replace(self.in_file.get() + 1) == MOST_SAMPLES {
+            return Err(format!("it lists more packets than the limit of {MOST_SAMPLES}"));
+        }
+        if sample.size as usize > limits::SAMPLE_BYTES {
+            return Err(format!(
+                "packet {number} is over the limit of {} MiB",
+                limits::SAMPLE_BYTES >> 20
+            ));
         }
         if self.clock.unsigned_abs() > 1 << 61 {
             return Err(format!("packet {number} has an impossible time"));

@@ -6,7 +6,7 @@ use std::io::Cursor;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use ca3_core::{Ratio, Role, Stream, Unit};
-use ca3_format::{AtPath, Result, inside};
+use ca3_format::{Result, inside, limits};
 use ca3_media::{FrameBatch, image_stream, raw_image_stream};
 use tiff::decoder::{Decoder, DecodingResult};
 
@@ -89,7 +89,7 @@ impl Import<'_> {
         match present("path").and_then(|paths| paths.as_string_opt::<i32>()) {
             Some(paths) => {
                 let path = inside(&self.dataset.root, paths.value(row))?;
-                Ok(Some(std::fs::read(&path).at(&path)?.into()))
+                Ok(Some(limits::read_whole(&path, limits::SAMPLE_BYTES, "an image")?.into()))
             }
             None if column.is_null(row) || column.as_struct_opt().is_some() => Ok(None),
             None => Err(self.table.error(format!("an image feature holds {}", column.data_type()))),

@@ -8,7 +8,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, UInt64Array};
 use ca3_core::{Ratio, Sink, Stream};
-use ca3_format::{AtPath, Error, Notes, Result, first_bytes};
+use ca3_format::{AtPath, Error, Notes, Result, first_bytes, limits};
 use ca3_hdf5_io::{Dataset, Group};
 use ca3_media::{FrameBatch, Track, VideoFile, image_stream};
 
@@ -157,8 +157,10 @@ impl Video {
             notes.lose(Error::file(path, "it is no video, JPEG or PNG").to_string());
             return Ok(0);
         }
-        let (image, (_, ticks, seconds)) =
-            (std::fs::read(path).at(path)?, self.timed(frame..frame.saturating_add(1))?);
+        let (image, (_, ticks, seconds)) = (
+            limits::read_whole(path, limits::SAMPLE_BYTES, "an image")?,
+            self.timed(frame..frame.saturating_add(1))?,
+        );
         let Some(&tick) = ticks.first() else { return Ok(0) };
         let stream = image_stream("", CLOCK, Ratio::NANOSECOND, &image).at(path)?;
         let camera = self.camera(at, stream, camera, sink)?;

@@ -171,7 +171,7 @@ impl Lister<'_> {
             None if is_address => Err(Error::file(
                 self.folder,
                 format!(
-                    "it is a view of {path:?}, which lies outside it. Link or copy that dataset's \
+                    "it is a view of {path:?}, which lies outside it. Copy that dataset's \
                      objects folder into it, or write the view out with materialize()"
                 ),
             )),

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ca3_core::{Ratio, Stream};
-use ca3_format::{AtPath, Error, Result};
+use ca3_format::{AtPath, Error, Result, limits};
 use ca3_media::{FrameBatch, image_stream};
 
 use super::Target;
@@ -32,7 +32,7 @@ impl Images {
         let Some(first_file) = self.files.first() else { return Ok(()) };
         let (name, clock) = (target.name, target.clock);
         let read = |file: &Path| {
-            let bytes = std::fs::read(file).at(file)?;
+            let bytes = limits::read_whole(file, limits::SAMPLE_BYTES, "an image")?;
             let tick = self.rate.map_or(Ratio::NANOSECOND, Ratio::inverse);
             let stream =
                 image_stream(name, &clock.name, tick, &bytes).ok().filter(|_| is_whole(&bytes));

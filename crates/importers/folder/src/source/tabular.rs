@@ -189,8 +189,8 @@ impl Tabular {
 
     fn batch(&self, block: &Block<'_>) -> Result<Batch> {
         let mut values: Vec<_> =
-            self.fields.iter().map(|source| Values::new(source, block.line_count())).collect();
-        let (mut ticks, mut ends) = (Vec::with_capacity(block.line_count()), Vec::new());
+            self.fields.iter().map(|source| Values::new(source, block.likely_rows())).collect();
+        let (mut ticks, mut ends) = (Vec::with_capacity(block.likely_rows()), Vec::new());
         block.rows(|_, row| {
             let tick = self.start_reader().map_or(Ok(0), |reader| reader.read(row))?;
             if let RowTimes::Intervals(_, reader) = &self.times {

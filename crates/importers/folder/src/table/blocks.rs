@@ -22,9 +22,9 @@ pub struct Block<'a> {
 }
 
 impl Block<'_> {
-    /// No fewer than its rows.
-    pub fn line_count(&self) -> usize {
-        self.lines
+    /// The rows to make room for. Empty lines in a wide table must not count in full.
+    pub fn likely_rows(&self) -> usize {
+        self.lines.min(self.text.len() / self.table.layout.headings.len().max(1) + 1)
     }
 
     /// Calls `visit` with each row's line and exactly one cell per column. A problem that it returns is
@@ -103,7 +103,10 @@ impl<'a> Blocks<'a> {
                 0 if !self.has_more => return Ok(None),
                 0 if wanted < LONGEST_ROW => wanted *= 2,
                 0 => {
-                    let problem = "the row does not end. Close its quote, or remove it";
+                    let problem = format!(
+                        "the row does not end within the limit of {} MiB. Close its quote, or remove it",
+                        LONGEST_ROW >> 20
+                    );
                     return Err(self.table.error_at(self.line, problem));
                 }
                 end => break end,
@@ -166,7 +169,7 @@ impl Table {
         mut take: impl FnMut(Vec<T>) + Send,
     ) -> Result<()> {
         let parse = |block: &Block<'_>| {
-            let mut values = Vec::with_capacity(block.line_count());
+            let mut values = Vec::with_capacity(block.likely_rows());
             block.rows(|_, row| read(row).map(|value| values.push(value)))?;
             Ok(values)
         };

@@ -53,15 +53,19 @@ impl Row {
             return names;
         }
         // In `time [s] x [m]`, a unit belongs to the name before it.
-        let mut joined: Vec<String> = Vec::new();
+        let (mut joined, mut open_brackets) = (Vec::<String>::new(), 0);
         for name in names.into_iter().filter(|name| !name.is_empty()) {
-            let is_open =
-                |text: &str| text.matches(['[', '(']).count() > text.matches([']', ')']).count();
+            let opened = name.matches(['[', '(']).count() as isize
+                - name.matches([']', ')']).count() as isize;
             match joined.last_mut() {
-                Some(last) if name.starts_with(['[', '(']) || is_open(last) => {
-                    *last = format!("{last} {name}");
+                Some(last) if name.starts_with(['[', '(']) || open_brackets > 0 => {
+                    last.extend([" ", name.as_str()]);
+                    open_brackets += opened;
                 }
-                _ => joined.push(name),
+                _ => {
+                    joined.push(name);
+                    open_brackets = opened;
+                }
             }
         }
         joined

@@ -16,7 +16,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 pub use ca3_format::heading;
-use ca3_format::{Error, Notes, Result};
+use ca3_format::{Error, Notes, Result, limits};
 use encoding_rs::{Encoding, WINDOWS_1252};
 
 pub use self::blocks::Block;
@@ -49,7 +49,15 @@ impl Table {
                 break;
             }
         }
-        Ok(Layout::find(&head).map(|layout| Self { path: path.to_owned(), encoding, layout }))
+        let Some(layout) = Layout::find(&head) else { return Ok(None) };
+        let (columns, limit) = (layout.headings.len(), limits::FIELDS);
+        if columns > limit {
+            return Err(Error::file(
+                path,
+                format!("its {columns} columns are over the limit of {limit}"),
+            ));
+        }
+        Ok(Some(Self { path: path.to_owned(), encoding, layout }))
     }
 
     pub fn headings(&self) -> &[Heading] {

@@ -8,9 +8,13 @@ mod ros;
 mod tagged;
 pub(crate) mod wire;
 
-use ca3_core::{Scalar, limits};
+use ca3_core::Scalar;
+use ca3_format::limits;
 
 use crate::schema::{self, Message, Schema};
+
+/// The most that one message becomes when it is decompressed or decoded.
+pub(crate) const MESSAGE_BYTES: usize = limits::SAMPLE_BYTES / 2;
 
 /// Why a message does not fit its schema.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -24,6 +28,8 @@ const WRONG_TYPE: Misfit = Misfit("a member has another type than in the schema"
 pub(crate) struct Row {
     bytes: Vec<u8>,
     ends: Vec<usize>,
+    /// The most bytes that this message may become.
+    limit: usize,
 }
 
 impl Row {
@@ -81,9 +87,11 @@ impl Row {
     /// Members that take no bytes in a message take some here, so a short message could fill the memory.
     #[inline]
     fn check_size(&self) -> Result<(), Misfit> {
-        match self.bytes.len() < limits::SAMPLE_BYTES / 2 {
+        match self.bytes.len() < self.limit {
             true => Ok(()),
-            false => Err(Misfit("it is too large when decoded")),
+            false => Err(Misfit(
+                "decoded, it is over the limit of 256 MiB, or of 1 MiB and 1024 times its size",
+            )),
         }
     }
 }
@@ -104,6 +112,12 @@ enum Method {
 impl Decoder {
     /// The decoder of a binary encoding, or why there can be none.
     pub fn new(encoding: &str, schema: &Schema) -> Result<Self, String> {
+        if schema.text.len() > limits::DESCRIPTION_BYTES {
+            return Err(format!(
+                "its schema is over the limit of {} MiB",
+                limits::DESCRIPTION_BYTES >> 20
+            ));
+        }
         let ros = |is_cdr| {
             let message = schema::ros::parse(schema)?;
             Ok::<_, String>((Method::Ros(ros::Program::new(&message, is_cdr)), message))
@@ -133,6 +147,7 @@ impl Decoder {
     pub fn decode(&mut self, data: &[u8], row: &mut Row) -> Result<(), Misfit> {
         row.bytes.clear();
         row.ends.clear();
+        row.limit = data.len().saturating_mul(1024).saturating_add(1 << 20).min(MESSAGE_BYTES);
         self.found.clear();
         let mut walk = tagged::Walk { data, row, found: &mut self.found };
         match &self.method {

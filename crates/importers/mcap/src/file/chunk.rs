@@ -17,12 +17,18 @@ pub(super) struct Unpacker {
 impl Unpacker {
     /// The records of a chunk, or what is wrong with it.
     pub fn whole<'a>(&'a mut self, body: &'a [u8]) -> Result<&'a [u8], String> {
-        let Ok(Record::Chunk { header, data: std::borrow::Cow::Borrowed(data) }) =
-            mcap::parse_record(op::CHUNK, body)
+        let Some(Record::Chunk { header, data: std::borrow::Cow::Borrowed(data) }) =
+            super::parse_record(op::CHUNK, body)
         else {
             return Err("has a damaged header".into());
         };
-        let size = header.uncompressed_size.min(limits::CHUNK_BYTES as u64);
+        let size = header.uncompressed_size;
+        if size > limits::CHUNK_BYTES as u64 {
+            return Err(format!(
+                "is over the limit of {} MiB when decompressed",
+                limits::CHUNK_BYTES >> 20
+            ));
+        }
         self.records.clear();
         let records = match header.compression.as_str() {
             "" => Ok(data),

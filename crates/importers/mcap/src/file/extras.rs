@@ -3,17 +3,16 @@
 use std::collections::{BTreeMap, HashSet};
 
 use ca3_core::{Attachment, Hash, Sink};
-use ca3_format::{Notes, Result};
+use ca3_format::{Distinct, Notes, Result};
 use mcap::records::{Record, op};
 
 use super::Bag;
 use super::rosbag::Description;
-use crate::names::Names;
 
 #[derive(Default)]
 pub(crate) struct Extras {
     seen: HashSet<Hash>,
-    names: Names,
+    names: Distinct,
     metadata: Vec<(String, String)>,
     custom_data: BTreeMap<String, String>,
     /// How many records were left behind, by what they are.
@@ -29,10 +28,8 @@ impl Extras {
         if ![op::ATTACHMENT, op::METADATA].contains(&opcode) || !self.seen.insert(Hash::of(body)) {
             return Ok(());
         }
-        // The parser takes it for granted that an attachment has room for its checksum.
-        let padded = [body, &[0; 4]].concat();
-        match mcap::parse_record(opcode, &padded) {
-            Ok(Record::Attachment { header, data, .. }) => {
+        match super::parse_record(opcode, body) {
+            Some(Record::Attachment { header, data, .. }) => {
                 let name = self.names.claim(&header.name);
                 for (key, time) in
                     [("log_time", header.log_time), ("create_time", header.create_time)]
@@ -43,7 +40,7 @@ impl Extras {
                 }
                 sink.add_attachment(Attachment::new(name, header.media_type), &data)?;
             }
-            Ok(Record::Metadata(mut record)) => {
+            Some(Record::Metadata(mut record)) => {
                 let is_rosbag = record.name == "rosbag2";
                 if is_rosbag && let Some(text) = record.metadata.remove("serialized_metadata") {
                     self.custom_data.extend(Description::parse(&text).custom_data);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ca3_format::{AtPath, Error, Result, first_bytes};
+use ca3_format::{AtPath, Error, Result, first_bytes, limits};
 
 use super::rosbag::Description;
 use super::{Bag, Part};
@@ -60,9 +60,9 @@ fn contents(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
 }
 
 fn described_bag(folder: &Path, mut parts: Vec<PathBuf>) -> Result<Bag> {
-    let path = folder.join(DESCRIPTION);
-    let Description { files, custom_data } =
-        Description::parse(&String::from_utf8_lossy(&std::fs::read(&path).at(&path)?));
+    let text =
+        limits::read_whole(&folder.join(DESCRIPTION), limits::DESCRIPTION_BYTES, "a description")?;
+    let Description { files, custom_data } = Description::parse(&String::from_utf8_lossy(&text));
     if parts.is_empty() {
         let problem = match files.iter().any(|file| file.contains(".db3")) {
             true => {

@@ -3,6 +3,7 @@
 mod chunk;
 mod extras;
 mod folder;
+mod parse;
 mod records;
 mod rosbag;
 
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 
 pub(crate) use extras::Extras;
 pub(crate) use folder::{find_bag, is_bag};
+pub(crate) use parse::parse_record;
 pub(crate) use records::{Part, ZSTD_MAGIC};
 
 /// The files of one recording.

@@ -84,11 +84,18 @@ impl Part {
                     break;
                 }
                 Next::Cut(opcode) => {
+                    let note = match body.len() as u64 {
+                        UNCLOSED_BYTES => format!(
+                            ", or that is over the limit of {} MiB",
+                            limits::CHUNK_BYTES >> 20
+                        ),
+                        _ => String::new(),
+                    };
                     if opcode == op::CHUNK {
                         split(unpacker.start(&body), visit)?;
                     }
                     lose(format!(
-                        "it is cut off or damaged in the record at byte {offset}; the whole \
+                        "it is cut off or damaged in the record at byte {offset}{note}; the whole \
                          messages before the cut were read, and any after it are lost"
                     ));
                     break;
@@ -166,7 +173,9 @@ impl Part {
         else {
             return None;
         };
-        let Ok(Record::Header(header)) = mcap::parse_record(op::HEADER, &body) else { return None };
+        let Some(Record::Header(header)) = super::parse_record(op::HEADER, &body) else {
+            return None;
+        };
         Some(header.profile)
     }
 

@@ -1,6 +1,10 @@
 //! The description that ROS 2 writes of a bag, in `metadata.yaml` and in a metadata record.
 
-use yaml_rust2::{Yaml, YamlLoader};
+use std::collections::HashMap;
+
+use ca3_format::limits;
+use yaml_rust2::parser::Parser;
+use yaml_rust2::{Event, Yaml, YamlLoader};
 
 const ROOT_KEY: &str = "rosbag2_bagfile_information";
 
@@ -19,7 +23,11 @@ impl Description {
 
     /// An empty description for what cannot be read: the files themselves hold everything.
     pub fn parse(text: &str) -> Self {
-        let documents = YamlLoader::load_from_str(text).unwrap_or_default();
+        let documents = if is_bounded(text) {
+            YamlLoader::load_from_str(text).unwrap_or_default()
+        } else {
+            Vec::new()
+        };
         let Some(document) = documents.first() else { return Self::default() };
         let root = if document[ROOT_KEY].is_badvalue() { document } else { &document[ROOT_KEY] };
         let paths = root["relative_file_paths"].as_vec().into_iter().flatten();
@@ -31,6 +39,36 @@ impl Description {
             custom_data: entries.filter_map(|(key, value)| plain(key).zip(plain(value))).collect(),
         }
     }
+}
+
+/// Whether the loader can take a text. It recurses, and copies what an anchor or an alias stands for, so
+/// a few lines can overflow the stack or fill the memory.
+fn is_bounded(text: &str) -> bool {
+    const NODE_BYTES: usize = 64;
+    const MOST_BYTES: usize = 8 * limits::DESCRIPTION_BYTES;
+    let mut parser = Parser::new_from_str(text);
+    let (mut open, mut anchored, mut bytes) = (Vec::new(), HashMap::new(), 0);
+    while bytes <= MOST_BYTES && open.len() <= limits::NESTING {
+        let Ok((event, _)) = parser.next_token() else { break };
+        let before = bytes;
+        bytes += NODE_BYTES;
+        match event {
+            Event::StreamEnd => return true,
+            Event::Scalar(value, _, anchor, _) => {
+                bytes += value.len();
+                anchored.insert(anchor, bytes - before);
+            }
+            Event::Alias(anchor) => bytes += anchored.get(&anchor).copied().unwrap_or(0),
+            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
+                open.push((anchor, before))
+            }
+            Event::SequenceEnd | Event::MappingEnd => {
+                anchored.extend(open.pop().map(|(anchor, start)| (anchor, bytes - start)));
+            }
+            _ => {}
+        }
+    }
+    false
 }
 
 fn plain(value: &Yaml) -> Option<String> {

@@ -1,9 +1,9 @@
 //! Turns a message type into the fields of a stream.
 
 use ca3_core::{Field, Role, Scalar, Type, Unit};
+use ca3_format::Distinct;
 
 use super::{Form, Member, Message, Shape, standard_name, units};
-use crate::names::Names;
 
 /// The fields of a message, in the order in which a decoder fills a row. Nested messages become dotted
 /// names, except inside lists.
@@ -36,7 +36,7 @@ fn flatten(message: &Message, prefix: &str, fields: &mut Vec<Field>) {
 }
 
 fn distinct(mut fields: Vec<Field>) -> Vec<Field> {
-    let mut names = Names::default();
+    let mut names = Distinct::default();
     fields.iter_mut().for_each(|field| field.name = names.claim(&field.name));
     fields
 }

@@ -4,9 +4,10 @@
 use std::ops::Range;
 
 use ca3_core::Scalar;
+use ca3_format::limits;
 use serde_json::Value;
 
-use super::{Budget, Member, Message, Schema, Shape};
+use super::{Budget, MAX_NAME, MEMBER_BYTES, Member, Message, Schema, Shape};
 use crate::decode::Misfit;
 use crate::decode::json_text::{self, Kind};
 
@@ -32,9 +33,19 @@ pub(crate) struct Outline {
     item: Option<Box<Outline>>,
 }
 
+/// The one choice that is not null.
+fn only(choices: &Value) -> Option<&Value> {
+    let is_null = |node: &Value| node == "null" || node["type"] == "null";
+    let mut others = choices.as_array()?.iter().filter(|choice| !is_null(choice));
+    others.next().filter(|_| others.next().is_none())
+}
+
 impl Outline {
     /// What a schema says, as far as it can be read.
     pub fn declared_by(schema: &Schema) -> Self {
+        if schema.text.len() > limits::DESCRIPTION_BYTES {
+            return Self::default();
+        }
         let root = serde_json::from_slice(&schema.text).unwrap_or(Value::Null);
         let mut outline = Self::from_schema(&root, &root, 0, &mut Budget::default());
         outline.title.clone_from(&schema.name);
@@ -43,20 +54,17 @@ impl Outline {
     }
 
     fn from_schema(node: &Value, root: &Value, depth: usize, budget: &mut Budget) -> Self {
-        if budget.spend(depth).is_err() {
+        let title = node["title"].as_str().unwrap_or_default();
+        if budget.spend(title, depth).is_err() {
             return Self::default();
         }
-        let is_null = |node: &Value| node == "null" || node["type"] == "null";
-        let only = |choices: &'_ Value| {
-            let mut others = choices.as_array()?.iter().filter(|choice| !is_null(choice));
-            others.next().filter(|_| others.next().is_none()).cloned()
-        };
+
         let target = node["$ref"].as_str().and_then(|path| root.pointer(path.strip_prefix('#')?));
         let choice = ["anyOf", "oneOf", "allOf"].iter().find_map(|key| only(&node[key]));
-        if let Some(inner) = target.or(choice.as_ref()) {
+        if let Some(inner) = target.or(choice) {
             return Self::from_schema(inner, root, depth + 1, budget);
         }
-        let declared = match only(&node["type"]).as_ref().unwrap_or(&node["type"]).as_str() {
+        let declared = match only(&node["type"]).unwrap_or(&node["type"]).as_str() {
             Some("boolean") => Some(Kind::Bool),
             Some("integer") => Some(Kind::Integer),
             Some("number") => Some(Kind::Float),
@@ -68,13 +76,24 @@ impl Outline {
         let mut inner = |node| Self::from_schema(node, root, depth + 1, budget);
         let properties = node["properties"].as_object().into_iter().flatten();
         Self {
-            title: node["title"].as_str().unwrap_or_default().to_owned(),
+            title: title.to_owned(),
             declared,
             is_base64: node["contentEncoding"] == "base64",
-            members: properties.map(|(name, node)| (name.clone(), inner(node))).collect(),
+            members: properties
+                .filter(|(name, _)| name.len() <= MAX_NAME)
+                .map(|(name, node)| (name.clone(), inner(node)))
+                .collect(),
             item: node.get("items").map(|node| Box::new(inner(node))),
             ..Self::default()
         }
+    }
+
+    /// About the memory that it takes as fields, whose names begin with `prefix` bytes.
+    pub fn weight(&self, prefix: usize) -> usize {
+        let members = self.members.iter().map(|(name, member)| member.weight(prefix + name.len()));
+        MEMBER_BYTES
+            + prefix
+            + members.chain(self.item.iter().map(|item| item.weight(prefix))).sum::<usize>()
     }
 
     /// Puts the members in the order of the schema's text, which a parsed object has forgotten.
@@ -199,6 +218,7 @@ impl Outline {
         if members.iter().all(|member| rank(member).is_some()) {
             members.sort_by_key(rank);
         }
-        (members.len() <= MAX_KEYS).then(|| Message::new(&self.title, members))
+        let has_long_key = members.iter().any(|member| member.name.len() > MAX_NAME);
+        (members.len() <= MAX_KEYS && !has_long_key).then(|| Message::new(&self.title, members))
     }
 }

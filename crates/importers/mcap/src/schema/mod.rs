@@ -14,6 +14,10 @@ use ca3_core::{Scalar, limits};
 const MAX_DEPTH: usize = limits::NESTING;
 /// The most members in a schema once every nested type is written out.
 const MAX_MEMBERS: usize = 50_000;
+/// The most bytes in the name of a member or a type, which writing out repeats.
+const MAX_NAME: usize = 512;
+/// About the memory that a member takes in a decoder and as a field, without its name.
+const MEMBER_BYTES: usize = 512;
 
 /// A schema as the file states it. All is empty for a channel that has none.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -64,6 +68,20 @@ pub(crate) struct Message {
 impl Message {
     pub fn new(name: impl Into<String>, members: Vec<Member>) -> Self {
         Self { name: name.into(), form: Form::of(&members), members }
+    }
+
+    /// About the memory that it takes as fields, whose names begin with `prefix` bytes.
+    pub fn weight(&self, prefix: usize) -> usize {
+        let weight = |member: &Member| {
+            let (mut shape, name) = (&member.shape, prefix + member.name.len());
+            while let Shape::Array(_, item) | Shape::List(item) = shape {
+                shape = item;
+            }
+            MEMBER_BYTES
+                + name
+                + if let Shape::Message(inner) = shape { inner.weight(name) } else { 0 }
+        };
+        self.members.iter().map(weight).sum()
     }
 }
 
@@ -151,11 +169,21 @@ pub(crate) fn standard_name(name: &str) -> &str {
 struct Budget(usize);
 
 impl Budget {
-    fn spend(&mut self, depth: usize) -> Result<(), String> {
+    fn spend(&mut self, name: &str, depth: usize) -> Result<(), String> {
         self.0 += 1;
         match self.0 > MAX_MEMBERS || depth > MAX_DEPTH {
-            true => Err("its schema is too large or nested too deeply".into()),
-            false => Ok(()),
+            true => Err(format!(
+                "its schema is too large: the limits are {MAX_MEMBERS} members and {MAX_DEPTH} levels"
+            )),
+            false => short(name).map(drop),
         }
+    }
+}
+
+/// A name that is within the limit.
+fn short(name: &str) -> Result<&str, String> {
+    match name.len() > MAX_NAME {
+        true => Err(format!("a name in its schema is over the limit of {MAX_NAME} bytes")),
+        false => Ok(name),
     }
 }

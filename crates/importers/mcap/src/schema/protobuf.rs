@@ -46,6 +46,9 @@ fn collect<'a>(
     depth: usize,
     types: &mut Types<'a>,
 ) {
+    if scope.len() + message.text(1).len() > super::MAX_NAME {
+        return;
+    }
     let name = format!("{scope}.{}", message.text(1)).trim_start_matches('.').to_owned();
     for nested in message.children(3).filter(|_| depth < super::MAX_DEPTH) {
         collect(nested, &name, presence, depth + 1, types);
@@ -99,7 +102,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn member(&mut self, field: Descriptor<'a>, presence: bool) -> Result<Member, String> {
-        self.budget.spend(self.open.len())?;
+        self.budget.spend(field.text(1), self.open.len())?;
         let kind = field.number(5).unwrap_or_default();
         let scalar = |scalar, wire| (Shape::Scalar(scalar), wire);
         let (shape, wire) = match kind {

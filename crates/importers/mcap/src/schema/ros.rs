@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use ca3_core::Scalar;
 
-use super::{Budget, Member, Message, Schema, Shape, ros_idl, ros_msg};
+use super::{Budget, Member, Message, Schema, Shape, ros_idl, ros_msg, short};
 
 /// Message types by `package/Name`.
 pub(super) type Definitions = HashMap<String, Vec<(String, Declared)>>;
@@ -51,7 +51,7 @@ struct Resolver<'a> {
 
 impl Resolver<'_> {
     fn message(&mut self, name: &str, depth: usize) -> Result<Message, String> {
-        let Some(declared) = self.definitions.get(name) else {
+        let Some(declared) = self.definitions.get(short(name)?) else {
             // Some writers take these two as built in.
             return match name {
                 "builtin_interfaces/Time" | "builtin_interfaces/Duration" => {
@@ -61,7 +61,7 @@ impl Resolver<'_> {
             };
         };
         let members = declared.iter().map(|(name, declared)| {
-            self.budget.spend(depth)?;
+            self.budget.spend(name, depth)?;
             Ok(Member::new(name, self.shape(declared, depth)?))
         });
         Ok(Message::new(name, members.collect::<Result<_, String>>()?))

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use ca3_core::Scalar;
 
 use super::ros::{Declared, Definitions, FILLER, WIDE_STRING, canonical, sized_scalar};
-use super::{MAX_DEPTH, Shape};
+use super::{MAX_DEPTH, Shape, short};
 
 pub(super) fn parse(text: &str) -> Result<Definitions, String> {
     let is_idl =
@@ -90,7 +90,7 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn next(&mut self) -> Result<&'a str, String> {
-        self.tokens.next().ok_or_else(|| "its schema ends early".into())
+        short(self.tokens.next().ok_or("its schema ends early")?)
     }
 
     fn take(&mut self, token: &str) -> bool {
@@ -105,8 +105,10 @@ impl<'a> Parser<'a> {
     }
 
     fn skip_past(&mut self, token: &str) -> Result<(), String> {
-        while self.next()? != token {}
-        Ok(())
+        self.tokens
+            .find(|&next| next == token)
+            .map(drop)
+            .ok_or_else(|| "its schema ends early".into())
     }
 
     fn qualified(&self, name: &str) -> String {

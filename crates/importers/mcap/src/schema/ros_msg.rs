@@ -2,8 +2,8 @@
 
 use ca3_core::Scalar;
 
-use super::Shape;
 use super::ros::{Declared, Definitions, FILLER, WIDE_STRING, canonical, sized_scalar, time};
+use super::{Shape, short};
 
 pub(super) fn parse(root: &str, text: &str, is_ros1: bool) -> Result<Definitions, String> {
     let mut definitions = Definitions::new();
@@ -14,7 +14,7 @@ pub(super) fn parse(root: &str, text: &str, is_ros1: bool) -> Result<Definitions
             let finished = std::mem::replace(&mut name, canonical(next.trim()));
             definitions.entry(finished).or_insert(std::mem::take(&mut members));
         } else if !line.chars().all(|letter| letter == '=') {
-            let package = name.split('/').next().unwrap_or_default();
+            let package = short(&name)?.split('/').next().unwrap_or_default();
             members.extend(member(line, package, is_ros1)?);
         }
     }

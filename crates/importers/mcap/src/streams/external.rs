@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use ca3_core::{Field, Ratio, Scalar, Sink, Type};
-use ca3_format::{AtPath, Notes, Result};
+use ca3_format::{AtPath, Distinct, Notes, Result};
 use ca3_media::{Track, TrackKind, VideoFile};
 
 use super::clocks::LOG;
 use super::timing::Moment;
 use crate::decode::{Row, packed};
-use crate::names::Names;
 use crate::schema::fields;
 
 /// Matroska rounds times to the millisecond.
@@ -48,7 +47,7 @@ impl MediaReferences {
         &self,
         topic: &str,
         folder: &Path,
-        names: &mut Names,
+        names: &mut Distinct,
         sink: &mut dyn Sink,
         notes: &mut Notes,
     ) -> Result<Vec<PathBuf>> {
@@ -131,7 +130,7 @@ fn write_track(
     topic: &str,
     frames: &[(i64, i64)],
     path: &Path,
-    names: &mut Names,
+    names: &mut Distinct,
     sink: &mut dyn Sink,
 ) -> Result<()> {
     // A frame takes its message's time. One without a message keeps its distance from the nearest that

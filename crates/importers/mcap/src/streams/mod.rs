@@ -19,7 +19,7 @@ mod transforms;
 use std::path::{Path, PathBuf};
 
 use ca3_core::{Attachment, Sink};
-use ca3_format::{Notes, Result};
+use ca3_format::{Distinct, Notes, Result};
 
 use self::camera::Camera;
 use self::clocks::{Clocks, LOG};
@@ -31,13 +31,12 @@ use self::survey::{Meaning, Typed};
 use self::table::Table;
 pub(crate) use self::timing::Moment;
 use crate::decode::Row;
-use crate::names::Names;
 use crate::topics::Topic;
 
 /// The streams of every topic, by the topic's position.
 pub(crate) struct Writers {
     topics: Vec<TopicWriter>,
-    names: Names,
+    names: Distinct,
 }
 
 #[derive(Default)]

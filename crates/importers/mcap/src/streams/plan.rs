@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use ca3_core::{Encoding, Ratio, Stream};
-use ca3_format::Notes;
+use ca3_format::{Distinct, Notes};
 
 use super::calibration;
 use super::camera::{Camera, CameraPlan};
@@ -12,7 +12,6 @@ use super::survey::{Meaning, Typed};
 use super::table::{Table, TablePlan};
 use super::timing::Timing;
 use super::transforms::Link;
-use crate::names::Names;
 use crate::topics::Topic;
 
 /// What a stream takes from its topic's messages.
@@ -37,7 +36,7 @@ pub(super) struct Draft<'a> {
 pub(super) struct Plan<'a> {
     pub drafts: Vec<Draft<'a>>,
     pub frames: FrameTree,
-    pub names: Names,
+    pub names: Distinct,
     /// The links of all TF topics: the topic's position and its stream name, then the link's position.
     links: Vec<(usize, String, usize, &'a Link)>,
 }
