@@ -27,6 +27,8 @@ pub(super) enum Pictures {
         height: u32,
         format: &'static str,
         is_depth: bool,
+        /// Whether each colour is a plane of its own, as PyTorch keeps images.
+        is_planar: bool,
     },
     /// JPEG or PNG files, perhaps padded with zeros, with the first of them.
     Encoded(Vec<u8>),
@@ -54,7 +56,11 @@ impl Pictures {
         let path = item.path().to_lowercase();
         let (is_named, is_depth) =
             (PICTURE_WORDS.iter().any(|word| path.contains(word)), path.contains("depth"));
-        let (height, width, channels) = match item.ty.shape()[..] {
+        let shape = item.ty.shape();
+        let is_planar =
+            is_named && matches!(shape[..], [3, height, width] if height.min(width) >= SMALLEST);
+        let (height, width, channels) = match shape[..] {
+            [channels, height, width] if is_planar => (height, width, channels),
             [height, width] => (height, width, 1),
             [height, width, channels] => (height, width, channels),
             _ => return None,
@@ -80,7 +86,7 @@ impl Pictures {
             (Scalar::F32, 1) if is_depth && is_large => "grayf32le",
             _ => return None,
         };
-        Some(Self::Raw { width, height, format, is_depth: is_depth && channels == 1 })
+        Some(Self::Raw { width, height, format, is_depth: is_depth && channels == 1, is_planar })
     }
 
     /// Adds the camera with its first `rows` pictures.
@@ -96,7 +102,7 @@ impl Pictures {
         let tick = times.tick_and_column().0;
         let mut stream = match *self {
             Self::Encoded(ref first) => image_stream(name, CLOCK, tick, first)?,
-            Self::Raw { width, height, format, is_depth } => {
+            Self::Raw { width, height, format, is_depth, .. } => {
                 let mut stream = raw_image_stream(name, CLOCK, tick, width, height, format);
                 stream.fields[Stream::DATA].role = is_depth.then_some(Role::Depth);
                 stream
@@ -112,7 +118,10 @@ impl Pictures {
             let mut kept = Vec::new();
             for (at, &tick) in ticks.iter().enumerate() {
                 let mut image = row_bytes(&images, at)?;
-                if let Self::Encoded(_) = self {
+                if let Self::Raw { is_planar: true, .. } = self {
+                    let plane = image.len() / 3;
+                    image = (0..image.len()).map(|at| image[at % 3 * plane + at / 3]).collect();
+                } else if let Self::Encoded(_) = self {
                     // Neither format ends in a zero, so this removes exactly the padding.
                     image.truncate(
                         image.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1),
