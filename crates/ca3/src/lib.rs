@@ -23,11 +23,17 @@ mod options;
 mod progress;
 mod recover;
 mod registry;
+mod report;
 mod store;
+mod subset;
 mod verify;
 
 pub use ca3_core as core;
 pub use ca3_format::{Notes, Setting, SettingKind};
+pub use ca3_report::{
+    Assessment, ClockTiming, Finding, Severity, StreamTiming, Timing, Verification,
+    VerificationStatus,
+};
 pub use ca3_timesync::Summary;
 pub use demo::demo;
 pub use diff::{DiffReport, diff};
@@ -42,4 +48,5 @@ pub use options::Options;
 pub use progress::{Progress, Quiet};
 pub use recover::recover;
 pub use registry::{source_formats, target_settings, targets};
+pub use report::{CheckReport, check, report};
 pub use verify::verify;

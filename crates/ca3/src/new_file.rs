@@ -51,17 +51,21 @@ impl NewFile {
 
     pub fn publish(self) -> Result<PathBuf> {
         let Self { temporary, path, overwrite, .. } = self;
-        if is_url(&path) {
-            check_free(&path, overwrite)?;
-            return upload(&temporary, &path).map(|()| path);
-        }
-        if overwrite { temporary.persist(&path) } else { temporary.persist_noclobber(&path) }
-            .at(&path)?;
-        sync_folder(folder_of(&path)).map(|()| path)
+        publish(temporary, &path, overwrite).map(|()| path)
     }
 }
 
-fn check_free(path: &Path, overwrite: bool) -> Result<()> {
+/// Puts a finished file in its place.
+pub(crate) fn publish(temporary: TempPath, path: &Path, overwrite: bool) -> Result<()> {
+    if is_url(path) {
+        check_free(path, overwrite)?;
+        return upload(&temporary, path);
+    }
+    if overwrite { temporary.persist(path) } else { temporary.persist_noclobber(path) }.at(path)?;
+    sync_folder(folder_of(path))
+}
+
+pub(crate) fn check_free(path: &Path, overwrite: bool) -> Result<()> {
     let exists = || match is_url(path) {
         true => store::around(path).and_then(|(folder, name)| folder.exists(&name)),
         false => Ok(path.exists()),

@@ -16,6 +16,7 @@ pub struct Options {
     pub(crate) export: ExportOptions,
     /// As they were given, for a job's plan.
     pub(crate) given: Table,
+    pub(crate) report: ca3_report::Options,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -65,6 +66,7 @@ impl Options {
             given,
             import,
             timesync: take(&mut table)?,
+            report: take(&mut table)?,
             general: take(&mut table)?,
             ..Self::default()
         };

@@ -24,6 +24,9 @@ pub(crate) fn command(program: Program) -> Command {
             .arg_required_else_help(true)
             .subcommands(tools())
             .subcommand(job())
+            .subcommands(crate::timing::commands())
+            .subcommand(crate::completions::command())
+            .mut_subcommands(crate::examples::add)
             .after_help(EXIT_CODES),
     };
     command.version(env!("CARGO_PKG_VERSION"))
@@ -127,7 +130,7 @@ fn tools() -> [Command; 6] {
     ]
 }
 
-fn base(name: &'static str, about: &'static str) -> Command {
+pub(crate) fn base(name: &'static str, about: &'static str) -> Command {
     let config = Arg::new("config")
         .long("config")
         .value_name("JOB.toml")
@@ -150,12 +153,12 @@ fn reading(command: Command) -> Command {
     command.args(group(Some("Reading"), flags::READING)).args(group(Some("Reading"), &[INPUT_FPS]))
 }
 
-fn inputs(value_name: &'static str, help: &'static str) -> Arg {
+pub(crate) fn inputs(value_name: &'static str, help: &'static str) -> Arg {
     let arg = Arg::new("inputs").value_name(value_name).value_parser(value_parser!(PathBuf));
     arg.required_unless_present("config").help(help)
 }
 
-fn out(value_name: &'static str, help: &'static str) -> Arg {
+pub(crate) fn out(value_name: &'static str, help: &'static str) -> Arg {
     let arg = Arg::new("out")
         .short('o')
         .long("out")
@@ -164,7 +167,7 @@ fn out(value_name: &'static str, help: &'static str) -> Arg {
     arg.required_unless_present("config").help(help)
 }
 
-fn group(heading: Option<&'static str>, flags: &[Flag]) -> Vec<Arg> {
+pub(crate) fn group(heading: Option<&'static str>, flags: &[Flag]) -> Vec<Arg> {
     flags.iter().map(|flag| flag.arg().help_heading(heading)).collect()
 }
 

@@ -104,6 +104,14 @@ pub(crate) const TIMESYNC: &[Flag] = &[
     Flag("dejitter", List, "STREAM", "Even out burst arrival times, for matching only"),
 ];
 
+pub(crate) const LIMITS: &[Flag] = &[
+    Flag("max-offset", Text, "TIME", "How far a sample may be from its row, like 5ms"),
+    Flag("max-gaps", Text, "PERCENT", "How much of a stream may be missing, like 1%"),
+    Flag("max-trimmed", Text, "TIME", "How much may be trimmed as streams start late or end early"),
+];
+pub(crate) const THUMBNAILS: Flag =
+    Flag("thumbnails", List, "ROW,ROW", "The rows to show pictures of [default: a few are chosen]");
+
 pub(crate) const VIDEO: &[Flag] = &[
     Flag(
         "video",
@@ -169,6 +177,8 @@ pub(crate) fn given(matches: &ArgMatches) -> Json {
         EXPORTING,
         TIMESYNC,
         VIDEO,
+        LIMITS,
+        &[THUMBNAILS],
     ]
     .concat();
     let flags = own.into_iter().chain(target_flags().into_iter().map(|(_, flag)| flag));

@@ -2,10 +2,13 @@
 
 mod bar;
 mod commands;
+mod completions;
+mod examples;
 mod flags;
 mod invocation;
 mod signals;
 mod text;
+mod timing;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -159,6 +162,9 @@ fn perform(action: &str, matches: &ArgMatches) -> ca3::Result<Outcome> {
             Outcome::new(&serde_json::json!({ "recordings": infos }), text::info(&infos))
                 .with_notes(&Notes::default(), each)
         }
+        "report" => timing::report(&invocation, bar)?,
+        "check" => timing::check(&invocation, bar)?,
+        "completions" => completions::script(matches),
         "diff" => {
             let report = ca3::diff(invocation.input(0)?, invocation.input(1)?, options)?;
             Outcome {

@@ -132,11 +132,15 @@ impl Recording for Exported {
         samples: Range<u64>,
         select: Select,
     ) -> ca3_core::Result<Batches<'_>> {
-        self.require_complete()?;
+        // Most targets keep the times of a lossy export, which are enough to show its timing.
+        if select == Select::All {
+            self.require_complete()?;
+        }
         self.catalog.stream(stream)?;
         let end = samples.end.min(self.sample_count(stream));
         let samples = samples.start.min(end)..end;
-        let batches = match self.packets[stream].as_ref().filter(|_| select == Select::All) {
+        let packets = self.packets.get(stream).and_then(Option::as_ref);
+        let batches = match packets.filter(|_| select == Select::All) {
             Some(packets) => video::with_packets(
                 packets,
                 samples.start,

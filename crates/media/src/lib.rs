@@ -28,7 +28,7 @@ mod synthesize;
 
 pub use align::{Clip, Forecast, LeadIn, forecast, loader_format, write_aligned};
 pub use check::{check_clip, check_clip_deep};
-pub use decode::{PixelHistograms, RgbImage, decode_frames, pixel_histograms};
+pub use decode::{PixelHistograms, RgbImage, decode_frames, pixel_histograms, thumbnails};
 pub use error::{Error, Result};
 pub use import::{
     FrameBatch, Packet, Track, TrackKind, VideoFile, VideoMessages, image_stream, raw_image_stream,

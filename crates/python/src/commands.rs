@@ -30,6 +30,8 @@ pub(crate) fn command(
             "import" => serde_json::to_string(&ca3::import(&inputs, &out, options, &Quiet)?)?,
             "verify" => serde_json::to_string(&ca3::verify(first, options, &Quiet)?)?,
             "recover" => serde_json::to_string(&ca3::recover(first, &out, options)?)?,
+            "report" => serde_json::to_string(&ca3::report(&inputs, &out, options, &Quiet)?)?,
+            "check" => serde_json::to_string(&ca3::check(&inputs, options, &Quiet)?)?,
             "plan" => serde_json::to_string(&ca3::job::plan(&inputs, &out, options, &Quiet)?)?,
             "commit" => serde_json::to_string(&ca3::job::commit(first, options, &Quiet)?)?,
             _ => return Err(usage(format!("there is no command {name:?}"))),

@@ -34,6 +34,14 @@ def test_an_export_comes_back_with_its_hash(demo, exported, path):
     ca3.import_recording([demo], out=path, overwrite=True, compress=True)
 
 
+def test_timing_is_checked_and_reported(demo, tmp_path):
+    checked = ca3.check(demo, max_gaps="1%", max_offset=datetime.timedelta(milliseconds=30))
+    errors = [one for one in checked["recordings"][0]["findings"] if one["severity"] == "error"]
+    assert not checked["passed"] and [(one["kind"], one["stream"]) for one in errors] == [("max-gaps", "front")]
+    assert ca3.report(demo, out=tmp_path / "report.html", thumbnails=[7])["passed"]
+    assert "front dropped 4 frames" in (tmp_path / "report.html").read_text()
+
+
 def test_options_are_the_flags_and_win_over_the_file(demo, tmp_path):
     (tmp_path / "job.toml").write_text('fps = 5\nstreams = ["state", "action"]\nout = "elsewhere"\n')
     tolerance = {"state": datetime.timedelta(milliseconds=20)}

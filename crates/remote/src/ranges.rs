@@ -56,7 +56,8 @@ impl ByteSource for Ranges {
         while offset < end {
             let kept = self.kept();
             let before = kept.ranges.range(..=offset).next_back();
-            let Some((start, (length, position))) = before.filter(|it| offset < it.0 + it.1.0) else {
+            let Some((start, (length, position))) = before.filter(|it| offset < it.0 + it.1.0)
+            else {
                 drop(kept);
                 return self.fetch(offset, buffer);
             };

@@ -3,7 +3,7 @@
 use crate::arith::{difference, div_round, saturate};
 
 /// How many samples later a delay must still stand to count as a drop.
-const HORIZON: usize = 5;
+pub(crate) const HORIZON: usize = 5;
 
 /// The number of samples missing before each sample of a run of sorted times with no pause in it.
 ///

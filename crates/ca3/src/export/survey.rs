@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ca3_core::{Ca3File, Hash, Recording, Subset};
+use ca3_core::{Ca3File, Hash, Recording};
 use ca3_format::{Error, Names, Notes, Result, Subject};
 use ca3_timesync::{Alignment, Plan, Summary};
 use serde::{Deserialize, Serialize};
@@ -226,18 +226,5 @@ pub(super) fn chosen_streams<'a>(
     request: &'a Request,
     file: &'a Ca3File,
 ) -> Result<impl Recording + use<'a>> {
-    let (streams, exclude) = (&request.options.general.streams, &request.options.general.exclude);
-    let named = streams.iter().map(|name| ("streams", name));
-    for (flag, name) in named.chain(exclude.iter().map(|name| ("exclude", name))) {
-        if file.catalog().stream_index(name).is_none() {
-            let known = file.catalog().streams.iter().map(|stream| format!("{:?}", stream.name));
-            let known = known.collect::<Vec<_>>().join(", ");
-            return Err(Error::Usage(format!(
-                "--{flag} names the stream {name:?}, which does not exist; the streams are {known}"
-            )));
-        }
-    }
-    let is_in = |names: &[String], name: &str| names.iter().any(|listed| listed == name);
-    let keep = |name: &str| (streams.is_empty() || is_in(streams, name)) && !is_in(exclude, name);
-    Ok(Watched(Subset::new(file, keep), request.progress))
+    Ok(Watched(request.options.chosen_streams(file)?, request.progress))
 }

@@ -1,6 +1,7 @@
 //! Reports as text for people.
 
 mod export;
+mod findings;
 mod info;
 mod job;
 mod preview;
@@ -8,6 +9,7 @@ mod preview;
 use ca3::{DiffReport, ImportReport};
 
 pub(crate) use self::export::export;
+pub(crate) use self::findings::{check, report};
 pub(crate) use self::info::info;
 pub(crate) use self::job::{planned, ran};
 pub(crate) use self::preview::preview;

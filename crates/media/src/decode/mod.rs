@@ -2,6 +2,7 @@
 
 mod histograms;
 mod job;
+mod thumbnails;
 
 use std::fs::File;
 use std::io::Read;
@@ -9,6 +10,7 @@ use std::io::Read;
 use ca3_core::{Picture, Ratio, Recording};
 pub use histograms::{PixelHistograms, pixel_histograms};
 pub(crate) use job::Job;
+pub use thumbnails::thumbnails;
 
 use crate::source::Source;
 use crate::{Error, Result, ffmpeg};

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from . import job
-from ._commands import export, import_recording, recover, verify
+from ._commands import check, export, import_recording, recover, report, verify
 from ._errors import Error, FormatError, LossWarning, MismatchError, UnfinishedError, UsageError
 from ._field import Field
 from ._native import VERSION
@@ -26,11 +26,13 @@ __all__ = [
     "UnfinishedError",
     "UsageError",
     "Writer",
+    "check",
     "export",
     "import_recording",
     "job",
     "open",
     "recover",
+    "report",
     "verify",
 ]
 

@@ -40,16 +40,26 @@ def recover(path: Path, *, out: Path, **options: Any) -> Report:
     return run_command("recover", [path], out, options, None)
 
 
+def report(inputs: Path | Iterable[Path], *, out: Path, config: Path | None = None, **options: Any) -> Report:
+    """Writes the page of `ca3 report` to `out`, and returns what `check` does."""
+    return run_command("report", inputs, out, options, config)
+
+
+def check(inputs: Path | Iterable[Path], *, config: Path | None = None, **options: Any) -> Report:
+    """The findings of `ca3 check`. A broken limit, like `max_gaps="1%"`, raises nothing but makes `passed` false."""
+    return run_command("check", inputs, "", options, config)
+
+
 def run_command(
     name: str, inputs: Path | Iterable[Path], out: Path, options: dict[str, Any], config: Path | None
 ) -> Report:
-    report: Report = json.loads(_native.command(name, paths(inputs), out, options_json(options), config))
-    for part in (report, *report.get("recordings", ())):
+    result: Report = json.loads(_native.command(name, paths(inputs), out, options_json(options), config))
+    for part in (result, *result.get("recordings", ())):
         prefix = f"{part['name']}: " if "name" in part else ""
         for key, category in (("warnings", UserWarning), ("losses", LossWarning)):
             for note in part.get(key, ()):
                 warnings.warn(prefix + note, category, stacklevel=3)
-    return report
+    return result
 
 
 def paths(given: Path | Iterable[Path]) -> list[Path]:

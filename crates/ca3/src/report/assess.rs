@@ -1,0 +1,231 @@
+//! Verifies and measures one recording.
+
+use ca3_core::{Ca3File, Recording};
+use ca3_format::{Error, Exported, Result, in_order};
+use ca3_report::{Assessment, Finding, Severity, VerificationStatus as Status};
+use ca3_timesync::{Alignment, Span};
+use rayon::prelude::*;
+
+use super::inputs::Inputs;
+use crate::input::{Origin, Ours, Source};
+use crate::new_file::scratch_in;
+use crate::{Options, store};
+
+pub(super) struct Assessed {
+    pub assessment: Assessment,
+    /// Why there is nothing to show of it. The assessment says the same.
+    pub error: Option<Error>,
+}
+
+struct Assessor<'a> {
+    source: &'a Source,
+    options: &'a Options,
+    drawn_among: Option<usize>,
+    found: Assessment,
+}
+
+/// `drawn_among` is the number of recordings on the page that this one is drawn for.
+pub(super) fn assess(
+    inputs: &Inputs,
+    number: usize,
+    options: &Options,
+    drawn_among: Option<usize>,
+) -> Assessed {
+    let name = ca3_format::original_name(&inputs.sources[number].name);
+    let source = inputs.sources[number].readable();
+    let mut assessor = Assessor { source, options, drawn_among, found: Assessment::new(name) };
+    let result = match &source.origin {
+        Origin::Ours(ours) => {
+            assessor.export(ours, inputs.dataset_faults.get(&source.path).and_then(Option::as_ref))
+        }
+        _ => assessor.recording(),
+    };
+    let error = result.err();
+    if let Some(error) = &error {
+        assessor.error("unreadable", error.to_string());
+    }
+    // A failed verification is worth a page, even if nothing more can be read.
+    let error = error.filter(|_| assessor.found.verification.status != Status::Failed);
+    Assessed { assessment: assessor.found, error }
+}
+
+impl Assessor<'_> {
+    fn recording(&mut self) -> Result<()> {
+        let scratch = scratch_in(&std::env::temp_dir())?;
+        let (path, notes) = self.source.stage(&scratch.path().join("staged.ca3"), self.options)?;
+        for loss in notes.losses {
+            self.found.add(Finding::new("left-behind", Severity::Warning, loss));
+        }
+        let file = store::open_ca3(&path)?;
+        self.found.verification.hash = file.sealed_hash();
+        match self.source.origin {
+            Origin::Ca3 => self.verify_file(&file),
+            _ => {
+                let verification = &mut self.found.verification;
+                (verification.status, verification.source) = (Status::Hashed, "imported".into());
+                verification.checked.push("It was read whole, and its hash was computed.".into());
+                let why = "Its format records no hash to compare that with.";
+                verification.not_checked.push(why.into());
+            }
+        }
+        let chosen = self.options.chosen_streams(&file)?;
+        let alignment = self.resolve(&chosen)?;
+        self.found.measure(&chosen, &alignment, &self.options.report, self.drawn_among)?;
+        for warning in notes.warnings {
+            self.found.add(Finding::new("import", Severity::Note, warning));
+        }
+        Ok(())
+    }
+
+    /// A clock that nothing links is an error, but the page is the best place to see how far off it is.
+    fn resolve(&mut self, recording: &dyn Recording) -> Result<Alignment> {
+        let mut options = self.options.timesync.clone();
+        match Alignment::resolve(recording, &options, Span::Overlap) {
+            Err(error @ ca3_timesync::Error::UnlinkedClock { .. }) => {
+                options.assume_synced = true;
+                let Ok(assumed) = Alignment::resolve(recording, &options, Span::Overlap) else {
+                    return Err(error.into());
+                };
+                let message = format!("{error}. The rest is measured as if there were none");
+                self.error("unlinked-clock", message);
+                Ok(assumed)
+            }
+            resolved => Ok(resolved?),
+        }
+    }
+
+    fn verify_file(&mut self, file: &Ca3File) {
+        self.found.verification.source = "CA3 file".into();
+        if !self.begin_checks() {
+            return;
+        }
+        let verified = file.verify().map(|hash| self.found.verification.hash = Some(hash));
+        let claim = match file.sealed_hash() {
+            Some(_) => {
+                "Every record matches its checksum, and the content has the hash in its seal."
+            }
+            None => {
+                self.found.verification.status = Status::Hashed;
+                "Every record matches its checksum. Its seal holds no hash to compare with."
+            }
+        };
+        self.record(claim, verified.map_err(Error::from));
+    }
+
+    fn export(&mut self, ours: &Ours, dataset_fault: Option<&String>) -> Result<()> {
+        self.found.verification.source = "export".into();
+        let exported = match ours.open(&self.source.path) {
+            Ok(exported) => exported,
+            Err(error) => {
+                self.fail(error.to_string());
+                return Ok(());
+            }
+        };
+        let manifest = exported.manifest();
+        self.found.verification.source = format!("{} export", manifest.target);
+        self.found.verification.hash = Some(manifest.content.hash);
+        if self.begin_checks() {
+            self.verify_export(ours, &exported);
+            dataset_fault.into_iter().for_each(|fault| self.fail(fault.clone()));
+        }
+        let omitted = manifest.omitted.join(", ");
+        match Alignment::replay(&exported, &manifest.plan) {
+            Ok(alignment) => {
+                if !omitted.is_empty() {
+                    let message =
+                        format!("--lossy left out {omitted}, so its content is unverified");
+                    self.found.add(Finding::new("lossy", Severity::Warning, message));
+                }
+                self.found.measure(
+                    &exported,
+                    &alignment,
+                    &self.options.report,
+                    self.drawn_among,
+                )?;
+            }
+            Err(_) if !omitted.is_empty() => self.error(
+                "lossy",
+                format!(
+                    "--lossy left out {omitted}, so its timing cannot be measured; use its source"
+                ),
+            ),
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
+    }
+
+    fn verify_export(&mut self, ours: &Ours, exported: &Exported) {
+        let (manifest, root, deep) =
+            (exported.manifest(), exported.root(), self.options.general.deep);
+        if matches!(ours, Ours::Listed(_, listed) if listed.hash != manifest.content.hash) {
+            self.fail("its index lists it under another hash".into());
+        }
+        if manifest.omitted.is_empty() {
+            let claim =
+                "The recording, rebuilt from the export's own files, has the recorded hash.";
+            if self.record(claim, exported.verify_content()) {
+                let claim = "The rows, the timesync table and each video's frame order are what the \
+                             stored plan gives.";
+                if self.record(claim, exported.verify_rows(deep)) && !manifest.videos.is_empty() {
+                    let verification = &mut self.found.verification;
+                    match deep {
+                        true => verification
+                            .checked
+                            .push("The decoded videos show those frames.".into()),
+                        false => verification
+                            .not_checked
+                            .push("The videos were not decoded; --deep does that.".into()),
+                    }
+                }
+            }
+        } else {
+            let verification = &mut self.found.verification;
+            if verification.status == Status::Verified {
+                verification.status = Status::Lossy;
+            }
+            let why =
+                "It was exported with --lossy, so its content hash and its rows cannot be checked.";
+            verification.not_checked.push(why.into());
+        }
+        if !manifest.files.is_empty() {
+            let files = in_order(manifest.files.par_iter().map(|file| file.check(root)));
+            let claim = format!(
+                "Its {} files have the hashes they were written with.",
+                manifest.files.len()
+            );
+            self.record(&claim, files.map(drop));
+        }
+    }
+
+    /// False if no check is wanted. Otherwise the recording is verified until a check fails.
+    fn begin_checks(&mut self) -> bool {
+        let verification = &mut self.found.verification;
+        match self.options.general.no_verify {
+            true => verification.not_checked.push("--no-verify turned all checks off.".into()),
+            false => verification.status = Status::Verified,
+        }
+        !self.options.general.no_verify
+    }
+
+    /// Whether the check passed.
+    fn record(&mut self, claim: &str, result: Result<()>) -> bool {
+        match &result {
+            Ok(()) => self.found.verification.checked.push(claim.to_owned()),
+            Err(error) => self.fail(error.to_string()),
+        }
+        result.is_ok()
+    }
+
+    /// One change fails several checks, and only the first is a finding.
+    fn fail(&mut self, problem: String) {
+        if self.found.verification.status != Status::Failed {
+            self.error("verification-failed", format!("verification failed: {problem}"));
+        }
+        self.found.verification.status = Status::Failed;
+        self.found.verification.not_checked.push(format!("Failed: {problem}"));
+    }
+
+    fn error(&mut self, kind: &'static str, message: String) {
+        self.found.add(Finding::new(kind, Severity::Error, message));
+    }
+}

@@ -1,0 +1,68 @@
+//! The recordings to assess, and the checks of the exports that they belong to.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use ca3_format::{Notes, Result};
+
+use crate::Options;
+use crate::index::{Index, Listed};
+use crate::input::{self, Origin, Ours, Source};
+
+pub(super) struct Inputs {
+    pub sources: Vec<Source>,
+    /// By the folder of each export: what is wrong with the files that belong to no one recording.
+    pub dataset_faults: BTreeMap<PathBuf, Option<String>>,
+    pub warnings: Vec<String>,
+}
+
+impl Inputs {
+    pub fn find(paths: &[PathBuf], options: &Options) -> Result<Self> {
+        let export = match paths {
+            [path] if !options.general.allow_modified => listed(path)?,
+            _ => None,
+        };
+        let (sources, mut notes) = match export {
+            Some(sources) => (sources, Default::default()),
+            None => input::find(paths, options)?,
+        };
+
+        let mut dataset_faults = BTreeMap::new();
+        let is_export = |source: &&Source| matches!(source.origin, Origin::Ours(_));
+        let exports = || sources.iter().map(Source::readable).filter(is_export);
+        for source in exports() {
+            if !options.general.no_verify && !dataset_faults.contains_key(&source.path) {
+                let fault =
+                    check_dataset(&source.path, &mut notes).err().map(|error| error.to_string());
+                dataset_faults.insert(source.path.clone(), fault);
+            }
+        }
+        let chooses_rows = options.timesync != Default::default()
+            || !(options.general.streams.is_empty() && options.general.exclude.is_empty());
+        if chooses_rows && exports().next().is_some() {
+            notes.warn(
+                "flags that choose streams and rows do not apply to an export, which has its own",
+            );
+        }
+        Ok(Self { sources, dataset_faults, warnings: [notes.losses, notes.warnings].concat() })
+    }
+}
+
+/// The recordings of an export, whatever has become of it. An import would refuse an edited one, and
+/// read a lossy one as another program's.
+fn listed(root: &Path) -> Result<Option<Vec<Source>>> {
+    let Some(index) = Index::read(root)? else { return Ok(None) };
+    let exporter = index.exporter()?;
+    let source = |listed: Listed| Source {
+        name: listed.name.clone(),
+        path: root.to_owned(),
+        inner_name: None,
+        origin: Origin::Ours(Ours::Listed(exporter, listed)),
+    };
+    Ok(Some(index.listed(root)?.into_iter().map(source).collect()))
+}
+
+fn check_dataset(root: &Path, notes: &mut Notes) -> Result<()> {
+    let Some(index) = Index::read(root)? else { return Ok(()) };
+    index.check_dataset(root, &index.listed(root)?, notes)?.check_bytes()
+}

@@ -1,0 +1,113 @@
+use std::cmp::Ordering;
+
+use ca3_core::{Hash, Recording};
+use ca3_timesync::Alignment;
+use serde::Serialize;
+
+use crate::detail::{Detail, Room};
+use crate::timing::Survey;
+use crate::{Finding, Options, Severity, Timing, findings};
+
+/// What was found out about one recording.
+#[derive(Debug, Serialize)]
+#[non_exhaustive]
+pub struct Assessment {
+    /// The recording's name.
+    pub name: String,
+    /// Whether no finding is an error.
+    pub passed: bool,
+    /// The gravest first.
+    pub findings: Vec<Finding>,
+    /// What is known about its bytes.
+    pub verification: Verification,
+    /// `None` if its times could not be read or aligned.
+    pub timing: Option<Timing>,
+    #[serde(skip)]
+    pub(crate) detail: Option<Detail>,
+}
+
+/// What was checked of a recording's bytes.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Verification {
+    /// The outcome.
+    pub status: VerificationStatus,
+    /// What kind of input it is, in words.
+    pub source: String,
+    /// The content hash: computed if the status is verified or hashed, else as it was recorded.
+    pub hash: Option<Hash>,
+    /// The checks that passed, in words.
+    pub checked: Vec<String>,
+    /// Those that failed or were not made, in words.
+    pub not_checked: Vec<String>,
+}
+
+/// The outcome of a [`Verification`].
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum VerificationStatus {
+    /// The content has the hash that was recorded for it.
+    Verified,
+    /// The hash was computed, and the input records none to compare it with.
+    Hashed,
+    /// An export's files are as written, but do not hold the whole recording.
+    Lossy,
+    /// Something has changed.
+    Failed,
+    /// Nothing was checked.
+    #[default]
+    Unverified,
+}
+
+impl Assessment {
+    /// One with nothing found out yet.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            passed: true,
+            findings: Vec::new(),
+            verification: Verification::default(),
+            timing: None,
+            detail: None,
+        }
+    }
+
+    /// Adds a finding, after those that are as grave.
+    pub fn add(&mut self, finding: Finding) {
+        self.passed &= finding.severity != Severity::Error;
+        let place = self.findings.partition_point(|other| other.severity <= finding.severity);
+        self.findings.insert(place, finding);
+    }
+
+    /// Measures the timing and holds it to the limits. With `drawn_among`, it also keeps plots and
+    /// thumbnails for a page that draws that many recordings.
+    pub fn measure(
+        &mut self,
+        recording: &dyn Recording,
+        alignment: &Alignment,
+        options: &Options,
+        drawn_among: Option<usize>,
+    ) -> ca3_core::Result<()> {
+        let (catalog, summary) = (recording.catalog(), alignment.summary());
+        let room = drawn_among.map(Room::one_of);
+        let per_plot = room.map_or(0, |room| room.per_plot(catalog.streams.len()));
+        let survey = Survey::new(catalog, alignment, &summary, per_plot);
+        findings::of(&survey, options).into_iter().for_each(|finding| self.add(finding));
+        self.timing = Some(survey.timing.clone());
+        if let Some(room) = room {
+            self.detail = Some(Detail::new(recording, survey, options, room)?);
+        }
+        Ok(())
+    }
+
+    /// Worst first: those that failed, then by the share that is missing, then by the worst offset.
+    pub fn rank(&self, other: &Self) -> Ordering {
+        let key = |one: &Self| {
+            let timing = one.timing.as_ref();
+            let missing = timing.map_or(1.0, |timing| timing.missing_share.unwrap_or(0.0));
+            (!one.passed, missing, timing.and_then(|timing| timing.worst_offset_ns))
+        };
+        key(other).partial_cmp(&key(self)).unwrap_or(Ordering::Equal)
+    }
+}
