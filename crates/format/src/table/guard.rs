@@ -1,16 +1,19 @@
 //! What the Parquet decoder trusts, and a damaged file need not respect.
 
 use std::cell::Cell;
+use std::fs::File;
 use std::io::{self, BufRead, Read};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::Once;
 
 use bytes::Bytes;
+use ca3_core::ByteSource;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 
-use crate::{Error, Result, limits};
+use super::claims;
+use crate::{AtPath, Error, Result, limits};
 
 thread_local! {
     static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
@@ -37,6 +40,25 @@ pub(super) fn guarded<T, E: std::fmt::Display>(
     let outcome = panic::catch_unwind(AssertUnwindSafe(read));
     IS_GUARDED.set(was_guarded);
     outcome.map_err(|_| damaged(&"a page cannot be decoded"))?.map_err(|error| damaged(&error))
+}
+
+/// Refuses a footer that would fill the memory or the stack.
+pub(super) fn check_footer(file: &File, path: &Path) -> Result<()> {
+    let Some(end) = file.size().at(path)?.checked_sub(8) else { return Ok(()) };
+    let mut length = [0; 4];
+    file.read_exact_at(end, &mut length).at(path)?;
+    let length = u32::from_le_bytes(length);
+    let Some(start) = end.checked_sub(length.into()) else { return Ok(()) };
+    if length as usize > limits::CHUNK_BYTES {
+        let problem = format!(
+            "it is truncated, or its footer is over the limit of {} MiB",
+            limits::CHUNK_BYTES >> 20
+        );
+        return Err(Error::file(path, problem));
+    }
+    let mut footer = vec![0; length as usize];
+    file.read_exact_at(start, &mut footer).at(path)?;
+    claims::in_footer(&footer).map_or(Ok(()), |claim| Err(Error::file(path, claim)))
 }
 
 /// A file whose page headers are checked first, since the decoder allocates whatever they claim.
@@ -82,43 +104,10 @@ pub(super) struct PageHeader<R> {
 impl<R: BufRead> Read for PageHeader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if let Some(start) = self.unchecked.take()
-            && let Some(claim) = impossible_claim(self.reader.fill_buf()?)
+            && let Some(claim) = claims::in_page_header(self.reader.fill_buf()?)
         {
             return Err(io::Error::other(format!("the page at byte {start} {claim}")));
         }
         self.reader.read(buffer)
     }
-}
-
-/// Reads the numbers at the start of a `PageHeader`, which is in Thrift's compact protocol.
-fn impossible_claim(mut header: &[u8]) -> Option<String> {
-    const INTEGER: u8 = 5;
-    const UNCOMPRESSED_SIZE: u8 = 2;
-    const DICTIONARY_HEADER: u8 = 7;
-    let (mut field, mut size) = (0_u8, 0);
-    loop {
-        let tag = *header.split_off_first()?;
-        field = field.checked_add(tag >> 4)?;
-        if field == DICTIONARY_HEADER {
-            // Its first member counts the values, of which none is smaller than a byte.
-            let count = integer(&mut header.get(1..)?)?;
-            return (count > size).then(|| format!("claims {count} values in {size} bytes"));
-        } else if tag & 0xf != INTEGER {
-            return None;
-        }
-        let number = integer(&mut header)?;
-        if field == UNCOMPRESSED_SIZE {
-            size = number;
-        }
-        if size > limits::CHUNK_BYTES as u64 {
-            return Some(format!("is over the limit of {} MiB", limits::CHUNK_BYTES >> 20));
-        }
-    }
-}
-
-/// Takes the size of a zigzag-coded integer.
-fn integer(bytes: &mut &[u8]) -> Option<u64> {
-    let length = bytes.iter().position(|byte| byte & 0x80 == 0)? + 1;
-    let digits = bytes.split_off(..length)?.iter().rev();
-    Some(digits.fold(0_u64, |number, byte| number << 7 | u64::from(byte & 0x7f)) >> 1)
 }

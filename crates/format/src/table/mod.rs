@@ -1,5 +1,6 @@
 //! Tables of Arrow batches: as Parquet and CSV files, and compared with what they should hold.
 
+mod claims;
 mod compare;
 mod conform;
 mod csv;

@@ -14,7 +14,7 @@ use parquet::arrow::arrow_reader::{
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_schema};
 use parquet::file::reader::ChunkReader;
 
-use super::guard::{CheckedPages, guarded};
+use super::guard::{CheckedPages, check_footer, guarded};
 use super::{check_table, conform};
 use crate::{AtPath, Error, Result};
 
@@ -35,6 +35,7 @@ impl ParquetFile {
     /// saved it last.
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).at(path)?;
+        check_footer(&file, path)?;
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
         Ok(Self {
             metadata: guarded(path, || ArrowReaderMetadata::load(&file, options))?,
