@@ -71,7 +71,10 @@ impl Export {
         if let Some(name) = streams.names()?.into_iter().find(|name| !known.contains(name)) {
             return Err(streams.mismatch(format!("{name:?} was added")));
         }
-        match manifest(&self.file)? {
+        // A recording's folder may have been taken out of its export.
+        let rooted =
+            |it: Manifest| if self.manifest.folder.is_empty() { it.rooted_at_folder() } else { it };
+        match manifest(&self.file)?.map(rooted) {
             Some(inside) if inside.to_bytes()? == self.manifest.to_bytes()? => Ok(()),
             _ => Err(self
                 .file
