@@ -55,7 +55,7 @@ function rankingSection(ranking, drawn, details) {
   fill();
   return section(
     "ranking", null, el("div.toolbar", el("h2", "Ranked by sync quality, worst first"), filter),
-    el("p.faint", `Errors come first, then the most that is missing of any stream, then the worst offset. ${details}`),
+    el("p.faint", `Errors come first, then the most that is missing of any stream (or trimmed, if over a quarter), then the worst offset. ${details}`),
     body,
   );
 }

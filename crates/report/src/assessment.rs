@@ -8,6 +8,9 @@ use crate::detail::{Detail, Room};
 use crate::timing::Survey;
 use crate::{Finding, Options, Severity, Timing, findings};
 
+/// A ranking counts trimming beyond this share as missing: a stream has died, and not just started late.
+const TRIMMED_IS_MISSING: f64 = 0.25;
+
 /// What was found out about one recording.
 #[derive(Debug, Serialize)]
 #[non_exhaustive]
@@ -105,7 +108,15 @@ impl Assessment {
     pub fn rank(&self, other: &Self) -> Ordering {
         let key = |one: &Self| {
             let timing = one.timing.as_ref();
-            let missing = timing.map_or(1.0, |timing| timing.missing_share.unwrap_or(0.0));
+            let missing = timing.map_or(1.0, |timing| {
+                let trimmed = timing.trimmed_start_ns as f64 + timing.trimmed_end_ns as f64;
+                let share = trimmed / (trimmed + timing.duration_ns as f64);
+                timing.missing_share.unwrap_or(0.0).max(if share > TRIMMED_IS_MISSING {
+                    share
+                } else {
+                    0.0
+                })
+            });
             (!one.passed, missing, timing.and_then(|timing| timing.worst_offset_ns))
         };
         key(other).partial_cmp(&key(self)).unwrap_or(Ordering::Equal)
