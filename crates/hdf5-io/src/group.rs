@@ -140,7 +140,10 @@ impl Group {
         };
         *links += 1;
         if *links > LINK_LIMIT {
-            return Err(self.member_error(name, "its links lead in a circle"));
+            return Err(self.member_error(
+                name,
+                format!("its links lead in a circle, or past the limit of {LINK_LIMIT}"),
+            ));
         }
         start.resolve(&target, links)?.ok_or_else(|| {
             self.member_error(name, format!("it links to {target:?}, which does not exist"))

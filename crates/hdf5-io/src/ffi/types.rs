@@ -18,7 +18,9 @@ pub(crate) fn describe(datatype: &Datatype) -> Result<Element> {
 
 fn describe_locked(datatype: &Datatype, depth: usize) -> Result<Element> {
     if depth > limits::NESTING {
-        return Err("its type is nested too deeply".into());
+        return Err(
+            format!("its type is nested past the limit of {} levels", limits::NESTING).into()
+        );
     }
     let (id, size) = (datatype.id(), datatype.size());
     // SAFETY: new identifiers go straight into handles, and output buffers have the size that the

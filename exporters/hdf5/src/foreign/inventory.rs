@@ -78,7 +78,9 @@ impl Inventory {
             return Ok(());
         }
         if path.len() > DEPTH {
-            return Err(group.error("its groups are nested too deeply"));
+            return Err(
+                group.error(format!("its groups are nested past the limit of {DEPTH} levels"))
+            );
         }
         self.seen.push(id);
         self.groups.push((path.clone(), group.clone()));

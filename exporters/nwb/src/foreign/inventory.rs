@@ -98,7 +98,9 @@ impl Walk<'_> {
         let holder = match group.attribute("colnames")? {
             None if has("timestamps") || has("starting_time") => Holder::Series,
             None if path.matches('/').count() >= MOST_LEVELS => {
-                return Err(group.error("it is nested too deeply"));
+                return Err(
+                    group.error(format!("it is nested past the limit of {MOST_LEVELS} levels"))
+                );
             }
             None => return self.members(&group, &format!("{path}/")),
             Some(_) if has("start_time") && has("stop_time") => Holder::Intervals,
