@@ -10,7 +10,7 @@ FUZZ_SECONDS := 300
 # The HDF5 library needs a newer CMake than some systems have.
 export CMAKE := $(TOOLS)/build/bin/cmake
 
-.PHONY: demo install test lint fuzz bench build build-tools readers ffmpeg
+.PHONY: demo install test check-install lint fuzz bench build build-tools readers ffmpeg
 
 demo: build ffmpeg
 	rm -rf $(DEMO)
@@ -30,6 +30,9 @@ test: build-tools readers ffmpeg
 	cargo test --locked --workspace --no-fail-fast
 	OMP_NUM_THREADS=1 $(READERS)/python -m pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 	crates/python/test.sh
+
+check-install: build-tools ffmpeg
+	scripts/check-install
 
 lint: build-tools
 	cargo fmt --all --check
