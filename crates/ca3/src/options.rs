@@ -108,6 +108,19 @@ impl Options {
         &self.timesync
     }
 
+    /// A flag with which an export is not proved to hold all of its source, if one is set.
+    pub(crate) fn proves_less(&self) -> Option<&'static str> {
+        let general = &self.general;
+        let flags = [
+            (general.lossy, "--lossy"),
+            (general.no_verify, "--no-verify"),
+            (general.allow_modified, "--allow-modified"),
+            (!general.streams.is_empty(), "--streams"),
+            (!general.exclude.is_empty(), "--exclude"),
+        ];
+        flags.into_iter().find_map(|(is_set, flag)| is_set.then_some(flag))
+    }
+
     /// Runs `work` on as many threads as `jobs` allows.
     pub(crate) fn on_threads<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         let threads = self.general.jobs.map_or(0, usize::from);

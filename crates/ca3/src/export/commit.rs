@@ -1,17 +1,14 @@
 //! Writes the dataset's own files and its index, and decides on their publication. No video is read.
 
-use std::collections::HashSet;
-
-use ca3_format::{Dataset, Error, FileRecord, Files, Result, Written, document};
+use ca3_format::{Dataset, FileRecord, Files, Result, Written, document};
 
 use super::finished::Base;
 use super::output::{Output, new_attempt};
 use super::plan::Plan;
 use super::publish::{self, Decision, STAGED_INDEX, Waiting};
 use super::receipt::{Receipt, attempt_folder};
-use super::request::some_of;
+use super::room::make_room;
 use super::{ExportReport, ExportedRecording, Request};
-use crate::error::is_fatal;
 use crate::index::{self, Index, Listed, Recordings};
 use crate::store::key;
 
@@ -100,53 +97,4 @@ fn write_dataset(
     let paths = index.pages.iter().chain(&index.files).map(|file| &file.path[..]);
     output.send(&built, &paths.chain([STAGED_INDEX]).collect::<Vec<_>>(), folder)?;
     Ok((index, FileRecord::of_bytes(STAGED_INDEX.into(), &bytes)))
-}
-
-/// Notes which files of the export before must go, and refuses to replace any file that is not its own.
-fn make_room(output: &Output, base: &Base, decision: &mut Decision) -> Result<()> {
-    let (mut old, mut is_all_known) = (Vec::new(), true);
-    if let Some(index) = &base.index {
-        old.extend(index.files.iter().chain(&index.pages).map(|file| file.path.clone()));
-        if !decision.appends {
-            decision.marker = index.files.last().map(|file| file.path.clone());
-            is_all_known = add_recordings_files(output, index, &mut old)?;
-        }
-    }
-    let new: Vec<_> = decision.paths().map(str::to_owned).collect();
-    let (is_old, is_new): (HashSet<_>, HashSet<_>) = (old.iter().collect(), new.iter().collect());
-    decision.stale = old.iter().filter(|path| !is_new.contains(path)).cloned().collect();
-
-    let tops: HashSet<_> = output.children("")?.into_iter().collect();
-    let may_exist = |path: &&String| tops.contains(path.split('/').next().unwrap_or_default());
-    let doubtful: Vec<_> =
-        new.iter().filter(may_exist).filter(|path| !is_old.contains(path)).cloned().collect();
-    let sizes = output.sizes(&doubtful)?;
-    let in_the_way: Vec<_> =
-        doubtful.into_iter().zip(sizes).filter_map(|(path, size)| size.and(Some(path))).collect();
-    // The files of a damaged export cannot be told from others, and `--overwrite` is how it is mended.
-    if in_the_way.is_empty() || !is_all_known {
-        return Ok(());
-    }
-    let problem = format!(
-        "files that are no part of its export are in the way: {}. Move them, and run the command again",
-        some_of(&in_the_way)
-    );
-    Err(Error::file(output.root(), problem))
-}
-
-/// False if the export is too damaged to name them all.
-fn add_recordings_files(output: &Output, index: &Index, paths: &mut Vec<String>) -> Result<bool> {
-    fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
-        result.map(Some).or_else(|error| if is_fatal(&error) { Err(error) } else { Ok(None) })
-    }
-    let listed = unless_damaged(index.listed(output.root()))?;
-    let mut is_whole = listed.is_some();
-    for listed in listed.unwrap_or_default() {
-        let manifest = unless_damaged(listed.read_manifest(&**output, ""))?;
-        is_whole &= manifest.is_some();
-        paths
-            .extend(manifest.into_iter().flat_map(|manifest| manifest.files).map(|file| file.path));
-        paths.push(listed.manifest.path);
-    }
-    Ok(is_whole)
 }

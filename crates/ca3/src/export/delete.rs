@@ -1,37 +1,73 @@
 //! `--delete-source`: an input goes only when the published export is proved to hold all of it.
 
 use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use ca3_format::{AtPath, Error, Notes, Result};
+use ca3_format::{AtPath, Error, Notes, Result, original_name};
 
-use super::survey::{Inputs, Work, source_hash};
+use super::survey::{Failed, Inputs, Work, source_hash};
 use super::{ExportReport, Request};
-use crate::index::{self, Index};
-use crate::input::{Origin, Source};
+use crate::index::{self, Index, Listed};
+use crate::input::{self, Origin, Source};
 use crate::progress::run_stage;
 use crate::store::{self, is_url};
 use crate::verify::verify_export;
 
-/// The inputs that an earlier run has not deleted yet.
-pub(super) fn remaining(paths: &[PathBuf], notes: &mut Notes) -> Result<Vec<PathBuf>> {
+const CHANGED: &str = "it has changed since it was exported";
+
+/// A file to delete, with its size and its time of change if it is on a disk.
+type Doomed = (PathBuf, Option<(u64, SystemTime)>);
+
+/// The inputs that an earlier run, which exported `kept`, has not deleted yet.
+pub(super) fn remaining(
+    paths: &[PathBuf],
+    kept: &[Listed],
+    notes: &mut Notes,
+) -> Result<Vec<PathBuf>> {
+    let names: HashSet<_> = kept.iter().map(|listed| original_name(&listed.name)).collect();
     let mut remaining = Vec::new();
     for path in paths {
-        let is_file = match is_url(path) {
-            true => store::around(path).and_then(|(folder, name)| folder.exists(&name))?,
-            false => path.is_file(),
+        let is_exported =
+            |name: Option<&OsStr>| name.is_some_and(|it| names.contains(&*it.to_string_lossy()));
+        let is_deleted = match is_url(path) {
+            true => {
+                let (folder, name) = store::around(path)?;
+                !folder.exists(&name)? && store::open(path)?.children("")?.is_empty()
+            }
+            // Any other path that is missing is a mistake, and is told as one.
+            false => {
+                !path.exists() && (is_exported(path.file_stem()) || is_exported(path.file_name()))
+            }
         };
-        let is_shown = |key: &String| !key.split('/').any(|part| part.starts_with('.'));
-        if is_file || store::open(path)?.list("")?.iter().any(is_shown) {
-            remaining.push(path.clone());
-        } else {
-            notes.warn(format!(
-                "{} is gone or empty, so there is nothing to delete",
-                path.display()
-            ));
+        match is_deleted {
+            true => {
+                notes.warn(format!("{} is gone, so there is nothing to delete", path.display()))
+            }
+            false => remaining.push(path.clone()),
         }
     }
     Ok(remaining)
+}
+
+/// Takes out what an earlier run may have left of its sources, which is no reason to stop deleting others.
+pub(super) fn spare_remnants(
+    kept: &[Listed],
+    (works, failed): (&mut Vec<Work>, &mut Vec<Failed>),
+    notes: &mut Notes,
+) {
+    let sources: HashMap<_, _> = kept.iter().map(|listed| (&listed.name, listed.source)).collect();
+    failed.retain(|failed| !(failed.path.is_dir() && input::is_unknown(&failed.error)));
+    let changed =
+        works.extract_if(.., |work| sources.get(&work.name).is_some_and(|it| *it != work.source));
+    let unreadable = failed.extract_if(.., |failed| sources.contains_key(&failed.name));
+    for name in changed.map(|work| work.name).chain(unreadable.map(|failed| failed.name)) {
+        notes.lose(format!(
+            "the input called {name} is not the recording of that name in the export, so it is neither exported \
+             nor deleted. If a deletion was interrupted, remove the rest yourself"
+        ));
+    }
 }
 
 pub(super) fn delete_sources(
@@ -42,28 +78,32 @@ pub(super) fn delete_sources(
     report: &mut ExportReport,
 ) -> crate::Result<()> {
     verify_published(request, out, exported)?;
-    // A day may have passed since the survey, so each source is read once more.
+    // A day may have passed since the survey. The files are noted first, so that any later change shows.
     let checks = run_stage(request.progress, "checking", exported, |_, work| {
         let position = inputs.position_of(work)?;
-        check_source(request, work, inputs, &inputs.sources[position]).map(|()| position)
+        let files = files_of(&inputs.sources[position], out)?;
+        check_source(request, work, inputs, &inputs.sources[position]).map(|()| (position, files))
     });
-    ca3_core::Cancellation::check()?;
-    let proved: HashSet<_> = checks.iter().flatten().copied().collect();
+    let proved: HashSet<_> = checks.iter().flatten().map(|(position, _)| *position).collect();
     let unproved =
         inputs.sources.iter().enumerate().filter(|(position, _)| !proved.contains(position));
     let needed: HashSet<_> = unproved.map(|(_, source)| &source.path).collect();
 
-    // All are listed before any is deleted, since several recordings may share a file.
-    let list = |position: usize| {
-        let source = &inputs.sources[position];
-        Ok((source, files_of(source, needed.contains(&source.path), out)?))
-    };
-    let lists: Vec<Result<_>> = checks.into_iter().map(|check| check.and_then(list)).collect();
     let mut deleted = HashSet::new();
-    for (work, listed) in exported.iter().zip(lists) {
-        let removed = listed.and_then(|(source, files)| {
-            for file in files.into_iter().filter(|file| deleted.insert(file.clone())) {
+    for (work, check) in exported.iter().zip(checks) {
+        ca3_core::Cancellation::check()?;
+        let removed = check.and_then(|(position, files)| {
+            let source = &inputs.sources[position];
+            if deleted.contains(&source.path) {
+                return Ok(());
+            } else if !source.path.is_dir() && needed.contains(&source.path) {
+                return Err(Error::file(&source.path, "it also holds a recording that must stay"));
+            } else if files_of(source, out)? != files {
+                return Err(Error::file(&source.path, CHANGED));
+            }
+            for (file, _) in files {
                 remove(&file, &source.path)?;
+                deleted.insert(file.clone());
                 report.deleted.push(file);
             }
             Ok(())
@@ -91,53 +131,45 @@ fn verify_published(request: &Request, out: &Path, exported: &[&Work]) -> crate:
 }
 
 fn check_source(request: &Request, work: &Work, inputs: &Inputs, source: &Source) -> Result<()> {
-    let kept = |why| Err(Error::file(&source.path, why));
-    match (&source.origin, &source.readable().origin) {
-        (_, Origin::Ours(_)) => return kept("it is an export; remove it yourself"),
-        (Origin::Fetched { .. }, _) => {
-            return kept("in an object store only CA3 files are deleted; remove it yourself");
-        }
-        _ => {}
-    }
     let staged = inputs.stage(request, source)?;
     if !staged.notes.losses.is_empty() {
-        return kept("its import left something behind");
+        return Err(Error::file(&source.path, "its import left something behind"));
     }
     if source_hash(&store::open_ca3(&staged.path)?)? != work.source {
-        return kept("it has changed since it was exported");
+        return Err(Error::file(&source.path, CHANGED));
     }
     Ok(())
 }
 
-/// The files that hold a source, and nothing else that is needed.
-fn files_of(source: &Source, is_shared: bool, out: &Path) -> Result<Vec<PathBuf>> {
+/// The files that hold a source, if they can be told and are its own.
+fn files_of(source: &Source, out: &Path) -> Result<Vec<Doomed>> {
     let path = &source.path;
-    let kept = |why| Err(Error::file(path, why));
-    let listed = || match &source.origin {
-        Origin::Foreign(entry) => entry.files(),
-        _ => None,
-    };
-    let files = if path.is_dir() {
-        listed().unwrap_or_else(|| {
-            kept("its format has files that are not imported; remove it yourself")
-        })?
-    } else if is_shared {
-        return kept("it also holds a recording that must stay");
-    } else if is_url(path) {
-        return Ok(vec![path.clone()]);
-    } else {
-        vec![path.clone()]
+    let kept = |why: &str| Error::file(path, format!("{why}; remove it yourself"));
+    let files = match (&source.origin, &source.readable().origin) {
+        (_, Origin::Ours(_)) => return Err(kept("it is an export")),
+        (Origin::Fetched { .. }, _) => {
+            return Err(kept("in an object store only CA3 files are deleted"));
+        }
+        _ if is_url(path) => return Ok(vec![(path.clone(), None)]),
+        // With a slash at its end, a link to a folder would be taken for that folder.
+        _ if path.components().as_path().is_symlink() => return Err(kept("it is a link")),
+        (Origin::Foreign(entry), _) if path.is_dir() => {
+            entry.files().ok_or_else(|| kept("its format has files that are not imported"))??
+        }
+        _ => vec![path.clone()],
     };
     let (input, out) = (path.canonicalize().at(path)?, out.canonicalize().ok());
-    for file in &files {
-        let folder = crate::new_file::folder_of(file).canonicalize().at(file)?;
-        if out.as_ref().is_some_and(|out| folder.starts_with(out)) {
-            return kept("it lies inside the export");
-        } else if path.is_dir() && !folder.starts_with(&input) {
-            return kept("it links to a folder elsewhere; remove it yourself");
+    let doomed = |file: PathBuf| {
+        let real = file.canonicalize().at(&file)?;
+        if out.as_ref().is_some_and(|out| real.starts_with(out)) {
+            return Err(Error::file(path, "it lies inside the export"));
+        } else if !real.starts_with(&input) {
+            return Err(kept("it links to files elsewhere"));
         }
-    }
-    Ok(files)
+        let state = real.metadata().and_then(|it| Ok((it.len(), it.modified()?))).at(&file)?;
+        Ok((file, Some(state)))
+    };
+    files.into_iter().map(doomed).collect()
 }
 
 /// Removes a file, and the folders of the input that this empties.

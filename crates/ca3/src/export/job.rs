@@ -8,14 +8,14 @@ use ca3_format::{Error as FormatError, Notes};
 use serde::Serialize;
 
 use super::finished::Base;
-use super::output::{Access, DECISION, Output, PLAN};
+use super::output::{Access, DECISION, FAILURES, Output, PLAN};
 use super::plan::Plan;
 use super::prepare::{Prepared, Purpose, prepare};
 use super::request::some_of;
 use super::survey::{Failed, Inputs};
 use super::{ExportReport, Failure, Request, attempt, delete, publish, receipt};
 use crate::index::Index;
-use crate::{Error, Options, Progress, Result};
+use crate::{Error, Options, Progress, Result, input};
 
 /// The options that each step takes for itself. The others are the plan's.
 const STEP_OPTIONS: [&str; 4] = ["jobs", "deep", "keep-going", "delete-source"];
@@ -87,7 +87,17 @@ pub fn plan(
             prepare(&request, inputs, &mut output, Purpose::Job)?;
         let count = plan.works.len();
         plan.failures = request.tolerate(failed, count + base.kept().len(), count)?;
+        if let Some(odd) =
+            plan.works.iter().find(|it| input::absolute(&it.shown_path()) != Path::new(&it.path))
+        {
+            return Err(FormatError::file(
+                odd.shown_path(),
+                "a plan holds only paths in UTF-8; rename it",
+            )
+            .into());
+        }
         if count > 0 {
+            output.remove_folder(FAILURES)?;
             plan.save(&output)?;
         }
         let mut notes = plan.notes;
@@ -127,7 +137,7 @@ pub fn run(
         let done = receipt::find(&request, &output, &plan, &numbers, true)?;
         let open = numbers.iter().zip(&done).filter(|(_, done)| done.is_none());
         let open: Vec<_> = open.map(|(&number, _)| &plan.works[number]).collect();
-        let inputs = Inputs::reopen(&request, &open, output.scratch()?)?;
+        let inputs = Inputs::reopen(&request, &open, &output)?;
         let results = attempt::run(&request, &output, &plan, (&numbers, done), &inputs)?;
         for (work, result) in numbers.iter().map(|&number| &plan.works[number]).zip(results) {
             match result {
@@ -160,6 +170,9 @@ pub fn commit(out: &Path, options: &Options, progress: &dyn Progress) -> Result<
         let Some(mut plan) = plan else {
             let mut report = ExportReport::new(&published(out)?.target, out);
             report.notes.warn("the job is committed, so there was nothing left to do");
+            if options.general.delete_source {
+                report.notes.lose("a committed job no longer knows its sources. To delete them, repeat its plan's command as `ca3-export --delete-source`");
+            }
             return Ok(report);
         };
         let options = &options_of(&plan, options)?;
@@ -181,7 +194,7 @@ pub fn commit(out: &Path, options: &Options, progress: &dyn Progress) -> Result<
         report.add(&plan.notes, std::mem::take(&mut plan.failures));
         if options.general.delete_source {
             let exported: Vec<_> = plan.works.iter().collect();
-            let inputs = Inputs::reopen(&request, &exported, output.scratch()?)?;
+            let inputs = Inputs::reopen(&request, &exported, &output)?;
             delete::delete_sources(&request, out, &exported, &inputs, &mut report)?;
         }
         Ok(report)
@@ -237,7 +250,14 @@ fn load(output: &mut Output, access: Access) -> Result<Option<Plan>> {
     if access == Access::Alone {
         publish::resume(output)?;
     }
-    Ok(Plan::load(output)?)
+    match Plan::load(output)? {
+        Some(plan) if !plan.frozen => {
+            let problem =
+                "it holds no job but an unfinished `ca3-export`; run that again, or `ca3 job plan`";
+            Err(FormatError::file(output.root(), problem).into())
+        }
+        plan => Ok(plan),
+    }
 }
 
 fn published(out: &Path) -> Result<Index> {

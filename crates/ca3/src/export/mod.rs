@@ -14,6 +14,7 @@ mod publish;
 mod receipt;
 mod report;
 mod request;
+mod room;
 mod survey;
 
 use std::path::{Path, PathBuf};

@@ -40,6 +40,8 @@ pub(super) enum Access {
     Alone,
     /// Beside other shards of the same job.
     Shared,
+    /// On a file system without locks, where others may be at work as in an object store.
+    Unguarded,
 }
 
 impl Deref for Output {
@@ -89,13 +91,14 @@ impl Output {
         fs::create_dir_all(folder_of(&path)).at(&root)?;
         let open = File::options().read(true).write(true).create(true).truncate(false).open(&path);
         let file = open.at(&path)?;
-        match if access == Access::Alone { file.try_lock() } else { file.try_lock_shared() } {
-            Err(TryLockError::WouldBlock) => return Err(busy()),
-            // The command that had the lock may have removed the file since it was opened.
-            Ok(()) if !is_same_file(&file, &path) => return Err(busy()),
-            // A file system without locks is as safe as an object store.
-            Ok(()) | Err(TryLockError::Error(_)) => {}
-        }
+        let access =
+            match if access == Access::Alone { file.try_lock() } else { file.try_lock_shared() } {
+                Err(TryLockError::WouldBlock) => return Err(busy()),
+                // The command that had the lock may have removed the file since it was opened.
+                Ok(()) if !is_same_file(&file, &path) => return Err(busy()),
+                Ok(()) => access,
+                Err(TryLockError::Error(_)) => Access::Unguarded,
+            };
         (self.lock, self.made_root) = (Some((file, access)), is_new);
         if is_new {
             sync_folder(folder_of(&root))?;
@@ -144,20 +147,25 @@ impl Output {
 
 impl Drop for Output {
     fn drop(&mut self) {
+        let is_unguarded = matches!(self.lock, Some((_, Access::Unguarded)));
+        if !(self.is_alone() || is_unguarded) || self.is_worth_resuming().unwrap_or(true) {
+            return;
+        }
         // What cannot be removed now is cleared by the next command.
-        if self.is_alone() && self.is_worth_resuming().is_ok_and(|is_worth| !is_worth) {
-            // The lock goes last. On NFS its folder can be removed only once it is closed.
-            let names = self.children(WORK_FOLDER).unwrap_or_default();
-            for key in names.iter().map(|name| key(WORK_FOLDER, name)).filter(|key| key != LOCK) {
-                let _ =
-                    self.remove_folder(&key).and(fs::remove_file(self.root().join(&key)).at(&key));
-            }
-            let _ = fs::remove_file(self.root().join(LOCK));
-            self.lock = None;
-            let _ = fs::remove_dir(self.root().join(WORK_FOLDER));
-            if self.made_root {
-                let _ = fs::remove_dir(self.root());
-            }
+        let names = self.children(WORK_FOLDER).unwrap_or_default();
+        for key in names.iter().map(|name| key(WORK_FOLDER, name)).filter(|key| key != LOCK) {
+            let path = self.root().join(key);
+            let _ = match is_unguarded {
+                true => fs::remove_dir(path),
+                false => fs::remove_dir_all(&path).or_else(|_| fs::remove_file(path)),
+            };
+        }
+        // The lock goes last. On NFS its folder can be removed only once it is closed.
+        let _ = fs::remove_file(self.root().join(LOCK));
+        self.lock = None;
+        let _ = fs::remove_dir(self.root().join(WORK_FOLDER));
+        if self.made_root {
+            let _ = fs::remove_dir(self.root());
         }
     }
 }

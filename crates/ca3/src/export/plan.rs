@@ -87,14 +87,22 @@ impl Plan {
             let Some(first) = self.works.iter().position(|work| work.name == *recording) else {
                 return Err(error);
             };
-            failed.push(self.works.remove(first).failed(error));
-            // The others are tried against the first recording, or each misfit would cost a whole plan.
-            let model = surveys[0].clone();
-            let fits = |work: &Work| match work.name == model.0 {
-                true => Ok(()),
-                false => exporter.plan(&[model.clone(), entry(work)], options).map(drop),
+            // Each is tried against one model, or each misfit would cost a whole plan.
+            let against = |model: &(String, Json)| -> Vec<_> {
+                let fits = |work| exporter.plan(&[model.clone(), entry(work)], options).map(drop);
+                self.works.par_iter().map(fits).collect()
             };
-            let results = self.works.par_iter().map(fits).collect();
+            let fitting = |results: &[Result<()>]| results.iter().flatten().count();
+            let mut results = against(&surveys[0]);
+            if fitting(&results) == results.len() {
+                results[first] = Err(error);
+            } else if kept.is_empty() {
+                // The first recording may be the odd one.
+                let rival = against(&entry(&self.works[first]));
+                if (fitting(&results) + 1..rival.len()).contains(&fitting(&rival)) {
+                    results = rival;
+                }
+            }
             self.drop_failed(results, failed);
         };
         if !kept.is_empty() {

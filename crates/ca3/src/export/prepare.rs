@@ -1,15 +1,17 @@
 //! From a command and the state of its output to a stored plan, or to a refusal that says what differs.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use ca3_format::Notes;
 
 use super::finished::{self, Base};
 use super::output::{Access, DECISION, Output, WORK_FOLDER};
 use super::plan::Plan;
-use super::request::{option_differences, refuse};
+use super::request::{option_differences, refuse, some_of};
 use super::survey::{Failed, Inputs, Work};
 use super::{Request, delete, publish, receipt};
-use crate::{Result, index, input};
+use crate::{Error, Result, index, input};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -39,6 +41,7 @@ pub(super) fn prepare(
 ) -> Result<Prepared> {
     let general = &request.options.general;
     output.check_ours()?;
+    check_not_own_input(request, paths, output)?;
     let is_untouched = !general.overwrite
         && !general.append
         && output.exists(index::FILE_NAME)?
@@ -74,8 +77,9 @@ fn prepare_on(
     earlier.check_options(request, output)?;
 
     let mut plan = Plan::new(request, base.hash, Vec::new());
-    let paths = match general.delete_source && !base.kept().is_empty() {
-        true => delete::remaining(paths, &mut plan.notes)?,
+    let may_have_deleted = general.delete_source && !base.kept().is_empty();
+    let paths = match may_have_deleted {
+        true => delete::remaining(paths, base.kept(), &mut plan.notes)?,
         false => paths.to_vec(),
     };
     let (sources, notes) = input::find_outside(Some(output.root()), &paths, request.options)?;
@@ -83,9 +87,14 @@ fn prepare_on(
     let mut inputs = Inputs::new(sources, output.scratch()?);
     let written: HashSet<_> =
         base.kept().iter().map(|it| &it.name).chain(earlier.done.keys()).collect();
-    let (works, mut failed) = inputs.survey(request, |source| {
+    let (mut works, mut failed) = inputs.survey(request, |source| {
         purpose != Purpose::Job && writes && !written.contains(&source.name)
     })?;
+
+    if may_have_deleted {
+        delete::spare_remnants(base.kept(), (&mut works, &mut failed), &mut plan.notes);
+    }
+    warn_of_twins(&works, &mut plan.notes);
 
     let known;
     (known, plan.works) = base.split(request, output, works, &failed)?;
@@ -95,7 +104,7 @@ fn prepare_on(
         finished::refuse_new(request, output, &mut plan, &inputs, &mut failed)?;
     } else if !plan.works.is_empty() {
         base.check_unedited(output)?;
-        plan.frozen = purpose == Purpose::Job || earlier.is_frozen;
+        plan.frozen = purpose == Purpose::Job;
         if purpose == Purpose::Export {
             plan.save(output)?;
         }
@@ -103,11 +112,43 @@ fn prepare_on(
     Ok(Prepared { plan, inputs, base, known, failed })
 }
 
+/// An export that replaces its own input must keep all of it.
+fn check_not_own_input(request: &Request, paths: &[PathBuf], output: &Output) -> Result<()> {
+    let general = &request.options.general;
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let keeps_less = general.keep_going || request.options.proves_less().is_some();
+    match paths
+        .iter()
+        .find(|path| general.overwrite && keeps_less && real(path).starts_with(real(output.root())))
+    {
+        Some(path) => Err(Error::usage(format!(
+            "{} would be replaced by an export that may hold less of it; choose another folder",
+            path.display()
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// A link to a folder, or an export among its own inputs, brings recordings in twice.
+fn warn_of_twins(works: &[Work], notes: &mut Notes) {
+    let mut first = HashMap::new();
+    let twins = works.iter().filter_map(|work| {
+        let earlier = *first.entry(work.source).or_insert(&work.name);
+        (*earlier != work.name).then(|| format!("{} equals {earlier}", work.name))
+    });
+    let twins: Vec<_> = twins.collect();
+    if !twins.is_empty() {
+        notes.warn(format!(
+            "some recordings are among the inputs more than once: {}",
+            some_of(&twins)
+        ));
+    }
+}
+
 /// What an unfinished export has done, and must not be mixed with other work.
 #[derive(Default)]
 struct Earlier {
     options: Option<crate::options::Table>,
-    is_frozen: bool,
     /// The source of each finished recording, by name.
     done: HashMap<String, ca3_core::Hash>,
 }
@@ -124,7 +165,7 @@ impl Earlier {
         let done = plan.works.into_iter().filter(|work| reported.contains(&work.id));
         let done: HashMap<_, _> = done.map(|work| (work.name, work.source)).collect();
         let options = (plan.frozen || !done.is_empty()).then_some(plan.options);
-        Ok(Self { options, is_frozen: plan.frozen, done })
+        Ok(Self { options, done })
     }
 
     fn remedy(output: &Output, appends: bool) -> String {
@@ -154,7 +195,14 @@ impl Earlier {
     fn check_works(&self, output: &Output, works: &[Work], failed: &[Failed]) -> Result<()> {
         let now: HashMap<_, _> = works.iter().map(|work| (&work.name, work.source)).collect();
         let failed: HashSet<_> = failed.iter().map(|failed| &failed.name).collect();
-        let done = self.done.iter().filter(|(name, _)| !failed.contains(name));
+        // Removing one of two inputs with the same name renames the other.
+        let added = works.iter().filter(|work| !self.done.contains_key(&work.name));
+        let added: HashSet<_> = added.map(|work| work.source).collect();
+        let is_renamed = |name, source| !now.contains_key(name) && added.contains(source);
+        let done = self
+            .done
+            .iter()
+            .filter(|&(name, source)| !failed.contains(name) && !is_renamed(name, source));
         let mut differences: Vec<_> = done
             .filter_map(|(name, source)| {
                 finished::source_difference(name, *source, now.get(name).copied())

@@ -102,15 +102,14 @@ fn check_combination(options: &Options) -> Result<()> {
     if general.append && general.overwrite {
         return Err(Error::usage("--append and --overwrite exclude each other"));
     }
-    let keeps_less = [
-        (general.lossy, "--lossy"),
-        (general.no_verify, "--no-verify"),
-        (general.allow_modified, "--allow-modified"),
-        (!general.streams.is_empty(), "--streams"),
-        (!general.exclude.is_empty(), "--exclude"),
-    ];
-    match keeps_less.iter().find(|(is_set, _)| *is_set && general.delete_source) {
-        Some((_, flag)) => Err(Error::usage(format!(
+    if general.delete_source && general.overwrite {
+        return Err(Error::usage(
+            "--delete-source is refused with --overwrite: run again, it would replace the only copy of what it \
+             had deleted. Overwrite first, and then repeat the command with --delete-source instead",
+        ));
+    }
+    match options.proves_less().filter(|_| general.delete_source) {
+        Some(flag) => Err(Error::usage(format!(
             "--delete-source is refused with {flag}: the export must be proved to hold all of its source"
         ))),
         None => Ok(()),

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use tempfile::{TempDir, TempPath};
 
-use super::Request;
+use super::{Output, Request};
 use crate::error::is_fatal;
 use crate::input::{self, Origin, Source};
 use crate::progress::{Watched, run_stage_until};
@@ -58,7 +58,7 @@ pub(super) struct Staged {
 pub(super) struct Inputs {
     /// All the recordings in the works' inputs.
     pub sources: Vec<Source>,
-    positions: HashMap<(String, Option<String>), usize>,
+    positions: HashMap<(PathBuf, Option<String>), usize>,
     /// By position, those that were imported for the survey.
     waiting: HashMap<usize, Staged>,
     pub scratch: TempDir,
@@ -81,23 +81,19 @@ impl Work {
     }
 }
 
-fn frozen_path(source: &Source) -> String {
-    input::absolute(&source.path).to_string_lossy().into_owned()
-}
-
 impl Inputs {
     pub fn new(sources: Vec<Source>, scratch: TempDir) -> Self {
-        let identity = |source: &Source| (frozen_path(source), source.inner_name.clone());
+        let identity = |source: &Source| (source.path.clone(), source.inner_name.clone());
         let positions = sources.iter().map(identity).zip(0..).collect();
         Self { sources, positions, waiting: HashMap::new(), scratch }
     }
 
     /// Finds the sources of works that another process has surveyed.
-    pub fn reopen(request: &Request, works: &[&Work], scratch: TempDir) -> Result<Self> {
+    pub fn reopen(request: &Request, works: &[&Work], output: &Output) -> Result<Self> {
         let paths: std::collections::BTreeSet<_> = works.iter().map(|work| &work.path).collect();
         let mut sources = Vec::new();
         for path in paths {
-            match input::find(&[path.into()], request.options) {
+            match input::find_outside(Some(output.root()), &[path.into()], request.options) {
                 Ok((found, _)) => sources.extend(found),
                 Err(error) if is_fatal(&error) => return Err(error),
                 Err(error) => {
@@ -106,11 +102,11 @@ impl Inputs {
                 }
             }
         }
-        Ok(Self::new(sources, scratch))
+        Ok(Self::new(sources, output.scratch()?))
     }
 
     pub fn position_of(&self, work: &Work) -> Result<usize> {
-        let position = |inner_name| self.positions.get(&(work.path.clone(), inner_name)).copied();
+        let position = |inner_name| self.positions.get(&(work.shown_path(), inner_name)).copied();
         // An input that can no longer be opened has no inner names, and says what is wrong when it is read.
         let unreadable = |&at: &usize| matches!(self.sources[at].origin, Origin::Unreadable(_));
         position(work.inner_name.clone())
@@ -211,7 +207,7 @@ fn survey(request: &Request, source: &Source, staged: &Staged) -> Result<Work> {
     Ok(Work {
         id: String::new(),
         name: source.name.clone(),
-        path: frozen_path(source),
+        path: input::absolute(&source.path).to_string_lossy().into_owned(),
         inner_name: source.inner_name.clone(),
         source: hash,
         rows: alignment.plan().clone(),

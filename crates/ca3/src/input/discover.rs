@@ -11,6 +11,15 @@ use crate::Options;
 use crate::registry::{self, CAPTURE_FOLDER, IMPORTERS};
 use crate::store::is_url;
 
+const NOTHING: &str = "it holds nothing that can be read";
+/// In a folder of recordings, a file with one of these is meant as one.
+const EXTENSIONS: [&str; 9] = ["ca3", "mcap", "bag", "xdf", "xdfz", "nwb", "h5", "hdf5", "parquet"];
+
+/// Whether an error says that a path is in no known format.
+pub(crate) fn is_unknown(error: &Error) -> bool {
+    matches!(error, Error::File { problem, .. } if problem.starts_with(NOTHING))
+}
+
 pub(super) struct Finder<'a> {
     pub options: &'a Options,
     /// The command's output, with links resolved.
@@ -44,12 +53,7 @@ impl<'a> Finder<'a> {
             _ => {
                 let importer = from.map_or(fallback, registry::importer);
                 let formats = registry::source_formats().join(", ");
-                let unknown = || {
-                    Error::file(
-                        path,
-                        format!("it holds nothing that can be read; the formats are {formats}"),
-                    )
-                };
+                let unknown = || Error::file(path, format!("{NOTHING}; the formats are {formats}"));
                 match importer {
                     Some(importer) => self.add_with(importer, path),
                     None => self.push(path, None, Origin::Unreadable(unknown())),
@@ -122,6 +126,11 @@ impl<'a> Finder<'a> {
         });
         let companions: HashSet<_> = companions.collect();
         others.retain(|other| !companions.contains(other));
+        let is_broken = |other: &mut PathBuf| {
+            let extension = other.extension().unwrap_or_default().to_ascii_lowercase();
+            !other.exists() || other.is_file() && EXTENSIONS.iter().any(|known| extension == *known)
+        };
+        let broken: Vec<_> = others.extract_if(.., is_broken).collect();
         let Some(capture) = registry::importer(CAPTURE_FOLDER) else { return Ok(true) };
         let (folders, files): (Vec<_>, Vec<_>) = others
             .into_iter()
@@ -144,6 +153,14 @@ impl<'a> Finder<'a> {
         {
             self.found.truncate(found_before);
             return Ok(false);
+        }
+        for path in broken {
+            let problem = if path.exists() { NOTHING } else { "it is a link to nothing" };
+            self.push(
+                &path,
+                None,
+                Origin::Unreadable(Error::file(&path, format!("{problem}; restore or remove it"))),
+            );
         }
         for file in loose {
             self.notes.lose(format!(

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use ca3_core::{Ca3Writer, Hash, Sink, WriterOptions};
 use ca3_format::{Entry, Error, Notes, Result};
 
+pub(crate) use self::discover::is_unknown;
 pub(crate) use self::naming::absolute;
 pub(crate) use self::ours::Ours;
 use crate::Options;

@@ -136,10 +136,15 @@ impl Store for Disk {
         let targets: Vec<_> = moves.iter().map(|it| it.to.clone()).collect();
         self.folders(&targets)?.iter().try_for_each(|it| fs::create_dir_all(it).at(it))?;
         // The system renames across folders one file at a time, so threads would only queue.
-        moves.iter().try_for_each(|Move { from, to, .. }| {
+        moves.iter().try_for_each(|Move { from, to, size }| {
             let (from, to) = (self.path(from)?, self.path(to)?);
             match fs::rename(&from, &to) {
-                Err(error) if error.kind() == ErrorKind::NotFound && to.is_file() => Ok(()),
+                Err(error)
+                    if error.kind() == ErrorKind::NotFound
+                        && to.metadata().is_ok_and(|it| it.len() == *size) =>
+                {
+                    Ok(())
+                }
                 result => result.at(&to),
             }
         })

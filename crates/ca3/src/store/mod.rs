@@ -71,7 +71,6 @@ pub(crate) enum Durability {
 pub(crate) struct Move {
     pub from: String,
     pub to: String,
-    #[cfg_attr(not(feature = "object-store"), expect(dead_code))]
     pub size: u64,
 }
 

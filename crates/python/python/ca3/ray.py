@@ -42,10 +42,14 @@ def export(
     task = ray.remote(job.run).options(num_cpus=jobs, max_retries=retries, retry_exceptions=[Error])
 
     def run_shards() -> None:
-        try:
-            ray.get([task.remote(out, shard=shard, shards=count, jobs=jobs) for shard in range(count)])
-        except ray.exceptions.RayError as error:
-            raise Error(f"a shard failed {retries + 1} times; what is done is kept, so call this again") from error
+        waiting = list(range(count))
+        # A recording may have failed through its node's fault, so its shard gets more turns.
+        for _ in range(retries + 1):
+            try:
+                reports = ray.get([task.remote(out, shard=shard, shards=count, jobs=jobs) for shard in waiting])
+            except ray.exceptions.RayError as error:
+                raise Error(f"a shard failed {retries + 1} times; what is done is kept, so call this again") from error
+            waiting = [shard for shard, report in zip(waiting, reports, strict=True) if report["failures"]]
 
     for _ in range(retries + 1):
         run_shards()
