@@ -9,13 +9,14 @@ import inputs
 from harness import OUT, Command, ca3, cached, observe
 
 DISTINCT = 100
+ROWS = 100
 
 
 def recordings(count: int) -> Path:
-    """Copies of a hundred episodes of 1000 rows."""
+    """Copies of a hundred short episodes."""
 
     def make(path: Path) -> None:
-        episodes = sorted(inputs.episodes(DISTINCT).iterdir())
+        episodes = sorted(inputs.episodes(DISTINCT, ROWS).iterdir())
         path.mkdir()
         for number in range(count):
             shutil.copy(episodes[number % DISTINCT], path / f"take{number}.ca3")

@@ -91,7 +91,7 @@ def episode(number: int) -> dict[str, np.ndarray]:
     return {name: waves(EPISODE_ROWS, JOINTS, 2 * number + side) for side, name in enumerate(["state", "action"])}
 
 
-def episodes(count: int) -> Path:
+def episodes(count: int, rows: int = EPISODE_ROWS) -> Path:
     def make(path: Path) -> None:
         captures = path.with_name("captures")
         remove(captures)
@@ -99,10 +99,10 @@ def episodes(count: int) -> Path:
             folder = captures / f"episode_{number}"
             folder.mkdir(parents=True)
             for name, values in episode(number).items():
-                write_table(folder / f"{name}.csv", FPS, EPISODE_ROWS, values)
+                write_table(folder / f"{name}.csv", FPS, rows, values[:rows])
         import_and_remove(captures, path)
 
-    return cached(f"episodes-{count}", make)
+    return cached(f"episodes-{count}x{rows}", make)
 
 
 def voltages() -> np.ndarray:
