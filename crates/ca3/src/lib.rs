@@ -34,7 +34,7 @@ pub use ca3_report::{
     Assessment, ClockTiming, Finding, Severity, StreamTiming, Timing, Verification,
     VerificationStatus,
 };
-pub use ca3_timesync::Summary;
+pub use ca3_timesync::{Fps, Policy, Span, StreamSummary, Summary, Trim};
 pub use demo::demo;
 pub use diff::{DiffReport, diff};
 pub use error::{Error, ErrorKind, Result};

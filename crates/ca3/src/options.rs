@@ -103,7 +103,8 @@ impl Options {
         Ok(options)
     }
 
-    /// The options that decide the rows.
+    /// The options that decide the rows, for the Python package. Any release may change them.
+    #[doc(hidden)]
     pub fn timesync(&self) -> &ca3_timesync::Options {
         &self.timesync
     }

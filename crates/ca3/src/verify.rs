@@ -40,7 +40,7 @@ pub(crate) fn verify_export(
     let (exporter, mut notes) = (index.exporter()?, Notes::default());
     let files = index.check_dataset(root, all, &mut notes)?;
     let results = run_stage(progress, "verifying", some, |_, listed| {
-        let origin = Origin::Ours(Ours::Listed(exporter, listed.clone()));
+        let origin = Origin::Ours(Ours::Listed(exporter, Box::new(listed.clone())));
         let (name, path) = (listed.name.clone(), root.to_owned());
         check(&Source { name, path, inner_name: None, origin }, options)
     });

@@ -10,11 +10,13 @@ pub enum Error {
     /// The byte source or the output failed.
     Io(io::Error),
     /// The file starts with other bytes than the CA3 magic.
+    #[non_exhaustive]
     NotCa3 {
         /// Its first bytes, at most eight.
         found: Vec<u8>,
     },
     /// The file was written in a later major version of the format.
+    #[non_exhaustive]
     NewerVersion {
         /// The file's major version.
         major: u16,
@@ -22,6 +24,7 @@ pub enum Error {
     /// The file has no seal: it was cut short, or its writer has not finished.
     Unsealed,
     /// Bytes fail their checksum or contradict the format.
+    #[non_exhaustive]
     Damaged {
         /// Where the bad record starts.
         offset: u64,
@@ -33,6 +36,7 @@ pub enum Error {
     /// A descriptor or a sample breaks a rule of the format.
     Invalid(String),
     /// Something is larger than a bound in [`crate::limits`].
+    #[non_exhaustive]
     Limit {
         /// What was counted.
         what: &'static str,

@@ -23,13 +23,13 @@ mod record;
 mod salvage;
 mod samples;
 mod source;
+mod stream_state;
 mod value;
 mod writer;
 
 pub use addresses::Addresses;
 pub use chunk::{Chunk, Select};
 pub use codec::Codec;
-pub use describe::Describe;
 pub use error::{Error, Result};
 pub use index::ChunkEntry;
 pub use model::*;
@@ -38,5 +38,8 @@ pub use record::MAGIC;
 pub use salvage::{Loss, Salvage};
 pub use samples::{Column, Samples};
 pub use source::ByteSource;
-pub use value::Value;
 pub use writer::{Writer, WriterOptions};
+
+// For `ca3-core`, which hashes descriptors and shows them as JSON. Any release may change them.
+#[doc(hidden)]
+pub use {describe::Describe, value::Value};

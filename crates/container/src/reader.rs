@@ -91,11 +91,6 @@ impl Reader {
         &self.declared.provenance
     }
 
-    /// Whether the file is finished.
-    pub fn is_sealed(&self) -> bool {
-        self.seal.is_some()
-    }
-
     /// The content hash that the writer put in the seal. Nothing has checked it.
     pub fn sealed_hash(&self) -> Option<[u8; 32]> {
         self.seal.flatten()

@@ -22,6 +22,7 @@ pub enum Loss {
     /// Bytes that belong to no whole record.
     Bytes(Range<u64>),
     /// Samples that the file once had. Those after them move up.
+    #[non_exhaustive]
     Samples {
         /// The stream's name.
         stream: String,

@@ -6,9 +6,10 @@ use crate::declaration::{Declaration, Declared, StoredAttachment};
 use crate::error::{check_limit, require};
 use crate::layout::Layout;
 use crate::record::{self, Tag};
+use crate::stream_state::StreamState;
 use crate::{
-    Attachment, Catalog, ChunkEntry, Clock, Codec, Column, Describe, Frame, Result, Samples,
-    Segment, Stream, SyncPair, chunk, limits,
+    Attachment, Catalog, ChunkEntry, Clock, Codec, Describe, Frame, Result, Samples, Segment,
+    Stream, SyncPair, chunk, limits,
 };
 
 /// With many streams, all are flushed once this much waits.
@@ -32,16 +33,6 @@ impl Default for WriterOptions {
     }
 }
 
-struct StreamState {
-    layout: Layout,
-    pending: Samples<'static>,
-    pending_bytes: usize,
-    written: u64,
-    entries: Vec<ChunkEntry>,
-    /// How many of `entries` a checkpoint lists already.
-    listed: usize,
-}
-
 /// Appends records to a CA3 file, each with one write and never to be touched again.
 ///
 /// A call that is refused for its arguments leaves the writer as it was.
@@ -57,13 +48,18 @@ pub struct Writer<W: Write> {
     streams: Vec<StreamState>,
     pending_bytes: usize,
     last_checkpoint: Option<u64>,
-    /// After a failed write the offset is unknown, so nothing more may follow.
+    /// After a failed write the offset is unknown, and after a failed compression only a part of an
+    /// append is held, so nothing more may follow.
     failed: bool,
 }
 
 impl<W: Write> Writer<W> {
     /// Starts a file.
     pub fn new(mut output: W, options: WriterOptions) -> Result<Self> {
+        require!(
+            options.codec.as_ref().is_none_or(|codec| codec.id() != 0),
+            "a codec cannot have the number 0, which marks uncompressed chunks"
+        );
         output.write_all(&record::file_header())?;
         Ok(Self {
             output,
@@ -117,15 +113,7 @@ impl<W: Write> Writer<W> {
         stream.name_standard_reasons();
         self.declare(Declaration::Stream(Box::new((index as u32, stream))))?;
         let layout = Layout::of(self.catalog().stream(index)?);
-        let pending = empty_samples(&layout);
-        self.streams.push(StreamState {
-            layout,
-            pending,
-            pending_bytes: 0,
-            written: 0,
-            entries: Vec::new(),
-            listed: 0,
-        });
+        self.streams.push(StreamState::new(layout));
         Ok(index)
     }
 
@@ -195,7 +183,7 @@ impl<W: Write> Writer<W> {
         }
         if self.pending_bytes > PENDING_BYTES.max(chunk_bytes) {
             self.write_pending()?;
-            self.streams.iter_mut().for_each(|state| state.pending = empty_samples(&state.layout));
+            self.streams.iter_mut().for_each(StreamState::release_buffers);
         }
         Ok(())
     }
@@ -250,7 +238,8 @@ impl<W: Write> Writer<W> {
             &state.pending,
             state.written,
             self.options.codec.as_deref(),
-        )?;
+        )
+        .inspect_err(|_| self.failed = true)?;
         let length = self.record.len().next_multiple_of(8) as u32;
         let entry =
             ChunkEntry::new(stream as u32, state.written, &state.pending, self.offset, length);
@@ -306,52 +295,5 @@ impl<W: Write> Writer<W> {
         self.output.write_all(&self.record).inspect_err(|_| self.failed = true)?;
         self.offset += self.record.len() as u64;
         Ok(())
-    }
-}
-
-fn empty_samples(layout: &Layout) -> Samples<'static> {
-    Samples {
-        times: vec![Default::default(); layout.times],
-        columns: vec![Column::default(); layout.fields.len()],
-    }
-}
-
-impl StreamState {
-    /// Adds a range of `samples` to what is pending. `consumed` follows the bytes taken from each column.
-    fn take(
-        &mut self,
-        samples: &Samples<'_>,
-        range: std::ops::Range<usize>,
-        consumed: &mut [usize],
-    ) {
-        let cut = |width: usize| range.start * width..range.end * width;
-        for (pending, times) in self.pending.times.iter_mut().zip(&samples.times) {
-            pending.to_mut().extend_from_slice(&times[cut(8)]);
-        }
-        let columns = self.pending.columns.iter_mut().zip(&samples.columns);
-        for (((pending, column), slot), consumed) in columns.zip(&self.layout.fields).zip(consumed)
-        {
-            let bytes = match slot.in_row {
-                Some((_, size)) => range.len() * size,
-                None => {
-                    pending.lengths.extend_from_slice(&column.lengths[cut(1)]);
-                    column.lengths[cut(1)].iter().map(|&length| length as usize).sum()
-                }
-            };
-            pending.values.to_mut().extend_from_slice(&column.values[*consumed..*consumed + bytes]);
-            pending.validity.to_mut().extend_from_slice(&column.validity[cut(slot.validity_width)]);
-            *consumed += bytes;
-        }
-    }
-
-    /// Forgets what is pending, and keeps its buffers for the next chunk.
-    fn clear(&mut self) {
-        self.pending.times.iter_mut().for_each(|times| times.to_mut().clear());
-        for column in &mut self.pending.columns {
-            column.values.to_mut().clear();
-            column.lengths.clear();
-            column.validity.to_mut().clear();
-        }
-        self.pending_bytes = 0;
     }
 }

@@ -5,7 +5,7 @@ use arrow_array::types::{Int64Type, UInt8Type};
 use arrow_array::{Array, ArrayRef, Int64Array, NullArray, UInt8Array, UInt32Array};
 
 use crate::arrays::{pack, unpack};
-use crate::{Column, Error, Field, Result, Samples, Scalar, Select, Stream, TimeColumn, TimeKind};
+use crate::{Column, Error, Field, Result, Samples, Scalar, Select, Stream};
 
 /// Consecutive samples of one stream, as Arrow arrays. See [`crate::arrays`] for their types.
 #[derive(Debug, Clone)]
@@ -167,7 +167,7 @@ impl Batch {
             Ok(Self {
                 ticks: time(Scalar::I64, &samples.times[0])?.as_primitive::<Int64Type>().clone(),
                 times: times
-                    .map(|(column, bytes)| time(time_scalar(column), bytes))
+                    .map(|(column, bytes)| time(column.kind.scalar(), bytes))
                     .collect::<Result<_>>()?,
                 values: values.collect::<Result<_>>()?,
                 validity: fields()
@@ -200,7 +200,7 @@ impl Batch {
         };
         let mut times = vec![column("tick", Scalar::I64.into(), &self.ticks)?.values];
         for (time, array) in stream.times.iter().zip(&self.times) {
-            times.push(column(&time.name, time_scalar(time).into(), array)?.values);
+            times.push(column(&time.name, time.kind.scalar().into(), array)?.values);
         }
         let columns =
             stream.fields.iter().zip(&self.values).enumerate().map(|(index, (field, array))| {
@@ -230,10 +230,6 @@ impl Batch {
 
 fn is_selected(field: &Field, select: Select) -> bool {
     select == Select::All || (select == Select::Fixed && field.ty.fixed_size().is_some())
-}
-
-fn time_scalar(column: &TimeColumn) -> Scalar {
-    if column.kind == TimeKind::F64 { Scalar::F64 } else { Scalar::I64 }
 }
 
 /// Whether there is a null at any depth, which packing would silently turn into a zero.

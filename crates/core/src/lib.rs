@@ -39,6 +39,7 @@ mod recover;
 mod sink;
 mod subset;
 #[cfg(feature = "testing")]
+#[doc(hidden)]
 pub mod testing;
 pub mod units;
 mod writer;

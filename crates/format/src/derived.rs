@@ -2,11 +2,16 @@
 
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Int64Array, RecordBatch};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float64Type, Int64Type};
+use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, RecordBatch};
 use arrow_schema::SchemaRef;
 use ca3_core::{Batch, FrameIndex, Kind, Select};
 
 use crate::{Result, Subject};
+
+/// An empty cell among derived integers. It fails as an index, and is no plausible time.
+pub const EMPTY: i64 = i64::MIN;
 
 /// The names of a stream's derived columns, which are all `Int64`.
 ///
@@ -18,6 +23,20 @@ pub fn derived_columns(kind: Kind) -> &'static [&'static str] {
         Kind::Intervals => &["time_ns", "end_ns", "row", "end_row"],
         Kind::Frames => &["time_ns", "frame_number"],
         _ => &["time_ns"],
+    }
+}
+
+/// Derived values for a format that has no nulls: they become [`EMPTY`] or NaN.
+pub fn filled(values: ArrayRef) -> ArrayRef {
+    match (values.as_primitive_opt::<Int64Type>(), values.as_primitive_opt::<Float64Type>()) {
+        _ if values.null_count() == 0 => values,
+        (Some(cells), _) => {
+            Arc::new(Int64Array::from_iter_values(cells.iter().map(|cell| cell.unwrap_or(EMPTY))))
+        }
+        (_, Some(cells)) => {
+            Arc::new(Float64Array::from_iter_values(cells.iter().map(|c| c.unwrap_or(f64::NAN))))
+        }
+        _ => values,
     }
 }
 
@@ -74,6 +93,18 @@ impl<'a> Subject<'a> {
             (0..streams.len()).filter(|&stream| streams[stream].kind == Kind::Signal).collect();
         signals.sort_by_key(|&stream| &streams[stream].name);
         signals
+    }
+
+    /// The cameras that have a picture to show, in the order of their names.
+    pub fn cameras(&self) -> Vec<usize> {
+        let streams = &self.recording.catalog().streams;
+        let is_shown = |&index: &usize| {
+            ca3_media::has_aligned_video(&streams[index])
+                && !self.alignment.shown_frames(index).is_empty()
+        };
+        let mut cameras: Vec<_> = (0..streams.len()).filter(is_shown).collect();
+        cameras.sort_by_key(|&index| &streams[index].name);
+        cameras
     }
 
     /// The timesync table.

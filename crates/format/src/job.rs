@@ -22,6 +22,11 @@ pub(crate) fn attachment_name(index: usize) -> String {
     format!("attachment-{index}.bin")
 }
 
+/// The path of a camera's video within the folder of a recording or a take, from its safe name.
+pub fn aligned_video_path(camera: &str) -> String {
+    format!("frame_aligned_videos/{camera}.mp4")
+}
+
 /// The writing of one recording, with the steps that every target takes.
 #[non_exhaustive]
 pub struct Job<'a> {
@@ -92,10 +97,7 @@ impl<'a> Job<'a> {
     /// `frame_aligned_videos`.
     pub fn write_common(&self) -> Result<Vec<Video>> {
         self.write_common_with(LeadIn::Hidden, |stream| {
-            let path = self.in_folder(&format!(
-                "frame_aligned_videos/{}.mp4",
-                self.subject.names.streams[stream]
-            ));
+            let path = self.in_folder(&aligned_video_path(&self.subject.names.streams[stream]));
             vec![(path, 0..self.subject.alignment.row_count())]
         })
     }

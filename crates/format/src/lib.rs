@@ -12,6 +12,7 @@ pub mod heading;
 mod importer;
 mod job;
 pub mod limits;
+mod listing;
 mod locator;
 mod manifest;
 mod names;
@@ -23,7 +24,7 @@ mod verify;
 mod video;
 
 pub use content::{Content, StreamContent};
-pub use derived::derived_columns;
+pub use derived::{EMPTY, derived_columns, filled};
 pub use error::{AtPath, Error, Result, in_order};
 pub use exported::Exported;
 pub use exporter::{
@@ -31,7 +32,8 @@ pub use exporter::{
 };
 pub use files::{FileRecord, Files};
 pub use importer::{Detection, Entry, ImportOptions, Importer, Notes, first_bytes};
-pub use job::Job;
+pub use job::{Job, aligned_video_path};
+pub use listing::{first_few, natural_order};
 pub use manifest::Manifest;
 pub use names::{Distinct, Names, Namespace, VALIDITY_SUFFIX, original_name};
 pub use paths::{existing, inside};

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field as ArrowField, Schema, SchemaRef};
-use ca3_core::{Catalog, Clock, Stream, TimeKind, json};
+use ca3_core::{Catalog, Clock, Stream, TimeKind, arrays, json};
 use ca3_format::{Names, Subject, derived_columns, stored_fields};
 use serde_json::Value as Json;
 
@@ -31,11 +31,11 @@ impl Layout {
                 .with_metadata(HashMap::from([("unit".into(), "ns".into())])),
             false => ArrowField::new(*name, DataType::Int64, true),
         });
-        let time = |name: &str, kind, tick: ca3_core::Ratio, clock: Option<&String>| {
+        let time = |name: &str, kind: TimeKind, tick: ca3_core::Ratio, clock: Option<&String>| {
             let clock = clock.map(|clock| ("clock".to_owned(), clock.clone()));
             let metadata =
                 clock.into_iter().chain([("seconds_per_tick".to_owned(), tick.to_string())]);
-            let data_type = if kind == TimeKind::F64 { DataType::Float64 } else { DataType::Int64 };
+            let data_type = arrays::data_type(&kind.scalar().into());
             ArrowField::new(name, data_type, false)
                 .with_metadata(metadata.collect::<HashMap<_, _>>())
         };

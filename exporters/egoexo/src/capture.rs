@@ -30,10 +30,8 @@ impl Capture {
     pub fn of(subject: &Subject<'_>) -> Result<Self> {
         let Subject { recording, alignment, names, .. } = *subject;
         let catalog = recording.catalog();
-        let cameras = catalog.streams.iter().enumerate().filter(|&(index, stream)| {
-            ca3_media::has_aligned_video(stream) && !alignment.shown_frames(index).is_empty()
-        });
-        let mut cameras: Vec<_> = cameras.map(|(index, _)| names.streams[index].clone()).collect();
+        let mut cameras: Vec<_> =
+            subject.cameras().into_iter().map(|index| names.streams[index].clone()).collect();
         cameras.sort();
 
         let recorded = || {

@@ -1,18 +1,13 @@
 //! The objects of `captures.json` and `takes.json`. What a recording does not say is null.
 
 use ca3_core::Hash;
-use ca3_format::{Manifest, Result};
+use ca3_format::{Manifest, Result, aligned_video_path};
 use serde_json::{Value as Json, json};
 
 use crate::capture::{Capture, Take};
 
 /// The id of a camera's only stream.
 const ONLY_STREAM: &str = "0";
-
-/// The path of a camera's video within a take's folder.
-pub(crate) fn video_path(camera: &str) -> String {
-    format!("frame_aligned_videos/{camera}.mp4")
-}
 
 /// Hands over a recording's capture, and then each of its takes.
 pub(crate) fn visit(
@@ -63,7 +58,7 @@ fn take_entry(manifest: &Manifest, capture: &Capture, capture_entry: &Json, take
             "clip_uid": uid(manifest, &format!("{identity} {camera}")),
             "is_collage": false,
             "readable_stream_id": ONLY_STREAM,
-            "relative_path": video_path(camera),
+            "relative_path": aligned_video_path(camera),
             "stream_id": ONLY_STREAM,
         });
         (camera.clone(), json!({ ONLY_STREAM: stream }))

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use ca3_format::{
     Clips, Dataset, Error, ExportOptions, Exporter, Job, Manifest, Result, Stored, Subject,
-    existing,
+    aligned_video_path, existing,
 };
 use ca3_media::LeadIn;
 use ca3_stream_tables::{StreamTables, write_stream_tables};
@@ -49,7 +49,7 @@ impl Exporter for EgoExo {
             job.warn("it has no camera, so its takes list no video");
         }
         let clips = |stream: usize| {
-            let video = entries::video_path(&subject.names.streams[stream]);
+            let video = aligned_video_path(&subject.names.streams[stream]);
             let clip = |take: &capture::Take| {
                 (format!("{}/{video}", take.folder(subject.name)), take.rows.clone())
             };

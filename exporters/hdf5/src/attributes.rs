@@ -1,6 +1,6 @@
 //! The attributes by which a file explains itself.
 
-use ca3_core::{Catalog, Clock, Field, Ratio, Stream, Type, Unit, json};
+use ca3_core::{Catalog, Clock, Field, Ratio, Stream, Unit, json};
 use ca3_format::Result;
 use ca3_hdf5_io::{Group, Member, Naming, Object, Value};
 use serde_json::Value as Json;
@@ -86,7 +86,7 @@ impl Attributes {
             json::to_json(field),
             ["role", "frame", "attributes", "encoding", "metadata"],
         );
-        for member in members(&field.ty) {
+        for member in field.ty.members() {
             self.add_field(&format!("{object}/{}", Naming::Groups.escape(&member.name)), member);
         }
     }
@@ -142,12 +142,4 @@ impl Attributes {
 
 fn visible(text: &str) -> String {
     text.replace('\0', "␀")
-}
-
-fn members(ty: &Type) -> &[Field] {
-    match ty {
-        Type::Array(_, inner) | Type::List(inner) => members(inner),
-        Type::Struct(members) => members,
-        _ => &[],
-    }
 }

@@ -4,14 +4,12 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int64Array};
 use ca3_core::arrays::{reshape, scalar_of};
-use ca3_core::{
-    Batch, Catalog, Field, Hash, Scalar, Select, Stream, TimeColumn, TimeKind, Type, json,
-};
-use ca3_format::{Result, Subject, VALIDITY_SUFFIX, derived_columns, stored_fields};
+use ca3_core::{Batch, Catalog, Field, Hash, Scalar, Select, Stream, Type, json};
+use ca3_format::{EMPTY, Result, Subject, VALIDITY_SUFFIX, derived_columns, stored_fields};
 use ca3_hdf5_io::validity_type;
 
 use crate::attributes::{Attributes, SELF};
-use crate::table::{Cells, Column, EMPTY, TIME, Table};
+use crate::table::{Cells, Column, TIME, Table};
 
 pub(crate) const MANIFEST: &str = "ca3/manifest";
 pub(crate) const SIDE: &str = "ca3/side";
@@ -26,10 +24,6 @@ pub(crate) fn file_name(recording: &str) -> String {
 
 pub(crate) fn stream_path(stream: &str) -> String {
     format!("{STREAMS}/{stream}")
-}
-
-pub(crate) fn time_type(column: &TimeColumn) -> Type {
-    if column.kind == TimeKind::F64 { Scalar::F64 } else { Scalar::I64 }.into()
 }
 
 pub(crate) fn root_attributes(catalog: &Catalog, hash: Hash) -> Attributes {
@@ -50,7 +44,7 @@ pub(crate) fn stream<'a>(subject: &Subject<'a>, index: usize, select: Select) ->
     table.columns.push(Column::new(TICK, Scalar::I64));
     table.attributes.add_ticks(TICK, stream.tick, Some(&stream.clock));
     for (column, name) in stream.times.iter().zip(&names.times[index]) {
-        table.columns.push(Column::new(name, time_type(column)));
+        table.columns.push(Column::new(name, column.kind.scalar()));
         table.attributes.add_ticks(name, column.tick, column.clock.as_ref());
     }
     for at in stored_fields(stream) {

@@ -20,13 +20,15 @@ use serde_json::Value as Json;
 
 use crate::read::Export;
 
+const NAME: &str = "hdf5";
+
 /// The HDF5 format.
 #[derive(Debug, Clone, Copy)]
 pub struct Hdf5;
 
 impl Exporter for Hdf5 {
     fn name(&self) -> &'static str {
-        "hdf5"
+        NAME
     }
 
     fn settings(&self) -> &'static [Setting] {
@@ -68,7 +70,7 @@ impl Exporter for Hdf5 {
 
 impl Importer for Hdf5 {
     fn name(&self) -> &'static str {
-        "hdf5"
+        NAME
     }
 
     fn detect(&self, path: &Path) -> Detection {

@@ -105,7 +105,7 @@ impl StreamColumns {
             };
         let times = stream.times.iter().zip(&names.times[index]);
         let times = times
-            .map(|(column, name)| open(name, &layout::time_type(column)))
+            .map(|(column, name)| open(name, &column.kind.scalar().into()))
             .collect::<Result<_>>()?;
         let field = |at: usize| {
             let (field, name) = (&stream.fields[at], &names.fields[index][at]);

@@ -1,21 +1,15 @@
 //! A group of columns with equally many rows. One description serves both to write and to check it.
 
-use std::sync::Arc;
-
-use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type};
-use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, UInt8Array};
+use arrow_array::{Array, ArrayRef, UInt8Array};
 use ca3_core::Type;
-use ca3_format::Result;
 use ca3_format::table::first_difference;
+use ca3_format::{Result, filled};
 use ca3_hdf5_io::{ColumnReader, ColumnWriter, Group, Naming};
 
 use crate::attributes::Attributes;
 
 /// The dimension scale of every table.
 pub(crate) const TIME: &str = "time_ns";
-/// An empty cell among derived integers. It fails as an index, and is no plausible time.
-pub(crate) const EMPTY: i64 = i64::MIN;
 
 pub(crate) struct Table<'a> {
     pub path: String,
@@ -49,20 +43,9 @@ impl Cells {
         Self { values, codes }
     }
 
-    /// Derived values, whose nulls become [`EMPTY`] or NaN.
+    /// Derived values, whose nulls are [`filled`].
     pub fn derived(values: &ArrayRef) -> Self {
-        let integers = values.as_primitive_opt::<Int64Type>();
-        let values: ArrayRef = match (integers, values.as_primitive_opt::<Float64Type>()) {
-            _ if values.null_count() == 0 => values.clone(),
-            (Some(cells), _) => {
-                Arc::new(Int64Array::from_iter_values(cells.iter().map(|c| c.unwrap_or(EMPTY))))
-            }
-            (_, Some(cells)) => Arc::new(Float64Array::from_iter_values(
-                cells.iter().map(|c| c.unwrap_or(f64::NAN)),
-            )),
-            _ => values.clone(),
-        };
-        Self::new(values, None)
+        Self::new(filled(values.clone()), None)
     }
 
     fn codes(&self) -> &[u8] {

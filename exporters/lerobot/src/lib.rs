@@ -30,11 +30,11 @@ use serde_json::Value as Json;
 
 use crate::settings::Settings;
 
+const NAME: &str = "lerobot";
+
 /// The LeRobot format.
 #[derive(Debug, Clone, Copy)]
 pub struct LeRobot;
-
-const NAME: &str = "lerobot";
 
 impl Exporter for LeRobot {
     fn name(&self) -> &'static str {
@@ -74,7 +74,7 @@ impl Exporter for LeRobot {
     }
 
     fn write(&self, job: &Job<'_>) -> Result<Manifest> {
-        write::write(job)
+        write::recording(job)
     }
 
     fn commit(&self, dataset: &Dataset<'_>) -> Result<()> {

@@ -59,7 +59,7 @@ impl Details {
     }
 }
 
-pub(crate) fn write(job: &Job) -> Result<Manifest> {
+pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
     let mut details = decide(job)?;
     let rows = Rows::new(
         &job.subject,

@@ -1,5 +1,5 @@
-//! The Parquet target: a table per stream at its full rate, and one table of aligned rows. Other
-//! programs' time series are imported too.
+//! The Parquet target: a table per stream at its full rate, and one table of aligned rows.
+//! `spec/parquet.md` defines it. Other programs' time series are imported too.
 
 mod aligned;
 mod foreign;
@@ -13,6 +13,7 @@ use ca3_format::{
 use ca3_stream_tables::{StreamTables, write_stream_tables};
 
 const ALIGNED: &str = "aligned.parquet";
+const NAME: &str = "parquet";
 
 /// The Parquet format.
 #[derive(Debug, Clone, Copy)]
@@ -20,7 +21,7 @@ pub struct Parquet;
 
 impl Exporter for Parquet {
     fn name(&self) -> &'static str {
-        "parquet"
+        NAME
     }
 
     fn write(&self, job: &Job<'_>) -> Result<Manifest> {
@@ -48,18 +49,14 @@ impl Exporter for Parquet {
 
 impl Importer for Parquet {
     fn name(&self) -> &'static str {
-        "parquet"
+        NAME
     }
 
     fn detect(&self, path: &Path) -> Detection {
-        // Dask, Spark and pyarrow copy the footers of a folder's files into these. They hold no rows.
-        let is_summary = ["_metadata", "_common_metadata"].iter().any(|name| path.ends_with(name));
-        let is_table = !is_summary && ca3_format::first_bytes(path, 4) == b"PAR1";
-        if is_table { Detection::Certain } else { Detection::No }
+        foreign::detect(path)
     }
 
     fn open(&self, path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
-        let (path, options) = (path.to_owned(), options.clone());
-        Ok(vec![Entry::new(move |sink, _| foreign::import(&path, &options, sink))])
+        foreign::open(path, options)
     }
 }

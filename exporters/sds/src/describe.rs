@@ -1,12 +1,12 @@
 //! The metadata and the axes by which a record explains itself.
 
 use ca3_core::{Field, Ratio, Stream, Unit, json};
-use ca3_format::Subject;
+use ca3_format::{EMPTY, Subject};
 use serde_json::{Value as Json, json};
 
 use crate::columns::Leaf;
 use crate::record::{Axis, Coordinate, Metadata};
-use crate::tables::{EMPTY, TIME};
+use crate::tables::TIME;
 
 /// The entries that have something to say.
 pub(crate) fn entries<'a>(pairs: impl IntoIterator<Item = (&'a str, Json)>) -> Metadata {

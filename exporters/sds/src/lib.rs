@@ -23,13 +23,15 @@ use ca3_format::{
     Result, Setting, Stored,
 };
 
+const NAME: &str = "sds";
+
 /// The signal-dataset format.
 #[derive(Debug, Clone, Copy)]
 pub struct SignalDataset;
 
 impl Exporter for SignalDataset {
     fn name(&self) -> &'static str {
-        "sds"
+        NAME
     }
 
     fn settings(&self) -> &'static [Setting] {
@@ -67,7 +69,7 @@ impl Exporter for SignalDataset {
 
 impl Importer for SignalDataset {
     fn name(&self) -> &'static str {
-        "sds"
+        NAME
     }
 
     fn detect(&self, path: &Path) -> Detection {

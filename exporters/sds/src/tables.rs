@@ -5,8 +5,10 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, Int64Array};
-use ca3_core::{Batch, Field, Scalar, Select, Stream, TimeKind};
-use ca3_format::{Exporter, Names, Result, Subject, derived_columns, stored_fields};
+use ca3_core::{Batch, Field, Scalar, Select, Stream};
+use ca3_format::{
+    Exporter, Names, Result, Subject, aligned_video_path, derived_columns, filled, stored_fields,
+};
 use serde_json::json;
 
 use crate::columns::Form;
@@ -19,8 +21,6 @@ pub(crate) const TICK: &str = "tick";
 pub(crate) const ALIGNED: &str = "aligned";
 /// The key of a record's metadata that names its table.
 pub(crate) const TABLE: &str = "table";
-/// An empty cell among derived integers. It fails as an index.
-pub(crate) const EMPTY: i64 = i64::MIN;
 
 pub(crate) struct Table<'a> {
     pub subject: Subject<'a>,
@@ -45,15 +45,14 @@ pub(crate) fn name(names: &Names, stream: Option<usize>) -> String {
 
 pub(crate) fn video_path(subject: &Subject<'_>, stream: usize) -> String {
     let folder = SignalDataset.folder(subject.name);
-    format!("{folder}/frame_aligned_videos/{}.mp4", subject.names.streams[stream])
+    format!("{folder}/{}", aligned_video_path(&subject.names.streams[stream]))
 }
 
 /// The columns that a stream is rebuilt from: its ticks, its further times and its stored fields.
 pub(crate) fn stored_forms(stream: &Stream, names: &Names, index: usize) -> Vec<Form> {
     let ticks = plain(TICK, Scalar::I64, describe::ticks(stream.tick, Some(&stream.clock)));
     let times = stream.times.iter().zip(&names.times[index]).map(|(column, name)| {
-        let scalar = if column.kind == TimeKind::F64 { Scalar::F64 } else { Scalar::I64 };
-        plain(name, scalar, describe::ticks(column.tick, column.clock.as_ref()))
+        plain(name, column.kind.scalar(), describe::ticks(column.tick, column.clock.as_ref()))
     });
     let fields = stored_fields(stream).map(|at| field(&names.fields[index][at], stream, at));
     [ticks].into_iter().chain(times).chain(fields).collect()
@@ -100,10 +99,11 @@ impl<'a> Table<'a> {
         self.batches = Box::new(self.subject.read_with_derived(index, select)?.map(move |read| {
             let (batch, derived) = read?;
             let times = derived[0].as_primitive::<Int64Type>().unary(|time| windows.of_time(time));
-            let filled = derived.iter().map(|cells| {
-                integers(cells.as_primitive::<Int64Type>().iter().map(|it| it.unwrap_or(EMPTY)))
-            });
-            let leading = filled.chain([Arc::new(batch.ticks.clone()) as ArrayRef]);
+            let leading = derived
+                .iter()
+                .cloned()
+                .map(filled)
+                .chain([Arc::new(batch.ticks.clone()) as ArrayRef]);
             let mut all = Batch::new(times, leading.chain(batch.times.iter().cloned()).collect());
             all.values.extend_from_slice(&batch.values[fields.clone()]);
             all.validity.extend_from_slice(&batch.validity[fields.clone()]);
@@ -114,11 +114,9 @@ impl<'a> Table<'a> {
 
     fn fill_with_rows(&mut self, windows: &'a Windows) -> Result<()> {
         let subject @ Subject { recording, alignment, names, .. } = self.subject;
-        let streams = recording.catalog().streams.iter().enumerate();
-        let cameras = streams.filter(|(index, stream)| {
-            ca3_media::has_aligned_video(stream) && !alignment.shown_frames(*index).is_empty()
-        });
-        let videos = cameras.map(|(at, it)| (it.name.clone(), video_path(&subject, at)));
+        let video =
+            |at: usize| (recording.catalog().streams[at].name.clone(), video_path(&subject, at));
+        let videos = subject.cameras().into_iter().map(video);
         self.metadata.insert("videos".into(), videos.collect());
         self.metadata.insert("rate".into(), json!(alignment.rate().to_f64()));
         self.forms.extend([plain("row", Scalar::I64, Metadata::new()), derived(TIME)]);

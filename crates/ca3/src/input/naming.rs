@@ -1,8 +1,7 @@
-use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
-use ca3_format::{Error, Namespace, Result};
+use ca3_format::{Error, Namespace, Result, natural_order};
 
 use super::{Origin, Source};
 use crate::index;
@@ -91,17 +90,6 @@ fn name_parts(Found { path, inner_name, origin }: &Found) -> Vec<String> {
         .map(|part| part.as_os_str().to_string_lossy().into_owned())
         .chain(inner_name.clone())
         .collect()
-}
-
-/// Text order, with runs of digits compared by value: `take2` comes before `take10`.
-pub(super) fn natural_order(a: &str, b: &str) -> Ordering {
-    fn runs(name: &str) -> impl Iterator<Item = (&[u8], usize, &[u8])> {
-        name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|run| {
-            let digits = &run[run.iter().take_while(|&&byte| byte == b'0').count()..];
-            if run[0].is_ascii_digit() { (&b"0"[..], digits.len(), digits) } else { (run, 0, run) }
-        })
-    }
-    runs(a).cmp(runs(b)).then_with(|| a.cmp(b))
 }
 
 #[cfg(test)]

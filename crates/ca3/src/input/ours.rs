@@ -18,7 +18,7 @@ use crate::{Options, registry};
 /// Where the manifest of an exported recording is.
 pub(crate) enum Ours {
     /// In the export's index.
-    Listed(&'static dyn Exporter, Listed),
+    Listed(&'static dyn Exporter, Box<Listed>),
     /// In a recording's folder that was taken out of its export.
     Folder,
     /// Inside the file.
@@ -84,7 +84,7 @@ pub(super) fn listed(
     let found = |listed: Listed| Found {
         path: root.to_owned(),
         inner_name: Some(original_name(&listed.name)),
-        origin: Origin::Ours(Ours::Listed(exporter, listed)),
+        origin: Origin::Ours(Ours::Listed(exporter, Box::new(listed))),
     };
     Ok(listed.into_iter().map(found).collect())
 }

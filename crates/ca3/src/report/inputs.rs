@@ -57,7 +57,7 @@ fn listed(root: &Path) -> Result<Option<Vec<Source>>> {
         name: listed.name.clone(),
         path: root.to_owned(),
         inner_name: None,
-        origin: Origin::Ours(Ours::Listed(exporter, listed)),
+        origin: Origin::Ours(Ours::Listed(exporter, Box::new(listed))),
     };
     Ok(Some(index.listed(root)?.into_iter().map(source).collect()))
 }

@@ -39,6 +39,7 @@ impl Picture {
 
 /// A colour space, by the code points of ITU-T H.273.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Color {
     /// Colour primaries.
     pub primaries: u32,
@@ -50,6 +51,13 @@ pub struct Color {
     pub full_range: bool,
 }
 describe_struct!(Color { primaries, transfer, matrix, full_range });
+
+impl Color {
+    /// A colour space, in the order of an MP4's `colr` box.
+    pub fn new(primaries: u32, transfer: u32, matrix: u32, full_range: bool) -> Self {
+        Self { primaries, transfer, matrix, full_range }
+    }
+}
 
 /// A camera's intrinsics and distortion.
 #[derive(Debug, Clone, PartialEq, Default)]

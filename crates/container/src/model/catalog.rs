@@ -1,4 +1,4 @@
-use super::{Clock, Field, Frame, Segment, Stream, SyncPair, Type};
+use super::{Clock, Field, Frame, Segment, Stream, SyncPair};
 use crate::describe::describe_struct;
 use crate::error::{check_limit, require};
 use crate::{Error, Result, limits};
@@ -182,17 +182,10 @@ impl Catalog {
 impl Stream {
     /// Its fields, and the members of the structs inside them.
     pub fn all_fields(&self) -> Vec<&Field> {
-        fn members(ty: &Type) -> &[Field] {
-            match ty {
-                Type::Array(_, inner) | Type::List(inner) => members(inner),
-                Type::Struct(members) => members,
-                _ => &[],
-            }
-        }
         let mut fields: Vec<_> = self.fields.iter().collect();
         let mut next = 0;
         while let Some(&field) = fields.get(next) {
-            fields.extend(members(&field.ty));
+            fields.extend(field.ty.members());
             next += 1;
         }
         fields

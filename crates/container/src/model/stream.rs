@@ -268,6 +268,16 @@ word_enum! {
     }
 }
 
+impl TimeKind {
+    /// The scalar that holds such times.
+    pub fn scalar(self) -> Scalar {
+        match self {
+            Self::I64 => Scalar::I64,
+            Self::F64 => Scalar::F64,
+        }
+    }
+}
+
 /// A further time of each sample, such as when it was logged.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]

@@ -105,6 +105,15 @@ impl Type {
         }
     }
 
+    /// The members of the struct inside all outer arrays and lists; none if there is no struct.
+    pub fn members(&self) -> &[Field] {
+        match self {
+            Self::Array(_, inner) | Self::List(inner) => inner.members(),
+            Self::Struct(members) => members,
+            _ => &[],
+        }
+    }
+
     /// The product of the shape; 1 for what is no array.
     pub fn element_count(&self) -> usize {
         match self {

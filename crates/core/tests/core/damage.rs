@@ -106,10 +106,10 @@ fn damage_in_the_middle_loses_one_chunk_and_moves_the_reset() {
                 && error.contains("ca3 recover")
         );
         let (saved, losses) = recovered(&bytes);
-        assert_eq!(
-            losses,
-            [Loss::Bytes(second), Loss::Samples { stream: "a".into(), at: 10, count: 10 }]
-        );
+        let [Loss::Bytes(lost), Loss::Samples { stream, at, count, .. }] = &losses[..] else {
+            unreachable!("{losses:?}")
+        };
+        assert_eq!((lost, stream.as_str(), *at, *count), (&second, "a", 10, 10));
         assert!(
             saved
                 .read_batch(0, 0..99, Select::All)

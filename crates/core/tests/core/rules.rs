@@ -1,3 +1,5 @@
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use arrow_array::Float32Array;
 
 use super::*;
@@ -72,4 +74,46 @@ fn a_failed_write_names_the_file_and_ends_it() {
     let stream = add_counter(&mut writer, "a");
     assert!(refusal(writer.append(stream, &counting(0..100))).starts_with("full.ca3: "));
     assert!(writer.seal().is_err());
+}
+
+/// Fails on its first chunk, and makes none of the others smaller.
+struct Unreliable {
+    id: u32,
+    has_failed: AtomicBool,
+}
+
+impl ca3_container::Codec for Unreliable {
+    fn id(&self) -> u32 {
+        self.id
+    }
+
+    fn compress(&self, bytes: &[u8]) -> std::io::Result<Vec<u8>> {
+        match self.has_failed.swap(true, Ordering::Relaxed) {
+            true => Ok(bytes.to_vec()),
+            false => Err(std::io::ErrorKind::OutOfMemory.into()),
+        }
+    }
+
+    fn decompress(&self, bytes: &[u8], _size: usize) -> std::io::Result<Vec<u8>> {
+        Ok(bytes.to_vec())
+    }
+}
+
+fn writer_with_codec(id: u32) -> Result<Ca3Writer<Vec<u8>>> {
+    let mut options = chunks_of(10);
+    options.codec = Some(Arc::new(Unreliable { id, has_failed: false.into() }));
+    Ca3Writer::new(Vec::new(), "test.ca3", options)
+}
+
+#[test]
+fn a_failed_compression_ends_the_file() {
+    let mut writer = writer_with_codec(7).unwrap();
+    let stream = add_counter(&mut writer, "a");
+    assert!(writer.append(stream, &counting(0..25)).is_err());
+    assert!(refusal(writer.seal()).contains("cannot be continued"));
+}
+
+#[test]
+fn a_codec_cannot_pass_for_no_compression() {
+    assert!(refusal(writer_with_codec(0)).contains("number 0"));
 }

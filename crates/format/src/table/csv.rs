@@ -11,7 +11,7 @@ use csv::ByteRecord;
 use crate::{AtPath, Error, Result};
 
 /// Writes a header and the rows.
-pub fn write_csv(
+pub(crate) fn write_csv(
     path: &Path,
     schema: &Schema,
     batches: impl IntoIterator<Item = Result<RecordBatch>>,
@@ -22,7 +22,7 @@ pub fn write_csv(
 }
 
 /// Checks that a file holds what [`write_csv`] would write, and names the first cell that differs.
-pub fn check_csv(
+pub(crate) fn check_csv(
     path: &Path,
     schema: &Schema,
     batches: impl IntoIterator<Item = Result<RecordBatch>>,

@@ -10,6 +10,6 @@ mod write;
 
 pub use compare::{changed_value, check_table, check_table_by, first_difference};
 pub use conform::conform;
-pub use csv::{check_csv, write_csv};
+pub(crate) use csv::{check_csv, write_csv};
 pub use read::ParquetFile;
 pub use write::ParquetWriter;

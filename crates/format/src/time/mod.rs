@@ -16,6 +16,14 @@ pub const SECOND: i64 = 1_000_000_000;
 /// The years 2000 to 2099 in nanoseconds. A number is Unix time of this century in one unit at most.
 const CENTURY: Range<i64> = 946_684_800 * SECOND..4_102_444_800 * SECOND;
 
+/// Seconds as the nearest nanosecond. `None` for what is no time.
+#[inline]
+pub fn nanoseconds(seconds: f64) -> Option<i64> {
+    // The whole seconds are scaled as integers, since a product of floats would round a Unix time.
+    let whole = Some(seconds.trunc()).filter(|whole| whole.abs() < 9e9)? as i64;
+    Some(whole * SECOND + (seconds.fract() * 1e9).round() as i64)
+}
+
 /// What the times of a stream count from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Era {

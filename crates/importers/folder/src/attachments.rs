@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use ca3_core::{Attachment, Sink};
-use ca3_format::{Notes, Result, inside, limits};
+use ca3_format::{Notes, Result, first_few, inside, limits};
 
 use crate::files::File;
-use crate::names;
 
 const LARGEST: u64 = 4 << 20;
 const LARGEST_TOTAL: u64 = 64 << 20;
@@ -65,7 +64,7 @@ pub fn write(
         }
     }
     if !kept.is_empty() {
-        notes.warn(format!("not read as streams, but kept as attachments: {}", names::list(kept)));
+        notes.warn(format!("not read as streams, but kept as attachments: {}", first_few(kept)));
     }
     Ok(())
 }

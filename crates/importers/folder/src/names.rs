@@ -35,7 +35,8 @@ pub fn shortest_distinct(paths: &[&[String]]) -> Vec<String> {
     }
 }
 
-/// Orders names with their numbers by value: `take_2` before `take_10`.
+/// Orders names with their numbers by value: `take_2` before `take_10`. Unlike
+/// [`ca3_format::natural_order`] it compares text run by run, so `imu2.csv` comes before `imu.csv`.
 pub fn natural_order(left: &str, right: &str) -> Ordering {
     fn runs(name: &str) -> impl Iterator<Item = (Option<usize>, &[u8])> {
         name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(|run| {
@@ -44,14 +45,4 @@ pub fn natural_order(left: &str, right: &str) -> Ordering {
         })
     }
     runs(left).cmp(runs(right)).then_with(|| left.cmp(right))
-}
-
-/// The first few of some names, for a message.
-pub fn list(names: impl IntoIterator<Item = String>) -> String {
-    const SHOWN: usize = 12;
-    let names: Vec<_> = names.into_iter().collect();
-    match names.split_at_checked(SHOWN) {
-        Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
-        _ => names.join(", "),
-    }
 }

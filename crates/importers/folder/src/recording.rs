@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use ca3_core::Sink;
-use ca3_format::{Error, Notes, Result};
+use ca3_format::{Error, Notes, Result, first_few};
 
+use crate::attachments;
 use crate::captures::Capture;
 use crate::clocks::Clocks;
 use crate::files::{self, File, FileKind};
@@ -12,7 +13,6 @@ use crate::inventory::{Found, Inventory, Item};
 use crate::options::Options;
 use crate::settings::Settings;
 use crate::source::{Context, Source};
-use crate::{attachments, names};
 
 pub fn import(capture: &Capture, options: &Options, sink: &mut dyn Sink) -> Result<Notes> {
     let mut notes = Notes::default();
@@ -105,6 +105,6 @@ fn check_time_column(items: &[Item], options: &Options) -> Result<()> {
     });
     Err(Error::Usage(format!(
         "--time-column: no table has a column {word:?}; {}",
-        names::list(known)
+        first_few(known)
     )))
 }

@@ -83,10 +83,3 @@ fn take_string<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     let length = take_length(bytes)?;
     bytes.split_off(..length)
 }
-
-/// Seconds as the nearest nanosecond. `None` for what is no time.
-pub(crate) fn nanoseconds(seconds: f64) -> Option<i64> {
-    // The whole seconds are scaled as integers, since a product of floats would round a Unix time.
-    let whole = Some(seconds.trunc()).filter(|whole| whole.abs() < 9e9)? as i64;
-    Some(whole * 1_000_000_000 + (seconds.fract() * 1e9).round() as i64)
-}

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use ca3_format::time::nanoseconds;
 use ca3_format::{Distinct, Error, Notes, Result, limits};
 
 use crate::chunks::{self, Chunk, Item, XdfFile, take};
 use crate::header::Header;
-use crate::samples::{SampleReader, nanoseconds, strings};
+use crate::samples::{SampleReader, strings};
 
 /// A measurement of a stream's clock against the recorder's.
 #[derive(Debug, Clone, Copy)]

@@ -2,10 +2,11 @@
 
 use ca3_core::{Batch, Column, Samples, Select, Sink, Stream, Type};
 use ca3_format::Result;
+use ca3_format::time::nanoseconds;
 
 use crate::chunks::Chunk;
 use crate::resets::Segmenter;
-use crate::samples::{SampleReader, nanoseconds, strings};
+use crate::samples::{SampleReader, strings};
 use crate::survey::Source;
 
 /// A batch is handed over at about this size.

@@ -68,7 +68,7 @@ fn read_color(boxes: &[u8]) -> Option<Color> {
     let (kind, codes) = find(boxes, b"colr")?.split_first_chunk()?;
     let code = |at: usize| Some(u32::from(u16::from_be_bytes(*codes.get(at..)?.first_chunk()?)));
     let full_range = kind == b"nclx" && codes.get(6)? & 0x80 != 0;
-    let color = Color { primaries: code(0)?, transfer: code(2)?, matrix: code(4)?, full_range };
+    let color = Color::new(code(0)?, code(2)?, code(4)?, full_range);
     matches!(kind, b"nclx" | b"nclc").then_some(color)
 }
 

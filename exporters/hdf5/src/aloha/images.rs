@@ -6,7 +6,7 @@ use ca3_core::arrays::pack;
 use ca3_core::{Hash, Scalar, Type};
 use ca3_format::{AtPath, Result, Subject};
 use ca3_hdf5_io::{DatasetWriter, Group};
-use ca3_media::{decode_frames, has_aligned_video};
+use ca3_media::decode_frames;
 use serde::{Deserialize, Serialize};
 
 pub(super) const GROUP: &str = "observations/images";
@@ -19,17 +19,6 @@ pub(super) struct Camera {
     path: String,
     /// The start of each row's hash.
     rows: Vec<String>,
-}
-
-/// The cameras that have a picture to show, in the order of their names.
-pub(super) fn cameras(subject: &Subject<'_>) -> Vec<usize> {
-    let streams = &subject.recording.catalog().streams;
-    let is_shown = |&index: &usize| {
-        has_aligned_video(&streams[index]) && !subject.alignment.shown_frames(index).is_empty()
-    };
-    let mut cameras: Vec<_> = (0..streams.len()).filter(is_shown).collect();
-    cameras.sort_by_key(|&index| &streams[index].name);
-    cameras
 }
 
 pub(super) fn path(subject: &Subject<'_>, stream: usize) -> String {

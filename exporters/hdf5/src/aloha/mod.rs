@@ -66,7 +66,7 @@ pub(crate) fn survey(subject: &Subject<'_>, options: &ExportOptions) -> Result<J
     for vector in selection::vectors(subject, options)? {
         shapes.push(format!("{} {:?}", vector.path, vector.element_names(subject)?.len()));
     }
-    for stream in images::cameras(subject) {
+    for stream in subject.cameras() {
         shapes.push(format!(
             "{} {:?}",
             images::path(subject, stream),
@@ -100,8 +100,7 @@ pub(crate) fn write(job: &Job<'_>) -> Result<Option<Episode>> {
     vectors::table(subject, &vectors)?.write(&file)?;
     vectors::warnings(subject, &vectors)?.into_iter().for_each(|warning| job.warn(warning));
     file.create_group(images::GROUP)?;
-    let cameras =
-        images::cameras(subject).into_iter().map(|stream| images::write(&file, subject, stream));
+    let cameras = subject.cameras().into_iter().map(|stream| images::write(&file, subject, stream));
     let cameras = cameras.collect::<Result<_>>()?;
     file.close()?;
     Ok(Some(Episode { path, vectors, cameras }))

@@ -3,10 +3,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use ca3_format::Result;
+use ca3_format::{Result, natural_order};
 use ca3_hdf5_io::Group;
-
-use super::natural_key;
 
 /// Other numbered groups, such as `cam0` and `cam1`, are parts of one recording.
 const WORDS: &str =
@@ -34,7 +32,7 @@ pub(super) fn find(file: &Group) -> Result<Vec<Episode>> {
         holders += usize::from(!names.is_empty());
         paths.extend(names.iter().map(|name| format!("{parent}/{name}")));
     }
-    paths.sort_by_cached_key(|path| natural_key(path));
+    paths.sort_by(|a, b| natural_order(a, b));
     let all = Arc::new(paths.iter().cloned().collect::<HashSet<_>>());
     let episode = |path: String| {
         let own = path.split_once('/').filter(|_| holders == 1).map_or(&path[..], |(_, own)| own);

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use ca3_format::{AtPath, Error, Result};
+use ca3_format::{AtPath, Error, Result, first_few, natural_order};
 
-use super::{Source, listed, natural_key};
+use super::Source;
 
 const STATES: &str = "proprio_stats";
 const STATE_FILE: &str = "proprio_stats.h5";
@@ -21,7 +21,7 @@ pub(super) fn sources(root: &Path) -> Result<Vec<(Option<String>, Source)>> {
     let only_mentioned = |paths: Vec<PathBuf>| {
         let names: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
         (!names.is_empty())
-            .then(|| format!("only states and videos are read, not {}", listed(&names)))
+            .then(|| format!("only states and videos are read, not {}", first_few(&names)))
     };
     let mut sources = Vec::new();
     for task in children(&root.join(STATES))? {
@@ -59,6 +59,6 @@ fn children(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = folder.read_dir().at(folder)?.map(|entry| entry.map(|entry| entry.file_name()));
     let mut names = entries.collect::<Result<Vec<_>, _>>().at(folder)?;
     names.retain(|name| !name.as_encoded_bytes().starts_with(b"."));
-    names.sort_by_cached_key(|name| (natural_key(&name.to_string_lossy()), name.clone()));
+    names.sort_by(|a, b| natural_order(&a.to_string_lossy(), &b.to_string_lossy()).then(a.cmp(b)));
     Ok(names.into_iter().map(|name| folder.join(name)).collect())
 }

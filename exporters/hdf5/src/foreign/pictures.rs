@@ -4,12 +4,11 @@ use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 use ca3_core::arrays::pack;
 use ca3_core::{Role, Scalar, Sink, Stream, Type};
-use ca3_format::{Notes, Result};
+use ca3_format::{Notes, Result, first_few};
 use ca3_media::{FrameBatch, image_stream, raw_image_stream};
 
 use super::describe::annotate;
 use super::inventory::{Item, batches};
-use super::listed;
 use super::signals::stamp;
 use super::times::{CLOCK, Times};
 
@@ -141,7 +140,7 @@ impl Pictures {
         if !skipped.is_empty() {
             notes.lose(
                 item.dataset
-                    .error(format!("these rows hold no image: {}", listed(&skipped)))
+                    .error(format!("these rows hold no image: {}", first_few(&skipped)))
                     .to_string(),
             );
         }

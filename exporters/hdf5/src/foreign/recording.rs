@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use ca3_core::{Clock, Sink};
-use ca3_format::{Error, Notes, Result};
+use ca3_format::{Error, Notes, Result, first_few};
 use ca3_hdf5_io::{File, Group};
 
 use super::axes::{self, Axis};
@@ -11,7 +11,7 @@ use super::inventory::{Inventory, Item};
 use super::names::{Members, make_distinct, stream_name};
 use super::pictures::Pictures;
 use super::times::{CLOCK, Settings, Times, is_fraction};
-use super::{Layout, Source, agibot, constants, listed, signals};
+use super::{Layout, Source, agibot, constants, signals};
 
 pub(super) fn read(source: &Source, settings: &Settings, sink: &mut dyn Sink) -> Result<Notes> {
     let (file, mut notes) = (File::open(&source.file)?, Notes::default());
@@ -257,7 +257,7 @@ impl<'a> Reader<'a> {
             [("lie along no time axis, and are kept as metadata", kept), ("hold no value", empty)]
         {
             if !paths.is_empty() {
-                notes.warn(format!("these datasets {what}: {}", listed(&paths)));
+                notes.warn(format!("these datasets {what}: {}", first_few(&paths)));
             }
         }
         constants::add_task(sink)

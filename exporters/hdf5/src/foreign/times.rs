@@ -7,14 +7,13 @@ use arrow_array::{ArrayRef, Float64Array};
 use ca3_core::arrays::numbers;
 use ca3_core::{Ratio, Scalar, TimeColumn, TimeKind, units};
 use ca3_format::heading::Heading;
-use ca3_format::time::names;
+use ca3_format::time::{SECOND, names};
 use ca3_format::{Error, ImportOptions, Notes, Result};
 use ca3_hdf5_io::Value;
 
 use super::inventory::Item;
 
 pub(super) const CLOCK: &str = "host";
-const SECOND: i64 = 1_000_000_000;
 /// The nanoseconds in each unit, and how names and attributes spell it.
 const UNITS: [(i64, &[&str]); 4] = [
     (SECOND, &["s", "sec", "secs", "second", "seconds"]),

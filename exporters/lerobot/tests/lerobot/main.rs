@@ -6,15 +6,15 @@ mod features;
 mod gaps;
 mod round_trip;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array};
 use ca3_core::{Batch, Clock, Field, MemoryRecording, Ratio, Scalar, Sink, Stream, Type, arrays};
 use ca3_format::table::{ParquetFile, conform};
 use ca3_format::{
-    Content, Dataset, ExportOptions, Exported, Exporter, FileRecord, Files, Job, Manifest, Names,
-    Result, Subject,
+    Content, Dataset, ExportOptions, Exported, Exporter, Files, Job, Manifest, Names, Result,
+    Subject, Written, existing,
 };
 use ca3_lerobot::LeRobot;
 use ca3_timesync::{Alignment, Span};
@@ -64,6 +64,23 @@ fn export(recordings: &[&MemoryRecording], settings: Json) -> Result<Export> {
     export_aligned(recordings, settings, json!({}))
 }
 
+/// Recordings that were written straight into the export's root.
+struct InPlace<'a>(&'a Path, &'a [Manifest]);
+
+impl Written for InPlace<'_> {
+    fn count(&self) -> usize {
+        self.1.len()
+    }
+
+    fn manifest(&self, recording: usize) -> Result<Manifest> {
+        Ok(self.1[recording].clone())
+    }
+
+    fn file(&self, _recording: usize, path: &str) -> Result<PathBuf> {
+        existing(self.0, path)
+    }
+}
+
 /// Takes every step of an export, and verifies it.
 fn export_aligned(
     recordings: &[&MemoryRecording],
@@ -83,21 +100,20 @@ fn export_aligned(
         prepared.iter().map(|it| Subject::new(&it.0, it.1, &it.2, &it.3)).collect();
     let surveys = subjects.iter().map(|it| Ok((it.name.to_owned(), LeRobot.survey(it, &options)?)));
     let plan = LeRobot.plan(&surveys.collect::<Result<Vec<_>>>()?, &options)?;
-    let (files, mut manifests, mut records) = (Files::new(folder.path()), Vec::new(), Vec::new());
+    let (files, mut manifests) = (Files::new(folder.path()), Vec::new());
     let mut warnings = plan.warnings.clone();
     for (subject, part) in subjects.into_iter().zip(&plan.parts) {
         let content = Content::of(subject.recording)?;
         let (manifest, notes) =
             Job::run(&LeRobot, folder.path(), subject, &content, &options, (&plan.shared, part))?;
         files.write(&manifest.path(), manifest.to_bytes()?)?;
-        records.push(FileRecord::measure(folder.path(), &manifest.path())?);
         let exported = Exported::open(&LeRobot, folder.path(), manifest.clone())?;
         exported.verify_content()?;
         exported.verify_rows(false)?;
         manifests.push(manifest);
         warnings.extend(notes.warnings);
     }
-    LeRobot.commit(&Dataset::new(&files, &options, &plan, &records))?;
+    LeRobot.commit(&Dataset::new(&files, &options, &plan, &InPlace(folder.path(), &manifests)))?;
     LeRobot.check_dataset(folder.path(), &mut manifests.iter().cloned().map(Ok))?;
     assert_eq!(files.measure()?.pop().unwrap().path, "meta/info.json");
     Ok(Export { folder, manifests, warnings: warnings.join("\n") })

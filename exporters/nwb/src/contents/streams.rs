@@ -6,11 +6,11 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, UInt8Array};
 use ca3_core::arrays::{elements, reshape};
-use ca3_core::{Batch, Kind, Scalar, Select, Stream, TimeKind};
-use ca3_format::{Result, derived_columns};
+use ca3_core::{Batch, Kind, Scalar, Select, Stream};
+use ca3_format::{EMPTY, Result, derived_columns, filled};
 
 use super::electrodes::Electrodes;
-use super::table::{EMPTY, Heading, Table, filled};
+use super::table::{Heading, Table};
 use super::times::SeriesTimes;
 use super::{Contents, words};
 use crate::layout::{Home, MISC, Places, TICK, is_duration, stored_type};
@@ -124,9 +124,9 @@ fn own_headings(stream: &Stream, places: &Places) -> Vec<Heading> {
     let tick = words::ticks("The raw time", stream.tick, Some(&stream.clock));
     let mut headings = vec![Heading::own(TICK, Scalar::I64, tick)];
     for (time, name) in stream.times.iter().zip(&places.times) {
-        let ty = if time.kind == TimeKind::F64 { Scalar::F64 } else { Scalar::I64 };
         let what = format!("The time {:?}", time.name);
-        headings.push(Heading::own(name, ty, words::ticks(&what, time.tick, time.clock.as_ref())));
+        let description = words::ticks(&what, time.tick, time.clock.as_ref());
+        headings.push(Heading::own(name, time.kind.scalar(), description));
     }
     for places in &places.fields {
         let field = &stream.fields[places.position];

@@ -2,18 +2,13 @@
 
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::types::{Float64Type, Int64Type};
-use arrow_array::{Array, ArrayRef, Float64Array, Int64Array};
+use arrow_array::{ArrayRef, Int64Array};
 use ca3_core::{Scalar, Type};
-use ca3_format::Result;
+use ca3_format::{Result, filled};
 use ca3_hdf5_io::Group;
 
 use super::pass::{Column, Pass};
 use super::words;
-
-/// An empty cell among derived integers. It fails as an index, and is no plausible time.
-pub(super) const EMPTY: i64 = i64::MIN;
 
 pub(super) struct Heading {
     name: String,
@@ -87,7 +82,7 @@ impl<'a> Table<'a> {
         self.ids.append(&ids, &[])
     }
 
-    /// Appends rows of derived values, whose nulls become [`EMPTY`] or NaN.
+    /// Appends rows of derived values, whose nulls are [`filled`].
     pub fn append_derived(&mut self, columns: impl IntoIterator<Item = ArrayRef>) -> Result<()> {
         self.append(columns.into_iter().map(|values| (filled(values), &[][..])))
     }
@@ -120,18 +115,5 @@ impl<'a> Table<'a> {
         colnames.extend(self.colnames);
         pass.remark(&self.group, "colnames", colnames)?;
         Ok(self.group)
-    }
-}
-
-pub(super) fn filled(values: ArrayRef) -> ArrayRef {
-    match (values.as_primitive_opt::<Int64Type>(), values.as_primitive_opt::<Float64Type>()) {
-        _ if values.null_count() == 0 => values,
-        (Some(cells), _) => {
-            Arc::new(Int64Array::from_iter_values(cells.iter().map(|cell| cell.unwrap_or(EMPTY))))
-        }
-        (_, Some(cells)) => {
-            Arc::new(Float64Array::from_iter_values(cells.iter().map(|c| c.unwrap_or(f64::NAN))))
-        }
-        _ => values,
     }
 }

@@ -4,10 +4,10 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use ca3_core::arrays::scalar_of;
 use ca3_core::{Scalar, Type};
-use ca3_format::Result;
+use ca3_format::{EMPTY, Result};
 
 use super::Contents;
-use super::table::{EMPTY, Heading, Table};
+use super::table::{Heading, Table};
 use crate::layout::TIMESYNC;
 
 /// By the end of a column's name. The first that fits counts.

@@ -7,11 +7,10 @@ use arrow_array::{ArrayRef, Float64Array};
 use ca3_core::arrays::numbers;
 use ca3_core::{Ratio, Stream, TimeColumn, TimeKind};
 use ca3_format::Result;
+use ca3_format::time::nanoseconds;
 use ca3_hdf5_io::{Dataset, Group};
 
 use super::CLOCK;
-
-const SECOND: i64 = 1_000_000_000;
 
 /// When a stream's samples were taken.
 pub(super) enum Times {
@@ -85,10 +84,4 @@ impl Times {
             }
         })
     }
-}
-
-/// The whole seconds are scaled as an integer, since a float cannot hold a Unix time in nanoseconds.
-fn nanoseconds(seconds: f64) -> Option<i64> {
-    let whole = (seconds.abs() < 9e9).then_some(seconds.trunc() as i64)?;
-    Some(whole * SECOND + (seconds.fract() * SECOND as f64).round() as i64)
 }

@@ -7,7 +7,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Int64Type, UInt8Type};
 use arrow_array::{Array, ArrayRef, NullArray};
 use ca3_core::arrays::{elements, reshape};
-use ca3_core::{Batch, Field, Scalar, Select, Stream, TimeKind, Type};
+use ca3_core::{Batch, Field, Scalar, Select, Stream, Type};
 use ca3_format::Result;
 use ca3_hdf5_io::{ColumnReader, Group, Naming, batch_end};
 
@@ -37,10 +37,11 @@ impl StreamColumns {
                 format!("stream {:?}: {name:?} has {rows} rows, not {expected}", stream.name);
             if rows == expected { Ok(column) } else { Err(group.mismatch(problem)) }
         };
-        let times = stream.times.iter().zip(&places.times).map(|(time, name)| {
-            let scalar = if time.kind == TimeKind::F64 { Scalar::F64 } else { Scalar::I64 };
-            open(&table, name, &scalar.into())
-        });
+        let times = stream
+            .times
+            .iter()
+            .zip(&places.times)
+            .map(|(time, name)| open(&table, name, &time.kind.scalar().into()));
         let field = |places: &FieldPlaces| {
             let data = |series: &Series| open(&file.group(&series.path)?, "data", &series.row);
             let values = match &places.values {

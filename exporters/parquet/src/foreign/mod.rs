@@ -16,7 +16,7 @@ use arrow_select::filter::filter_record_batch;
 use ca3_core::{Batch, Clock, Ratio, Sink, Stream, Type};
 use ca3_format::table::ParquetFile;
 use ca3_format::time::TimeOptions;
-use ca3_format::{AtPath, Error, ImportOptions, Notes, Result};
+use ca3_format::{AtPath, Detection, Entry, Error, ImportOptions, Notes, Result};
 
 use self::column::{Column, Projection};
 use self::times::Times;
@@ -34,7 +34,19 @@ enum Timing {
     Rate(Ratio),
 }
 
-pub(crate) fn import(path: &Path, options: &ImportOptions, sink: &mut dyn Sink) -> Result<Notes> {
+pub(crate) fn detect(path: &Path) -> Detection {
+    // Dask, Spark and pyarrow copy the footers of a folder's files into these. They hold no rows.
+    let is_summary = ["_metadata", "_common_metadata"].iter().any(|name| path.ends_with(name));
+    let is_table = !is_summary && ca3_format::first_bytes(path, 4) == b"PAR1";
+    if is_table { Detection::Certain } else { Detection::No }
+}
+
+pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
+    let (path, options) = (path.to_owned(), options.clone());
+    Ok(vec![Entry::new(move |sink, _| import(&path, &options, sink))])
+}
+
+fn import(path: &Path, options: &ImportOptions, sink: &mut dyn Sink) -> Result<Notes> {
     let time_options = TimeOptions::parse(options)?;
     let file = ParquetFile::open(path)?;
     if options.time_column.is_none()

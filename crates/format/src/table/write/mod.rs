@@ -41,12 +41,6 @@ impl ParquetWriter {
         if self.groups.fill_all_threads() { self.write_closed_groups() } else { Ok(()) }
     }
 
-    /// Ends the current row group.
-    pub fn end_row_group(&mut self) -> Result<()> {
-        self.groups.close();
-        if self.groups.fill_all_threads() { self.write_closed_groups() } else { Ok(()) }
-    }
-
     /// Appends all batches and finishes the file. This thread reads and writes while others encode.
     pub fn write_all(
         mut self,

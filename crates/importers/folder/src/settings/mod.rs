@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use ca3_core::{Sink, Stream};
-use ca3_format::{Error, Result};
+use ca3_format::{Error, Result, first_few};
 use serde::Deserialize;
 
 use self::geometry::FrameSettings;
@@ -19,9 +19,9 @@ pub use self::values::CellType;
 use crate::files::File;
 use crate::options::Options;
 use crate::table::heading::Heading;
+use crate::text;
 use crate::time::date::Stamp;
 use crate::time::{TimeUnit, decimal};
-use crate::{names, text};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -101,7 +101,7 @@ impl Settings {
     pub fn check_streams(&self, known: &[String]) -> Result<()> {
         let posed = self.frames.values().filter_map(|frame| frame.pose_stream.as_ref());
         self.streams.keys().chain(posed).find(|name| !known.contains(name)).map_or(Ok(()), |name| {
-            let known = names::list(known.iter().map(|name| format!("{name:?}")));
+            let known = first_few(known.iter().map(|name| format!("{name:?}")));
             Err(self.error(format!("there is no stream {name:?}. The folder has {known}")))
         })
     }

@@ -7,7 +7,6 @@ use serde::Deserialize;
 
 use super::geometry::CalibrationSettings;
 use super::values::{CellType, PerField, Quaternion, Word, pairs};
-use crate::names;
 use crate::table::heading::Heading;
 use crate::time::TimeUnit;
 
@@ -128,7 +127,8 @@ impl StreamSettings {
         let mut words =
             of_columns.into_iter().filter(|word| !is_element(word)).chain(of_fields.concat());
         words.find(|word| !is_field(word)).map_or(Ok(()), |word| {
-            let known = names::list(fields.iter().map(|field| format!("{:?}", field.name)));
+            let known =
+                ca3_format::first_few(fields.iter().map(|field| format!("{:?}", field.name)));
             Err(format!("it has no field {word:?}, only {known}"))
         })
     }

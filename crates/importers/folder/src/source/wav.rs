@@ -8,7 +8,7 @@ use arrow_array::Int64Array;
 use ca3_core::{
     Attachment, Batch, ByteSource, Column, Field, Ratio, Role, Scalar, Stream, Type, Unit, arrays,
 };
-use ca3_format::{AtPath, Error, Notes, Result};
+use ca3_format::{AtPath, Error, Notes, Result, first_few};
 
 use super::Target;
 
@@ -89,7 +89,7 @@ impl Wav {
             notes.lose(format!(
                 "{}: its chunks {} were not read",
                 path.display(),
-                crate::names::list(unread)
+                first_few(unread)
             ));
         }
         Ok(Some(Self { rate, channels, width, scalar, data, others }))

@@ -16,7 +16,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 pub use ca3_format::heading;
-use ca3_format::{Error, Notes, Result, limits};
+use ca3_format::{Error, Notes, Result, first_few, limits};
 use encoding_rs::{Encoding, WINDOWS_1252};
 
 pub use self::blocks::Block;
@@ -112,9 +112,7 @@ impl Table {
 
     /// Column names for a message.
     pub fn list_columns(&self, columns: impl IntoIterator<Item = usize>) -> String {
-        crate::names::list(
-            columns.into_iter().map(|column| format!("{:?}", self.column_name(column))),
-        )
+        first_few(columns.into_iter().map(|column| format!("{:?}", self.column_name(column))))
     }
 
     /// The cells of one column in the first rows, except empty ones.

@@ -1,0 +1,24 @@
+//! Names in the order that people expect, and in messages.
+
+use std::cmp::Ordering;
+
+/// Text order, with runs of digits compared by value: `take2` comes before `take10`.
+pub fn natural_order(a: &str, b: &str) -> Ordering {
+    fn runs(name: &str) -> impl Iterator<Item = (&[u8], usize, &[u8])> {
+        name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()).map(|run| {
+            let digits = &run[run.iter().take_while(|&&byte| byte == b'0').count()..];
+            if run[0].is_ascii_digit() { (&b"0"[..], digits.len(), digits) } else { (run, 0, run) }
+        })
+    }
+    runs(a).cmp(runs(b)).then_with(|| a.cmp(b))
+}
+
+/// The first few of some names, for a message.
+pub fn first_few(names: impl IntoIterator<Item = impl Into<String>>) -> String {
+    const SHOWN: usize = 12;
+    let names: Vec<String> = names.into_iter().map(Into::into).collect();
+    match names.split_at_checked(SHOWN) {
+        Some((shown, rest @ [_, ..])) => format!("{} and {} more", shown.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
+}
