@@ -53,6 +53,12 @@ pub enum Error {
     TooManyRows { limit: u64 },
 
     #[error(
+        "the stream {stream:?} has no sample, and its blank in each row would be over the limit of \
+         {limit} bytes; leave it out with --exclude"
+    )]
+    HugeBlank { stream: String, limit: usize },
+
+    #[error(
         "no row lies after the start of the stream {starts:?} and before the end of {ends:?}; check \
          their clocks, leave one out, or use --span reference"
     )]

@@ -1,6 +1,6 @@
 //! Makes every decision that the options leave open.
 
-use ca3_core::{Kind, Recording};
+use ca3_core::{Kind, Recording, Type};
 use rayon::prelude::*;
 
 use crate::arith::{SECOND, difference, pause_limit, scale};
@@ -18,6 +18,8 @@ use crate::{Alignment, Error, Fps, Options, Plan, Policy, Result, Span, TimeDelt
 const FASTEST_REFERENCE_HZ: u64 = 250;
 /// A sporadic signal is taken for a log of changes when its mean step is longer than this.
 const SPARSE_STEP_NS: i64 = SECOND / 5;
+/// Every row holds a blank of a signal without samples, and no data vouches for the size of one.
+const BLANK_BYTES: usize = 1 << 20;
 
 impl Alignment {
     /// Aligns a recording. `default_span` applies where the options name none.
@@ -28,6 +30,7 @@ impl Alignment {
     ) -> Result<Self> {
         let catalog = recording.catalog();
         options.check(catalog)?;
+        refuse_huge_blanks(recording)?;
         let streams = catalog.streams.par_iter().enumerate();
         let sources = in_order(streams.map(|(index, stream)| {
             Source::read(recording, index, options.time.get(&stream.name))
@@ -235,4 +238,24 @@ fn window_slots(track: &Track, plan: &StreamPlan, rows: &Rows, options: &Options
         return Err(Error::WindowTooWide { stream: track.name().clone(), samples: slots });
     }
     Ok(slots as u32)
+}
+
+fn refuse_huge_blanks(recording: &dyn Recording) -> Result<()> {
+    fn sum<'a>(types: impl Iterator<Item = &'a Type>) -> usize {
+        types.map(blank_bytes).fold(0, usize::saturating_add)
+    }
+    fn blank_bytes(ty: &Type) -> usize {
+        match ty {
+            Type::Array(length, item) => blank_bytes(item).saturating_mul(*length as usize),
+            Type::Struct(members) => sum(members.iter().map(|member| &member.ty)),
+            _ => ty.fixed_size().unwrap_or(4),
+        }
+    }
+    for (index, stream) in recording.catalog().streams.iter().enumerate() {
+        let is_blank = stream.kind == Kind::Signal && recording.sample_count(index) == 0;
+        if is_blank && sum(stream.fields.iter().map(|field| &field.ty)) > BLANK_BYTES {
+            return Err(Error::HugeBlank { stream: stream.name.clone(), limit: BLANK_BYTES });
+        }
+    }
+    Ok(())
 }
