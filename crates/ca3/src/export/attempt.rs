@@ -1,4 +1,4 @@
-//! Writing recordings, each in a folder of its own that nothing else knows of.
+//! Writing recordings, into a folder that no other command knows of.
 
 use std::path::Path;
 
@@ -13,6 +13,7 @@ use super::survey::{Inputs, chosen_streams};
 use super::{Request, VideoSummary};
 use crate::error::is_fatal;
 use crate::progress::run_stage_until;
+use crate::store::key;
 
 /// A receipt or an error for each of the works `numbers`, of which some are `done`. An error that is no
 /// recording's fault stops them all.
@@ -25,13 +26,13 @@ pub(super) fn run(
 ) -> Result<Vec<Result<Receipt>>> {
     let open = numbers.iter().zip(&done).filter(|(_, done)| done.is_none());
     let open: Vec<_> = open.map(|(&number, _)| number).collect();
+    let name = new_attempt();
+    let folder = attempt_folder(&name);
     let attempt = |_, &number: &usize| {
-        let attempt = new_attempt();
-        let folder = attempt_folder(&plan.works[number].id, &attempt);
         let store = || {
             let built = output.build_in(&folder)?;
             let written = write(request, plan, number, inputs, &built.root)?;
-            let receipt = Receipt { attempt, durable: plan.frozen, ..written };
+            let receipt = Receipt { attempt: name.clone(), durable: plan.frozen, ..written };
             output.send(
                 &built,
                 &receipt.all_files().map(|it| &it.path[..]).collect::<Vec<_>>(),
@@ -43,8 +44,15 @@ pub(super) fn run(
             }
             Ok(receipt)
         };
-        // What cannot be removed now goes with the work folder.
-        store().inspect_err(|_: &Error| drop(output.remove_folder(&folder)))?.hand_in(output)
+        let result = store().and_then(|receipt: Receipt| receipt.hand_in(output));
+        if result.as_ref().is_ok_and(|winner| winner.attempt != name)
+            || result.is_err() && !output.is_remote()
+        {
+            // The rest of its files, and what cannot be removed now, go with the work folder.
+            let _ = output
+                .remove_folder(&key(&folder, &request.exporter.folder(&plan.works[number].name)));
+        }
+        result
     };
     let mut results =
         run_stage_until(request.progress, "writing", &open, is_fatal, attempt)?.into_iter();

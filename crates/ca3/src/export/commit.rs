@@ -21,7 +21,7 @@ pub(super) fn commit(
     receipts: Vec<Receipt>,
 ) -> crate::Result<ExportReport> {
     request.progress.stage("finishing", 0);
-    let folder = attempt_folder("dataset", &new_attempt());
+    let folder = attempt_folder(&new_attempt());
     let (index, staged_index) =
         write_dataset(request, output, plan, (base.kept(), &receipts), &folder)?;
     let mut decision = Decision {

@@ -165,7 +165,7 @@ pub(super) fn refuse_new(
     plan.drop_failed(results, failed);
     let new: Vec<_> =
         plan.works.iter().map(|work| format!("it lacks recording {}", work.name)).collect();
-    refuse(output.root(), WHAT, &new, "Pass --append to add to it, or --overwrite to replace it")
+    refuse(output.root(), WHAT, &new, "Pass --append to add to it")
 }
 
 /// The report of a command whose recordings are all in the export. They are verified as new ones are.

@@ -50,7 +50,7 @@ pub fn export(
         while !plan.works.is_empty() {
             let all: Vec<_> = (0..plan.works.len()).collect();
             let done = receipt::find(&request, &output, &plan, &all, true)?;
-            output.sweep(done.iter().flatten().map(receipt::Receipt::folder))?;
+            output.sweep(done.iter().flatten().flat_map(receipt::Receipt::keys))?;
             let results = attempt::run(&request, &output, &plan, (&all, done), &inputs)?;
             let failed_before = failed.len();
             receipts = plan.drop_failed(results, &mut failed);

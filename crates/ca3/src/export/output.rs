@@ -6,8 +6,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use ca3_format::{AtPath, Error, Result, in_order};
-use rayon::prelude::*;
+use ca3_format::{AtPath, Error, Result};
 use tempfile::TempDir;
 
 use super::plan;
@@ -116,21 +115,19 @@ impl Output {
         scratch_in(&own.unwrap_or_else(std::env::temp_dir))
     }
 
-    /// Frees the room of all attempts but these, if no other command can be using them.
+    /// Frees the room of all waiting files but these, if no other command can be using them.
     pub fn sweep(&self, kept: impl Iterator<Item = String>) -> Result<()> {
         if !self.is_alone() {
             return Ok(());
         }
-        let (kept, attempts): (HashSet<_>, _) = (kept.collect(), self.children(ATTEMPTS)?);
-        let folders = attempts.par_iter().map(|name| key(ATTEMPTS, name));
-        in_order(folders.filter(|it| !kept.contains(it)).map(|it| self.remove_folder(&it)))
-            .map(drop)
+        let (kept, mut waiting): (HashSet<_>, _) = (kept.collect(), self.list(ATTEMPTS)?);
+        waiting.retain(|key| !kept.contains(key));
+        self.remove(&waiting)
     }
 
     /// Removes the plan and all its work. The decision goes last, so that an interruption is noticed.
     pub fn clear(&self) -> Result<()> {
         self.remove(&[PLAN.into()])?;
-        self.sweep(std::iter::empty())?;
         [RECEIPTS, FAILURES, PLAN_PAGES, ATTEMPTS]
             .iter()
             .try_for_each(|it| self.remove_folder(it))?;

@@ -2,7 +2,7 @@
 //! repeated, so whichever command comes after an interruption finishes it.
 
 use ca3_core::Hash;
-use ca3_format::{Error, FileRecord, Result, document};
+use ca3_format::{Error, FileRecord, Manifest, Result, document};
 use serde::{Deserialize, Serialize};
 
 use super::output::{DECISION, Output};
@@ -44,6 +44,13 @@ impl Waiting {
         let entry = |file: &FileRecord| (file.path.clone(), file.size);
         let files = receipt.files.iter().map(entry).collect();
         Self { folder: receipt.folder(), files, manifest: entry(&receipt.manifest) }
+    }
+
+    fn is_beside_manifest(&self, (path, _): &(String, u64)) -> bool {
+        self.manifest
+            .0
+            .strip_suffix(Manifest::FILE_NAME)
+            .is_some_and(|folder| path.starts_with(folder))
     }
 
     fn step(&self, (path, size): &(String, u64)) -> Move {
@@ -100,20 +107,29 @@ impl Decision {
     }
 
     fn put_up(&self, output: &Output, last: Move) -> Result<()> {
-        let files = self.recordings.iter().flat_map(|it| it.files.iter().map(|file| it.step(file)));
-        output.place(&files.collect::<Vec<_>>())?;
-        let manifests = self.recordings.iter().map(|it| it.step(&it.manifest));
-        output.place(
-            &manifests.chain(self.pages.iter().map(|it| self.step(it))).collect::<Vec<_>>(),
-        )?;
+        // A recording's own folder can then appear at once, with its manifest.
+        let files = |beside: bool| -> Vec<_> {
+            let of = |it: &'_ Waiting| -> Vec<_> {
+                it.files
+                    .iter()
+                    .filter(|file| it.is_beside_manifest(file) == beside)
+                    .map(|file| it.step(file))
+                    .collect()
+            };
+            self.recordings.iter().flat_map(of).collect()
+        };
+        output.place(&files(false), &[])?;
+        let manifests: Vec<_> = self.recordings.iter().map(|it| it.step(&it.manifest)).collect();
+        output.place(&files(true), &manifests)?;
+        output.place(&self.pages.iter().map(|it| self.step(it)).collect::<Vec<_>>(), &[])?;
 
         let (marker, others) =
             self.files.split_last().map_or((None, &[][..]), |(it, rest)| (Some(it), rest));
-        others.iter().try_for_each(|file| output.place(&[self.step(file)]))?;
+        others.iter().try_for_each(|file| output.place(&[self.step(file)], &[]))?;
         // A marker must not reach the disk before what it stands for.
         output.sync_names(&self.paths().map(str::to_owned).collect::<Vec<_>>())?;
         for step in marker.map(|file| self.step(file)).into_iter().chain([last]) {
-            output.place(std::slice::from_ref(&step))?;
+            output.place(std::slice::from_ref(&step), &[])?;
             output.sync_names(&[step.to])?;
         }
         Ok(())

@@ -41,14 +41,14 @@ fn failure_key(work: &str) -> String {
     key(FAILURES, &format!("{work}.json"))
 }
 
-pub(super) fn attempt_folder(work: &str, attempt: &str) -> String {
-    key(ATTEMPTS, &format!("{work}-{attempt}"))
+pub(super) fn attempt_folder(attempt: &str) -> String {
+    key(ATTEMPTS, attempt)
 }
 
 impl Receipt {
     /// Where its files wait to be published.
     pub fn folder(&self) -> String {
-        attempt_folder(&self.work, &self.attempt)
+        attempt_folder(&self.attempt)
     }
 
     /// Its files, and then its manifest.
@@ -68,7 +68,6 @@ impl Receipt {
         if output.create(&key, &document::to_bytes(&self, key.as_ref())?, durability)? {
             return Ok(self);
         }
-        output.remove_folder(&self.folder())?;
         read(output, &self.work)?.ok_or_else(|| ca3_format::Error::missing(output.root().join(key)))
     }
 }

@@ -149,11 +149,14 @@ impl Store for Prefix {
         Ok(())
     }
 
-    fn place(&self, moves: &[Move]) -> Result<()> {
+    fn place(&self, moves: &[Move], then: &[Move]) -> Result<()> {
         let copy = |Move { from, to, size }: &Move| {
             self.ask(to, |bucket, to| bucket.copy(&key(&self.prefix, from), *size, to))
         };
-        let pool = Cancellation::thread_pool(COPY_THREADS.min(moves.len()).max(1)).at(&self.url)?;
-        pool.install(|| moves.par_iter().try_for_each(copy))
+        let pool = Cancellation::thread_pool(COPY_THREADS.min(moves.len() + then.len()).max(1))
+            .at(&self.url)?;
+        pool.install(|| {
+            [moves, then].iter().try_for_each(|moves| moves.par_iter().try_for_each(copy))
+        })
     }
 }

@@ -1,4 +1,4 @@
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -13,6 +13,9 @@ use crate::new_file::{folder_of, temporary_in};
 
 pub(super) struct Disk(pub PathBuf);
 
+/// A move with its place among the others.
+type Ordered<'a> = (usize, &'a Move);
+
 impl Disk {
     fn path(&self, key: &str) -> Result<PathBuf> {
         inside(&self.0, key)
@@ -26,6 +29,37 @@ impl Disk {
             file.sync_all().at(path)?;
         }
         Ok(temporary)
+    }
+
+    /// Renames each new folder whose files all move, and no others, as one: the system renames one file at a time
+    /// however many threads ask. The `moves` agree in their first `depth` folders. Those that are left join `single`.
+    fn place_folders<'a>(
+        &self,
+        moves: Vec<Ordered<'a>>,
+        depth: usize,
+        single: &mut Vec<Ordered<'a>>,
+    ) -> Result<()> {
+        let mut by_folder = BTreeMap::<_, Vec<_>>::new();
+        for ordered @ (_, Move { from, to, .. }) in moves {
+            let folders = to.match_indices('/').nth(depth).and_then(|(end, _)| {
+                let (folder, rest) = to.split_at(end);
+                Some((folder, from.strip_suffix(rest)?))
+            });
+            match folders {
+                Some(folders) => by_folder.entry(folders).or_default().push(ordered),
+                None => single.push(ordered),
+            }
+        }
+        for ((to, from), moves) in by_folder {
+            let (from, to) = (self.path(from)?, self.path(to)?);
+            if !to.exists() && count_files(&from) == Some(moves.len()) {
+                fs::rename(&from, &to).at(&to)?;
+            } else {
+                fs::create_dir_all(&to).at(&to)?;
+                self.place_folders(moves, depth + 1, single)?;
+            }
+        }
+        Ok(())
     }
 
     /// The folders that lead to files, the root included.
@@ -105,6 +139,8 @@ impl Store for Disk {
 
     fn remove_folder(&self, folder: &str) -> Result<()> {
         let path = self.path(folder)?;
+        // Freeing a file can wait for the disk, and a job has a receipt for every recording.
+        self.children(folder)?.par_iter().for_each(|name| drop(fs::remove_file(path.join(name))));
         if_there(fs::remove_dir_all(&path)).at(&path).map(drop)
     }
 
@@ -132,23 +168,32 @@ impl Store for Disk {
         sync_all(&self.0, &[], &folders)
     }
 
-    fn place(&self, moves: &[Move]) -> Result<()> {
-        let targets: Vec<_> = moves.iter().map(|it| it.to.clone()).collect();
-        self.folders(&targets)?.iter().try_for_each(|it| fs::create_dir_all(it).at(it))?;
-        // The system renames across folders one file at a time, so threads would only queue.
-        moves.iter().try_for_each(|Move { from, to, size }| {
+    fn place(&self, moves: &[Move], then: &[Move]) -> Result<()> {
+        let mut single = Vec::new();
+        self.place_folders(moves.iter().chain(then).enumerate().collect(), 0, &mut single)?;
+        single.sort_by_key(|(order, _)| *order);
+        single.into_iter().try_for_each(|(_, Move { from, to, size })| {
             let (from, to) = (self.path(from)?, self.path(to)?);
+            let is_there = || to.metadata().is_ok_and(|found| found.len() == *size);
             match fs::rename(&from, &to) {
-                Err(error)
-                    if error.kind() == ErrorKind::NotFound
-                        && to.metadata().is_ok_and(|it| it.len() == *size) =>
-                {
-                    Ok(())
-                }
+                Err(error) if error.kind() == ErrorKind::NotFound && is_there() => Ok(()),
                 result => result.at(&to),
             }
         })
     }
+}
+
+/// The files under a folder. `None` if it cannot be read, or it or a folder in it is empty.
+fn count_files(folder: &Path) -> Option<usize> {
+    let entries: Vec<_> = fs::read_dir(folder)
+        .ok()?
+        .map(|it| it.and_then(|it| Ok((it.path(), it.file_type()?))))
+        .collect::<io::Result<_>>()
+        .ok()?;
+    let counts = entries
+        .par_iter()
+        .map(|(path, kind)| if kind.is_dir() { count_files(path) } else { Some(1) });
+    counts.sum::<Option<usize>>().filter(|&count| count > 0)
 }
 
 fn if_there<T>(result: io::Result<T>) -> io::Result<Option<T>> {

@@ -55,9 +55,9 @@ pub(crate) trait Store: Sync {
     /// Makes it durable that files have been put in place or removed.
     fn sync_names(&self, keys: &[String]) -> Result<()>;
 
-    /// Gives files their final names, in no particular order. It can be repeated after an interruption.
-    /// The old names may remain.
-    fn place(&self, moves: &[Move]) -> Result<()>;
+    /// Gives files their final names, and no earlier than those the files of `then`. It can be repeated after an
+    /// interruption. The old names may remain.
+    fn place(&self, moves: &[Move], then: &[Move]) -> Result<()>;
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
