@@ -78,14 +78,17 @@ impl<'a> View<'a> {
                 Shape::List(list.value_offsets(), Box::new(Self::of(inner, list.values())?))
             }
             Type::Struct(members) => {
-                let columns = array
-                    .as_struct_opt()
-                    .filter(|found| found.num_columns() == members.len())?
-                    .columns();
-                let views = members
-                    .iter()
-                    .zip(columns)
-                    .map(|(member, column)| Self::of(&member.ty, column));
+                let found = array.as_struct_opt().filter(|it| it.num_columns() == members.len())?;
+                let is_of_another = |(member, field): (&crate::Field, &arrow_schema::FieldRef)| {
+                    *field.name() != member.name
+                        && members.iter().any(|it| it.name == *field.name())
+                };
+                // Members go by position, so the same names in another order would be swapped.
+                if members.iter().zip(found.fields()).any(is_of_another) {
+                    return None;
+                }
+                let columns = members.iter().zip(found.columns());
+                let views = columns.map(|(member, column)| Self::of(&member.ty, column));
                 Shape::Struct(views.collect::<Option<_>>()?)
             }
             _ => return None,

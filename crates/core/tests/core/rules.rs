@@ -117,3 +117,14 @@ fn a_failed_compression_ends_the_file() {
 fn a_codec_cannot_pass_for_no_compression() {
     assert!(refusal(writer_with_codec(0)).contains("number 0"));
 }
+
+#[test]
+fn struct_members_in_another_order_are_never_swapped() {
+    let ty = Type::Struct(["x", "y"].map(|name| Field::new(name, Scalar::F32)).to_vec());
+    let array = |names: [&str; 2]| {
+        let members = names.map(|name| (name, Arc::new(Float32Array::from(vec![1.0])) as _));
+        arrow_array::StructArray::try_from(members.to_vec()).unwrap()
+    };
+    assert!(arrays::pack(&ty, &array(["x", "y"])).is_ok());
+    assert!(refusal(arrays::pack(&ty, &array(["y", "x"]))).contains("values are not"));
+}

@@ -1,4 +1,5 @@
 use ca3_core::Ratio;
+use ca3_timesync::Fps;
 
 use super::TimeUnit;
 use super::date::{self, DateOrder};
@@ -26,12 +27,14 @@ impl TimeOptions {
             "mdy" => Some(DateOrder::MonthFirst),
             _ => None,
         };
+        // The same flag sets the rows, so 29.97 must mean the NTSC rate here too.
+        let rate = |word: &str| word.parse().map(Fps::ratio).ok().or_else(|| word.parse().ok());
         let ImportOptions { time_unit, time_zone, fps, .. } = options;
         Ok(Self {
             unit: flag("time-unit", time_unit, "s, ms, us or ns", TimeUnit::named)?,
             zone: flag("time-zone", time_zone, "UTC or an offset such as +02:00", date::zone)?,
             date_order: flag("date-order", &options.date_order, "dmy or mdy", date_order)?,
-            fps: flag("fps", fps, "a rate such as 30 or 30000/1001", |word| word.parse().ok())?,
+            fps: flag("fps", fps, "a rate such as 30 or 30000/1001", rate)?,
         })
     }
 }
@@ -47,4 +50,15 @@ fn flag<T>(
             .ok_or_else(|| Error::Usage(format!("--{name} takes {expected}, not {word:?}")))
     };
     given.as_ref().map(read).transpose()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rate_is_read_as_that_of_the_rows_is() {
+        let options = ImportOptions { fps: Some("29.97".into()), ..ImportOptions::default() };
+        assert_eq!(TimeOptions::parse(&options).unwrap().fps, Ratio::new(30_000, 1001));
+    }
 }
