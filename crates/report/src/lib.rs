@@ -10,7 +10,6 @@ mod detail;
 mod findings;
 mod options;
 mod page;
-mod roughness;
 mod streams;
 mod timing;
 mod words;

@@ -1,11 +1,10 @@
 //! What happened to one stream: to its own samples, and in the rows.
 
 use ca3_core::Stream;
-use ca3_timesync::{Alignment, Placed, Policy, Sampling, StreamSummary};
+use ca3_timesync::{Alignment, Placed, Policy, Roughness, Sampling, StreamSummary};
 use serde::Serialize;
 
 use crate::bins::{Bin, Bins, Marks};
-use crate::roughness::Roughness;
 
 /// The timing of one stream, in numbers.
 #[derive(Debug, Clone, Serialize)]
@@ -112,7 +111,7 @@ impl<'a> Measured<'a> {
                 jitter: Bins::new(room),
             },
             period_ns: plan.and_then(|plan| plan.period_ns).unwrap_or(0),
-            roughness: None,
+            roughness: alignment.roughness(index),
             placed: 0,
             runs: Vec::new(),
             dropouts: Marks::default(),
@@ -122,12 +121,8 @@ impl<'a> Measured<'a> {
             worst_offset_row: None,
             edge_gaps: [0; 2],
         };
-        if sampling == Sampling::Regular {
-            measured.roughness = Roughness::of(alignment.placed(index), measured.period_ns);
-        }
         if let Some(Roughness { period_ns, .. }) = measured.roughness {
             measured.period_ns = period_ns.round() as i64;
-            measured.timing.rate_hz = Some(1e9 / period_ns);
         }
         measured.visit_samples(alignment);
         if sampling != Sampling::Unmatched {

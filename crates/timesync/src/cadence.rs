@@ -35,6 +35,8 @@ pub(crate) struct Cadence {
     pub(crate) regular: bool,
     /// Whether the steps are so even that a timer must have made them.
     pub(crate) steady: bool,
+    /// Whether a regular stream seems to have dropped samples.
+    pub(crate) has_drops: bool,
     pub(crate) median_step: i64,
     /// Half of the time outside pauses passes in steps at least this long.
     pub(crate) typical_wait: i64,
@@ -65,8 +67,8 @@ impl Cadence {
             let guess = mean(ordinary).whole_ns();
             cadence.steady = 5 * within(&steps, guess, guess / 10).len() >= 4 * steps.len();
             let runs = excerpts.iter().flat_map(|times| times.chunk_by(|a, b| b - a <= pause));
-            if let Some((period, quartiles)) = slope(runs, guess) {
-                cadence = Self { period, quartiles, regular: true, ..cadence };
+            if let Some((period, quartiles, has_drops)) = slope(runs, guess) {
+                cadence = Self { period, quartiles, has_drops, regular: true, ..cadence };
             }
         }
         Some(cadence)
@@ -74,7 +76,8 @@ impl Cadence {
 
     fn irregular(period: Period, median_step: i64, typical_wait: i64) -> Self {
         let quartiles = [period; 2];
-        Self { period, quartiles, regular: false, steady: false, median_step, typical_wait }
+        let (regular, steady, has_drops) = (false, false, false);
+        Self { period, quartiles, regular, steady, has_drops, median_step, typical_wait }
     }
 
     /// Whether the samples look like changes of state that came when they came.
@@ -113,9 +116,14 @@ fn typical_wait(sorted_steps: &[i64]) -> i64 {
     wait.copied().unwrap_or(0)
 }
 
-/// The interquartile mean of slopes taken across half of each run, with their quartiles, or `None`
-/// where the times fit no grid. One odd interval would tilt a least-squares line from 30 to 29.97.
-fn slope<'a>(runs: impl Iterator<Item = &'a [i64]>, guess: i64) -> Option<(Period, [Period; 2])> {
+/// The interquartile mean of slopes taken across half of each run, their quartiles and whether there
+/// were drops; `None` where the times fit no grid.
+///
+/// One odd interval would tilt a least-squares line from 30 to 29.97.
+fn slope<'a>(
+    runs: impl Iterator<Item = &'a [i64]>,
+    guess: i64,
+) -> Option<(Period, [Period; 2], bool)> {
     let (mut steps, mut on_grid, mut dropped) = (0i128, 0i128, 0i128);
     // The steps that were taken for drops, and how far they are off the grid in all.
     let (mut long_steps, mut long_error) = (0i128, 0i128);
@@ -150,5 +158,5 @@ fn slope<'a>(runs: impl Iterator<Item = &'a [i64]>, guess: i64) -> Option<(Perio
     let middle = &slopes[slopes.len() / 4..slopes.len() - slopes.len() / 4];
     let ns = middle.iter().map(|slope| slope.ns).sum();
     let slots = middle.iter().map(|slope| slope.slots).sum();
-    (ns > 0).then_some((Period { ns, slots }, [*middle.first()?, *middle.last()?]))
+    (ns > 0).then_some((Period { ns, slots }, [*middle.first()?, *middle.last()?], dropped > 0))
 }

@@ -89,7 +89,7 @@ impl Alignment {
             trimmed_start: self.trim(plan.start_ns, -1, |track| track.times().first()),
             trimmed_end: self.trim(plan.end_ns, 1, |track| track.times().last()),
             empty_episodes: self.episodes.empty.clone(),
-            streams: self.streams.iter().map(|aligned| self.summarise(aligned)).collect(),
+            streams: self.streams.iter().enumerate().map(|it| self.summarise(it)).collect(),
             notices: Vec::new(),
         };
         summary.notices = self.notices(&summary);
@@ -121,7 +121,7 @@ impl Alignment {
         })
     }
 
-    fn summarise(&self, aligned: &Aligned) -> StreamSummary {
+    fn summarise(&self, (index, aligned): (usize, &Aligned)) -> StreamSummary {
         let track = &aligned.track;
         let mut summary = StreamSummary {
             name: track.name().clone(),
@@ -134,7 +134,10 @@ impl Alignment {
         if summary.policy.is_none() {
             return summary;
         }
-        summary.rate_hz = track.cadence().map(|cadence| cadence.period.hertz());
+        summary.rate_hz = match self.roughness(index) {
+            Some(rough) => Some(1e9 / rough.period_ns),
+            None => track.cadence().map(|cadence| cadence.period.hertz()),
+        };
         summary.regular = track.cadence().is_some_and(|cadence| cadence.regular);
         let stride = aligned.plan.samples_per_row(self.rows.period());
         for (row, &time) in self.row_times().iter().enumerate() {

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use ca3_timesync::Placed;
+use crate::{Alignment, Placed, Sampling};
 
 /// The least lag of so many samples is not moved by a late one, nor much by a rate that is a little off.
 const BLOCK: usize = 16;
@@ -13,16 +13,28 @@ const FEWEST_FALLS: u64 = 3;
 
 /// How rough a stream's timestamps are.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Roughness {
+#[non_exhaustive]
+pub struct Roughness {
     /// Up to so many samples in a row may seem dropped, and not be.
     pub hides: u64,
     /// The period when those are not counted.
     pub period_ns: f64,
 }
 
-impl Roughness {
+impl Alignment {
     /// `None` unless the times of a regular stream fall back about as often as samples seem dropped.
-    pub fn of(samples: impl Iterator<Item = Placed>, period_ns: i64) -> Option<Self> {
+    pub fn roughness(&self, stream: usize) -> Option<Roughness> {
+        let aligned = self.streams.get(stream)?;
+        // Most streams show no drop at all, and so need no visit.
+        if self.sampling(stream) != Sampling::Regular || !aligned.track.cadence()?.has_drops {
+            return None;
+        }
+        Roughness::of(self.placed(stream), aligned.plan.period_ns?)
+    }
+}
+
+impl Roughness {
+    fn of(samples: impl Iterator<Item = Placed>, period_ns: i64) -> Option<Self> {
         let mut places_by_size = BTreeMap::<u64, u64>::new();
         let (mut steps, mut length, mut falls, mut deepest) = (0, 0.0, 0, 0.0_f64);
         // In periods: how far the samples are behind their slots, and the least of that in two blocks.
