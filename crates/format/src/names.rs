@@ -56,9 +56,10 @@ fn encode(name: &str, forced: usize) -> String {
     let forced = forced + usize::from(is_port || WINDOWS_DEVICES.contains(&stem.as_str()));
     let mut safe = String::new();
     for (position, (offset, c)) in name.char_indices().enumerate() {
-        // A leading sign would start a formula in a spreadsheet, or an option in a command.
+        // A leading sign would start a formula in a spreadsheet, or an option in a command. Some
+        // spreadsheets start a new cell at a semicolon.
         let is_unsafe = c.is_control()
-            || "%/\\:*?\"<>|".contains(c)
+            || "%/\\:*?\"<>|;".contains(c)
             || (position == 0 && ". =+-@".contains(c))
             || (offset + c.len_utf8() == name.len() && ". ".contains(c));
         if is_unsafe || position < forced {
@@ -174,6 +175,7 @@ mod tests {
             ("/tf", "%2Ftf"),
             ("..", "%2E%2E"),
             ("=1+1", "%3D1+1"),
+            ("a;=1", "a%3B=1"),
             ("50%", "50%25"),
             ("a\0", "a%00"),
             ("NUL", "%4EUL"),
