@@ -48,9 +48,9 @@ impl Error {
         Self { advice: Some(advice), kind: Some(ErrorKind::Failed), ..self }
     }
 
-    /// What to do about several failures together, which is not part of their text.
+    /// What to do about the failures together, which is not part of their text.
     pub fn advice(&self) -> Option<&str> {
-        self.advice.as_deref()
+        self.advice.as_deref().or_else(|| self.failures.iter().find_map(|it| lack_of_room(&it.1)))
     }
 
     /// The failures of some recordings, which are `several` or the only one.
@@ -105,9 +105,6 @@ pub(crate) fn repeat(error: &FormatError) -> FormatError {
 
 /// Whether an error is the machine's or the store's, so that leaving the recording out would be wrong.
 pub(crate) fn is_fatal(error: &FormatError) -> bool {
-    // These come through the HDF5 library and ffmpeg too, as text.
-    const NO_ROOM: [&str; 4] =
-        ["No space left", "quota exceeded", "File too large", "Too many open files"];
     match error {
         FormatError::Store { .. } => true,
         FormatError::Recording(ca3_core::Error::Cancelled) => true,
@@ -116,8 +113,21 @@ pub(crate) fn is_fatal(error: &FormatError) -> bool {
             problem: ca3_core::ContainerError::Io(_),
         }) if crate::store::is_url(path) => true,
         FormatError::Media(ca3_media::Error::FfmpegMissing { .. }) => true,
-        _ => NO_ROOM.iter().any(|words| error.to_string().contains(words)),
+        _ => lack_of_room(error).is_some(),
     }
+}
+
+/// The remedy, if the machine has run out of something. The HDF5 library and ffmpeg say so only as text.
+fn lack_of_room(error: &FormatError) -> Option<&'static str> {
+    const FREE_SPACE: &str = "free some space on that disk, and run the same command again";
+    let remedies = [
+        ("No space left", FREE_SPACE),
+        ("quota exceeded", FREE_SPACE),
+        ("File too large", "write to a file system that takes larger files, or raise `ulimit -f`"),
+        ("Too many open files", "raise `ulimit -n`, or lower --jobs"),
+    ];
+    let text = error.to_string();
+    remedies.into_iter().find(|(words, _)| text.contains(words)).map(|(_, remedy)| remedy)
 }
 
 impl From<FormatError> for Error {
