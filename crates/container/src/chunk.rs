@@ -136,6 +136,7 @@ pub struct Chunk {
     bytes: Vec<u8>,
     /// Where the payload starts in `bytes`.
     payload: usize,
+    rows_crc: u32,
 }
 
 impl Chunk {
@@ -196,7 +197,8 @@ impl Chunk {
                 return Err(record.bad_checksum());
             }
         }
-        let chunk = Self { layout: layout.clone(), select, count, bytes, payload };
+        let rows_crc = header.rows_crc;
+        let chunk = Self { layout: layout.clone(), select, count, bytes, payload, rows_crc };
         let heap_bytes: u64 =
             chunk.all_lengths().iter().map(|&length| u64::from(u32::from_le_bytes(length))).sum();
         require!(
@@ -204,6 +206,30 @@ impl Chunk {
             "a chunk's value lengths do not add up to its heap"
         );
         Ok(chunk)
+    }
+
+    /// Fills `rows` with all its rows, checked. They are read now unless it holds them.
+    pub(crate) fn read_rows(
+        &self,
+        source: &dyn ByteSource,
+        entry: &ChunkEntry,
+        rows: &mut [u8],
+    ) -> Result<()> {
+        require!(
+            rows.len() == self.count * self.layout.row_bytes,
+            "the buffer does not fit the chunk's rows"
+        );
+        let start = self.payload + self.layout.head_section(self.count);
+        match self.bytes.get(start..start + rows.len()) {
+            Some(held) => rows.copy_from_slice(held),
+            None => {
+                source.read_exact_at(entry.offset + start as u64, rows)?;
+                if crc32(&[rows]) != self.rows_crc {
+                    return Err(Header::parse(&self.bytes, entry.offset)?.bad_checksum());
+                }
+            }
+        }
+        Ok(())
     }
 
     pub(crate) fn payload(&self, range: Range<usize>) -> &[u8] {

@@ -115,7 +115,7 @@ impl Reader {
 
     /// Reads a chunk of a stream and checks it.
     pub fn read_chunk(&self, stream: usize, entry: &ChunkEntry, select: Select) -> Result<Chunk> {
-        let name = &self.catalog().stream(stream)?.name;
+        self.catalog().stream(stream)?;
         let read = || {
             require!(
                 self.declared.stream_ids[stream] == entry.stream,
@@ -123,13 +123,31 @@ impl Reader {
             );
             Chunk::read(&self.source, entry, &self.layouts[stream], select, &self.codecs)
         };
-        read().map_err(|error| match error.at(entry.offset) {
+        read().map_err(|error| self.in_chunk(error, stream, entry))
+    }
+
+    /// As [`Self::read_chunk`] with [`Select::Timing`], and fills `rows` with the chunk's rows, which are
+    /// checked too. Large samples then need no copy.
+    pub fn read_chunk_into(
+        &self,
+        stream: usize,
+        entry: &ChunkEntry,
+        rows: &mut [u8],
+    ) -> Result<Chunk> {
+        let chunk = self.read_chunk(stream, entry, Select::Timing)?;
+        let filled = chunk.read_rows(&self.source, entry, rows);
+        filled.map(|()| chunk).map_err(|error| self.in_chunk(error, stream, entry))
+    }
+
+    fn in_chunk(&self, error: Error, stream: usize, entry: &ChunkEntry) -> Error {
+        let name = &self.catalog().streams[stream].name;
+        match error.at(entry.offset) {
             Error::Damaged { offset, problem } => Error::damaged(
                 offset,
                 format!("{problem} (stream {name:?}, samples {:?})", entry.samples()),
             ),
             other => other,
-        })
+        }
     }
 
     /// The bytes per sample that [`Self::read_rows`] gives.

@@ -51,6 +51,9 @@ impl RunReader {
             let within = (samples.start - first) as usize..(end - first) as usize;
             match addresses {
                 Some(addresses) => self.read_direct(&addresses, within, target)?,
+                None if within.len() as u64 == entry.samples().end - first && self.fills_rows() => {
+                    self.read_in_place(&entry, within, target)?
+                }
                 None => target.push(&self.whole_chunk(entry)?.samples(within))?,
             }
             samples.start = end;
@@ -95,12 +98,33 @@ impl RunReader {
         Ok(&self.held.insert((entry, chunk)).1)
     }
 
+    /// Whether the stream has one field, whose values are its rows with no padding.
+    fn fills_rows(&self) -> bool {
+        let container = self.file.container();
+        self.file.catalog().streams[self.stream].fields.len() == 1
+            && container.row_slot(self.stream, 0) == Some(0..container.row_bytes(self.stream))
+    }
+
+    /// Reads and checks all of a chunk where it is wanted.
+    fn read_in_place(
+        &self,
+        entry: &ChunkEntry,
+        all: Range<usize>,
+        target: &mut Target<'_>,
+    ) -> Result<()> {
+        let container = self.file.container();
+        let rows = target.take_values(all.len() * container.row_bytes(self.stream))?;
+        let chunk = container.read_chunk_into(self.stream, entry, rows);
+        target.push(&chunk.map_err(in_file(&self.file))?.samples(all))
+    }
+
     fn read_direct(
         &mut self,
         addresses: &Addresses,
         within: Range<usize>,
         target: &mut Target<'_>,
     ) -> Result<()> {
+        let fills_rows = self.fills_rows();
         let Self { file, stream, scratch, .. } = self;
         let (container, count) = (file.container(), within.len());
         let read = |column: u64, width: usize, buffer: &mut [u8]| {
@@ -120,10 +144,8 @@ impl RunReader {
             room.push_codes(scratch, count)?;
         }
         let row = container.row_bytes(*stream);
-        if let [only] = &mut target.fields[..]
-            && container.row_slot(*stream, 0) == Some(0..row)
-        {
-            return read(addresses.rows, row, take(&mut only.values, count * row)?);
+        if fills_rows {
+            return read(addresses.rows, row, target.take_values(count * row)?);
         }
         scratch.resize(count * row, 0);
         read(addresses.rows, row, scratch)?;
@@ -144,7 +166,10 @@ pub(crate) fn in_file(file: &Ca3File) -> impl FnOnce(ContainerError) -> Error {
 
 #[cfg(test)]
 mod tests {
-    use ca3_core::{Ca3Writer, WriterOptions, copy, testing, zstd_codec};
+    use ca3_core::{
+        Ca3Writer, Clock, Column, Field, Ratio, Samples, Scalar, Sink, Stream, WriterOptions, copy,
+        testing, zstd_codec,
+    };
 
     use super::*;
     use crate::FieldTarget;
@@ -163,6 +188,32 @@ mod tests {
                 compare(&file, stream, Checksums::Check);
                 compare(&file, stream, Checksums::Skip);
             }
+        }
+    }
+
+    #[test]
+    fn a_changed_byte_in_a_chunk_that_is_read_in_place_is_noticed() {
+        let mut writer = Ca3Writer::new(Vec::new(), "test", WriterOptions::default()).unwrap();
+        writer.add_clock(Clock::reference("host")).unwrap();
+        let fields = vec![Field::new("x", Scalar::U64)];
+        writer.add_stream(Stream::signal("s", "host", Ratio::ONE, fields)).unwrap();
+        let columns = vec![Column { values: b"a value.".into(), ..Column::default() }];
+        writer.append_samples(0, &Samples { times: vec![b"the tick".into()], columns }).unwrap();
+        let sound = writer.seal().unwrap().0;
+        let read = |bytes: Vec<u8>| {
+            let (mut tick, mut value) = ([0; 8], [0; 8]);
+            let fields = vec![FieldTarget::new(&mut value, &mut [], 0)];
+            let mut target = Target { times: vec![&mut tick], fields };
+            let file = Arc::new(Ca3File::from_source(bytes, "test")?);
+            RunReader::new(file, 0, Checksums::Check)?.read(0..1, &mut target)?;
+            Ok::<_, Error>([tick, value])
+        };
+        assert_eq!(read(sound.clone()).unwrap(), [*b"the tick", *b"a value."]);
+        let start = sound.windows(16).position(|it| it == b"the ticka value.").unwrap();
+        for at in start..start + 16 {
+            let mut changed = sound.clone();
+            changed[at] ^= 1;
+            assert!(read(changed).unwrap_err().to_string().contains("checksum"));
         }
     }
 

@@ -48,7 +48,12 @@ impl<'a> FieldTarget<'a> {
     }
 }
 
-impl Target<'_> {
+impl<'a> Target<'a> {
+    /// The next `size` bytes of the room for the first field's values.
+    pub(crate) fn take_values(&mut self, size: usize) -> Result<&'a mut [u8]> {
+        take(&mut self.fields.first_mut().ok_or_else(too_small)?.values, size)
+    }
+
     pub(crate) fn push(&mut self, samples: &Samples<'_>) -> Result<()> {
         for (room, times) in self.times.iter_mut().zip(&samples.times) {
             take(room, times.len())?.copy_from_slice(times);
