@@ -8,7 +8,7 @@ use std::time::Duration;
 use ca3_format::{AtPath, Error, Result};
 
 /// The threads only wait, and a file system commits the syncs that it is given together as one.
-const SYNC_THREADS_PER_JOB: usize = 4;
+const WAITING_THREADS_PER_JOB: usize = 8;
 const SYNC_INTERVAL: Duration = Duration::from_millis(150);
 /// From here on it is quicker to sync a whole file system, other programs' writes included.
 #[cfg(target_os = "linux")]
@@ -21,12 +21,20 @@ pub(crate) fn sync_all(root: &Path, files: &[PathBuf], folders: &[PathBuf]) -> R
     if paths.len() >= MANY_PATHS {
         return rustix::fs::syncfs(File::open(root).at(root)?).at(root);
     }
-    let sync = |path: &&PathBuf| File::open(path).and_then(|file| file.sync_all()).at(path);
-    let threads = (SYNC_THREADS_PER_JOB * rayon::current_num_threads()).min(16);
+    wait_together(root, &paths, |path| File::open(path).and_then(|file| file.sync_all()).at(path))
+}
+
+/// Does something that mostly waits for the disk to each of the items, which are under `root`.
+pub(crate) fn wait_together<T: Sync>(
+    root: &Path,
+    items: &[T],
+    act: impl Fn(&T) -> Result<()> + Sync,
+) -> Result<()> {
+    let threads = (WAITING_THREADS_PER_JOB * rayon::current_num_threads()).min(16);
     std::thread::scope(|scope| {
-        let shares = paths.chunks(paths.len().div_ceil(threads).max(1));
+        let shares = items.chunks(items.len().div_ceil(threads).max(1));
         let threads: Vec<_> =
-            shares.map(|share| scope.spawn(move || share.iter().try_for_each(sync))).collect();
+            shares.map(|share| scope.spawn(|| share.iter().try_for_each(&act))).collect();
         threads.into_iter().try_for_each(|it| it.join().unwrap_or_else(|_| Err(not_synced(root))))
     })
 }

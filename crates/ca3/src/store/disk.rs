@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use tempfile::TempPath;
 
 use super::{Durability, Local, Move, Store, key};
-use crate::durable::{sync_all, sync_folder};
+use crate::durable::{sync_all, sync_folder, wait_together};
 use crate::new_file::{folder_of, temporary_in};
 
 pub(super) struct Disk(pub PathBuf);
@@ -140,7 +140,10 @@ impl Store for Disk {
     fn remove_folder(&self, folder: &str) -> Result<()> {
         let path = self.path(folder)?;
         // Freeing a file can wait for the disk, and a job has a receipt for every recording.
-        self.children(folder)?.par_iter().for_each(|name| drop(fs::remove_file(path.join(name))));
+        wait_together(&path, &self.children(folder)?, |name| {
+            // Folders, and errors, are left for the next step.
+            fs::remove_file(path.join(name)).or(Ok(()))
+        })?;
         if_there(fs::remove_dir_all(&path)).at(&path).map(drop)
     }
 
