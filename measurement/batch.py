@@ -10,6 +10,8 @@ from harness import OUT, Command, ca3, cached, observe
 
 DISTINCT = 100
 ROWS = 100
+# Watching takes time from a run on two cores, and none from a run on one.
+INTERVAL = 0.1
 
 
 def recordings(count: int) -> Path:
@@ -32,7 +34,7 @@ def export(count: int, cores: int) -> Command:
 def many_recordings(runs: int) -> None:
     print(f"\nShort recordings to LeRobot, verified (median of {runs}, with the range)")
     cases = [(1000, 2), (10_000, 2), (10_000, 1)]
-    turns = [[observe(export(*case)) for case in cases] for _ in range(runs)]
+    turns = [[observe(export(*case), INTERVAL) for case in cases] for _ in range(runs)]
     medians = []
     for (count, cores), uses in zip(cases, zip(*turns, strict=True), strict=True):
         times = [use.seconds for use in uses]

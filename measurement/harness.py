@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import select
 import shutil
 import statistics
 import subprocess
@@ -135,18 +136,18 @@ class Use:
     open_files: int = 0
 
 
-def observe(command: Command) -> Use:
-    """Runs a command once, and looks at it every 10 ms. Linux only."""
+def observe(command: Command, interval: float = 0.01) -> Use:
+    """Runs a command once, and looks at it every `interval` seconds. Linux only."""
     remove(OUT)
     os.sync()
     use, start = Use(), time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        pid = str(process.pid)
-        while process.poll() is None:
+        pid, ended = str(process.pid), os.pidfd_open(process.pid)
+        while not select.select([ended], [], [], interval)[0]:
             use.own = max(use.own, resident_megabytes(pid, "VmHWM"))
             resident = sum(resident_megabytes(each, "VmRSS") for each in [pid, *children_of(pid)])
             use.together, use.open_files = max(use.together, use.own, resident), max(use.open_files, open_files(pid))
-            time.sleep(0.01)
+        os.close(ended)
     if process.returncode != 0:
         raise RuntimeError(f"{command} exited with {process.returncode}")
     use.seconds = time.perf_counter() - start
