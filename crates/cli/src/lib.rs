@@ -5,6 +5,7 @@ mod commands;
 mod completions;
 mod examples;
 mod flags;
+mod heap;
 mod invocation;
 mod signals;
 mod text;
@@ -94,6 +95,7 @@ impl Outcome {
 
 /// Runs a command, given its arguments with the program's name first, and returns its exit code.
 pub fn run(program: Program, arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    heap::keep_freed_memory();
     let matches = match commands::command(program).try_get_matches_from(arguments) {
         Ok(matches) => matches,
         Err(error) => {
