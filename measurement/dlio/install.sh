@@ -6,6 +6,10 @@ cd "$(dirname "$0")/../.."
 uv=.tools/build/bin/uv
 env=.tools/dlio
 
+make build-tools
+# The HDF5 library needs a newer CMake than some systems have.
+export CMAKE="$PWD/.tools/build/bin/cmake"
+
 [ -d $env ] || $uv venv --no-project --python "$(scripts/find-python)" $env
 # Without its own dependencies, of which DALI, torchvision and torchaudio are not needed here.
 $uv pip install --quiet --python $env --no-deps dlio-benchmark==2.0.0
@@ -15,5 +19,5 @@ $uv pip install --quiet --python $env --requirements measurement/dlio/requiremen
 wheels=$(mktemp -d)
 trap 'rm -rf "$wheels"' EXIT
 .tools/build/bin/maturin build --manifest-path crates/python/Cargo.toml --profile "${PROFILE:-release}" \
-    --interpreter .tools/readers/bin/python --auditwheel skip --compression-method stored --out "$wheels"
+    --interpreter $env/bin/python --auditwheel skip --compression-method stored --out "$wheels"
 $uv pip install --python $env --no-deps --reinstall "$wheels"/*.whl
