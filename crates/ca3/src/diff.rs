@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use arrow_array::ArrayRef;
 use ca3_core::json::to_json;
 use ca3_core::{Batch, Ca3File, Hash, Recording, Select, Stream, content_hash};
-use ca3_format::table::first_difference;
+use ca3_tables::first_difference;
 use serde::Serialize;
 use serde_json::Value as Json;
 

@@ -97,6 +97,7 @@ pub(crate) fn all_or_named<'a, T>(
 pub(crate) fn repeat(error: &FormatError) -> FormatError {
     match error {
         FormatError::File { path, problem } => FormatError::file(path, problem),
+        FormatError::Caused { path, cause } => FormatError::file(path, cause),
         FormatError::Mismatch { path, problem } => FormatError::mismatch(path, problem),
         _ if error.is_usage() => FormatError::Usage(error.to_string()),
         _ => FormatError::Unfit(error.to_string()),

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use ca3_archive::{Exported, document};
 use ca3_core::Hash;
 use ca3_format::{
-    Exported, Exporter, FileRecord, Files, Manifest, Notes, Result, Written, document, existing,
-    in_order,
+    Exporter, FileRecord, Files, Manifest, Members, Notes, Result, Rules, existing, in_order,
 };
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -23,10 +23,15 @@ pub(crate) const PAGE_RECORDINGS: usize = 1000;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Index {
+    #[serde(skip_serializing)]
+    pub layout: document::Layout,
     pub target: String,
     pub lossy: bool,
     /// Those that decide the bytes, that all recordings share, and that are not at their default.
     pub options: Table,
+    /// The corrected rules that its `files` follow.
+    #[serde(default, skip_serializing_if = "Rules::is_empty")]
+    pub rules: Rules,
     pub recordings: usize,
     pub pages: Vec<FileRecord>,
     /// The files that belong to no one recording, in the order of their publication.
@@ -97,8 +102,9 @@ impl Index {
                 root.display()
             ));
         } else {
-            let written: &dyn Written = &Recordings::new(store, listed, Vec::new());
-            self.exporter()?.check_dataset(&local.root, &mut written.manifests())?;
+            let written: &dyn Members = &Recordings::new(store, listed, Vec::new());
+            document::check_rules(&self.rules, self.exporter()?.rules(), &root.join(FILE_NAME))?;
+            self.exporter()?.check_dataset(&local.root, &self.rules, &mut written.manifests())?;
         }
         Ok(DatasetFiles { local, records: &self.files, successors: successors.unwrap_or_default() })
     }
@@ -137,7 +143,7 @@ impl Listed {
     /// Its manifest, from the folder of the store that has its files.
     pub fn read_manifest(&self, store: &dyn Store, folder: &str) -> Result<Manifest> {
         let (path, bytes) = store.pinned(folder, &self.manifest)?;
-        Manifest::parse(&bytes, &path)
+        ca3_archive::manifest::parse(&bytes, &path)
     }
 
     pub fn open(&self, exporter: &dyn Exporter, root: &Path) -> Result<Exported> {
@@ -145,7 +151,7 @@ impl Listed {
         let manifest = self.read_manifest(&*store, "")?;
         let paths: Vec<_> = manifest.files.iter().map(|file| file.path.as_str()).collect();
         let local = store.fetch("", &paths)?;
-        Ok(Exported::open(exporter, &local.root, manifest)?.keeping(local))
+        Ok(Exported::open(exporter, &local.root, manifest)?.owning(local))
     }
 }
 
@@ -168,7 +174,7 @@ impl<'a> Recordings<'a> {
     }
 }
 
-impl Written for Recordings<'_> {
+impl Members for Recordings<'_> {
     fn count(&self) -> usize {
         self.listed.len()
     }

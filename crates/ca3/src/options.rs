@@ -58,10 +58,12 @@ impl Options {
             }
         }
         let given = table.clone();
+        let mut import = ImportOptions::default();
+        for setting in registry::IMPORTERS.iter().flat_map(|importer| importer.settings()) {
+            import.settings.extend(table.remove_entry(setting.name));
+        }
         // A rate is both that of the rows and that of an input without timestamps.
-        let fps = table.get("fps").cloned();
-        let import = take(&mut table)?;
-        table.extend(fps.map(|fps| ("fps".to_owned(), fps)));
+        table.extend(given.get("fps").map(|fps| ("fps".to_owned(), fps.clone())));
         let mut options = Self {
             given,
             import,
@@ -204,7 +206,7 @@ mod tests {
         let options =
             Options::layered([file, json!({ "fps": "30", "align": { "imu": "hold" } })]).unwrap();
         assert_eq!(options.timesync.fps.unwrap().to_string(), "30");
-        assert_eq!(options.import.fps.as_deref(), Some("30"));
+        assert_eq!(options.import.settings["fps"], "30");
         assert_eq!(options.timesync.max_gap.unwrap().as_nanos(), 5_000_000_000);
         assert_eq!(
             Vec::from_iter(options.timesync.align.into_values()),

@@ -1,10 +1,14 @@
 use std::fmt::Display;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rayon::iter::ParallelIterator;
 
 /// The result of an import, an export or a verification.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 /// Why an import, an export or a verification failed.
 #[derive(Debug, thiserror::Error)]
@@ -13,7 +17,7 @@ pub enum Error {
     /// An option is wrong, or one that is needed is missing. The text names it.
     #[error("{0}")]
     Usage(String),
-    /// A file could not be read, understood or written.
+    /// A file is not what it should be.
     #[error("{}: {problem}", path.display())]
     File {
         /// The file or folder.
@@ -21,6 +25,26 @@ pub enum Error {
         /// The place in it, what was found there, and what to do.
         problem: String,
     },
+    /// The system or a library failed on a file.
+    #[error("{}: {cause}", path.display())]
+    Caused {
+        /// The file or folder.
+        path: PathBuf,
+        /// The error as it came, such as an [`io::Error`].
+        #[source]
+        cause: Cause,
+    },
+    /// A path is in no format that is known.
+    #[error("{}: it holds nothing that can be read; {remedy}", path.display())]
+    Unrecognised {
+        /// The file or folder.
+        path: PathBuf,
+        /// What to do.
+        remedy: String,
+    },
+    /// An error that was met once, and is told for each use of its input.
+    #[error(transparent)]
+    Shared(Arc<Error>),
     /// An export is not what its manifest says.
     #[error("{}: {problem}", path.display())]
     Mismatch {
@@ -62,12 +86,42 @@ pub enum Error {
 impl Error {
     /// Whether the options are at fault, rather than a file.
     pub fn is_usage(&self) -> bool {
-        matches!(self, Self::Usage(_)) || matches!(self, Self::Timesync(error) if error.is_usage())
+        match self.unshared() {
+            Self::Timesync(error) => error.is_usage(),
+            other => matches!(other, Self::Usage(_)),
+        }
     }
 
     /// Whether an export differs from its manifest.
     pub fn is_mismatch(&self) -> bool {
-        matches!(self, Self::Mismatch { .. })
+        matches!(self.unshared(), Self::Mismatch { .. })
+    }
+
+    /// The error itself, or the one that it shares.
+    pub fn unshared(&self) -> &Self {
+        if let Self::Shared(inner) = self { inner.unshared() } else { self }
+    }
+
+    /// The system's own error, where one of its calls failed.
+    pub fn system_error(&self) -> Option<&io::Error> {
+        system_error(self)
+    }
+
+    /// Whether the machine or the store has failed, which says nothing against a recording.
+    pub fn is_environmental(&self) -> bool {
+        // These follow from the names and the offsets that an input gives.
+        let is_the_inputs = |error: &io::Error| {
+            use ErrorKind::{InvalidFilename, InvalidInput, IsADirectory, NotADirectory, NotFound};
+            matches!(
+                error.kind(),
+                NotFound | NotADirectory | IsADirectory | InvalidFilename | InvalidInput
+            )
+        };
+        match self.unshared() {
+            Self::Store { .. } | Self::Media(ca3_media::Error::FfmpegMissing { .. }) => true,
+            Self::Recording(ca3_core::Error::Cancelled) => true,
+            other => other.system_error().is_some_and(|error| !is_the_inputs(error)),
+        }
     }
 
     /// A problem with a file.
@@ -84,6 +138,40 @@ impl Error {
     pub fn mismatch(path: impl AsRef<Path>, problem: impl Display) -> Self {
         Self::Mismatch { path: path.as_ref().to_owned(), problem: problem.to_string() }
     }
+}
+
+/// The first error of a system call among an error's causes. Wrappers that pass for what they hold, and so
+/// are skipped by `source`, are opened by their type.
+fn system_error<'a>(error: &'a (dyn std::error::Error + 'static)) -> Option<&'a io::Error> {
+    use ca3_core::{ContainerError, Error as Core};
+    use ca3_media::Error as Media;
+
+    let inner: &(dyn std::error::Error + 'static) =
+        if let Some(io) = error.downcast_ref::<io::Error>() {
+            match io.get_ref() {
+                Some(inner) => inner,
+                None => return io.raw_os_error().and(Some(io)),
+            }
+        } else if let Some(own) = error.downcast_ref::<Error>() {
+            match own.unshared() {
+                Error::Recording(inner) => inner,
+                Error::Media(inner) => inner,
+                other => std::error::Error::source(other)?,
+            }
+        } else if let Some(core) = error.downcast_ref::<Core>() {
+            match core {
+                Core::File { problem, .. } | Core::Rule(problem) => problem,
+                Core::Other(inner) => &**inner,
+                _ => error.source()?,
+            }
+        } else if let Some(ContainerError::Io(io)) = error.downcast_ref() {
+            io
+        } else if let Some(Media::Core(inner)) = error.downcast_ref() {
+            inner
+        } else {
+            error.source()?
+        };
+    system_error(inner)
 }
 
 // The two conversions undo each other, so an error keeps its kind through a `Recording` or a `Sink`.
@@ -136,14 +224,14 @@ pub fn in_order<T: Send>(results: impl ParallelIterator<Item = Result<T>>) -> Re
     results.collect::<Vec<_>>().into_iter().collect()
 }
 
-/// Turns any error into one that names a file.
+/// Names the file behind any error, which is kept as the cause.
 pub trait AtPath<T> {
     /// Blames `path` for the error.
     fn at(self, path: impl AsRef<Path>) -> Result<T>;
 }
 
-impl<T, E: Display> AtPath<T> for Result<T, E> {
+impl<T, E: Into<Cause>> AtPath<T> for Result<T, E> {
     fn at(self, path: impl AsRef<Path>) -> Result<T> {
-        self.map_err(|error| Error::file(path, error))
+        self.map_err(|error| Error::Caused { path: path.as_ref().to_owned(), cause: error.into() })
     }
 }

@@ -1,12 +1,12 @@
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use ca3_core::Hash;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{AtPath, Error, Result, existing, inside};
+use crate::{AtPath, Error, Result, existing, inside, locked};
 
 /// A file of an export, as it was written.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,7 +81,7 @@ impl Files {
         if let Some(folder) = path.parent() {
             std::fs::create_dir_all(folder).at(folder)?;
         }
-        self.created().push(relative.to_owned());
+        locked(&self.created).push(relative.to_owned());
         Ok(path)
     }
 
@@ -93,21 +93,18 @@ impl Files {
 
     /// The size and hash of each file, in the order they were created.
     pub fn measure(&self) -> Result<Vec<FileRecord>> {
-        let created = self.created().clone();
+        let created = locked(&self.created).clone();
         created.par_iter().map(|path| FileRecord::measure(&self.root, path)).collect()
     }
 
     /// Forgets the files in a folder, and gives their names there in order.
-    pub(crate) fn forget_folder(&self, folder: &str) -> Vec<String> {
+    #[doc(hidden)]
+    pub fn forget_folder(&self, folder: &str) -> Vec<String> {
         let prefix = format!("{folder}/");
-        let mut created = self.created();
+        let mut created = locked(&self.created);
         let forgotten = created.extract_if(.., |path| path.starts_with(&prefix));
         let mut names: Vec<_> = forgotten.map(|path| path[prefix.len()..].to_owned()).collect();
         names.sort();
         names
-    }
-
-    fn created(&self) -> MutexGuard<'_, Vec<String>> {
-        self.created.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

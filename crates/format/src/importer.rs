@@ -1,15 +1,31 @@
-use std::io::Read;
+//! The trait of a source format.
+
 use std::path::{Path, PathBuf};
 
 use ca3_core::Sink;
-use serde::{Deserialize, Serialize};
 
-use crate::Result;
+use crate::{ImportOptions, Notes, Result, Revision, Setting};
 
 /// Reads a format that other programs write. Exports of ours come back through their exporter instead.
-pub trait Importer: Sync {
+pub trait Importer: Send + Sync {
     /// The word for `--from`.
     fn name(&self) -> &'static str;
+
+    /// Its own flags. Several importers may declare the same one.
+    fn settings(&self) -> &'static [Setting] {
+        &[]
+    }
+
+    /// The extensions, in lower case, of files that are each meant as one of its recordings. In a folder of
+    /// recordings, such a file that no importer detects is an error, and is not passed over.
+    fn extensions(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Its latest correction. It must still read as each earlier one did, on [`ImportOptions::revision`].
+    fn revision(&self) -> Revision {
+        Revision::FIRST
+    }
 
     /// Whether a file or a folder is in this format, judged quickly and by its content.
     fn detect(&self, path: &Path) -> Detection;
@@ -89,64 +105,4 @@ impl Entry {
     pub fn read(&self, sink: &mut dyn Sink, scratch: &Path) -> Result<Notes> {
         (self.read)(sink, scratch)
     }
-}
-
-/// What the user should hear about work that succeeded.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Notes {
-    /// Worth knowing; nothing is lost.
-    pub warnings: Vec<String>,
-    /// What was left behind, by name. Any of these makes a command exit with 3.
-    pub losses: Vec<String>,
-}
-
-impl Notes {
-    /// Adds a warning.
-    pub fn warn(&mut self, warning: impl Into<String>) {
-        self.warnings.push(warning.into());
-    }
-
-    /// Names something that was left behind.
-    pub fn lose(&mut self, loss: impl Into<String>) {
-        self.losses.push(loss.into());
-    }
-
-    /// Adds other notes to these.
-    pub fn extend(&mut self, other: Self) {
-        self.warnings.extend(other.warnings);
-        self.losses.extend(other.losses);
-    }
-}
-
-/// What an input cannot say for itself. Each member is the flag of the same name; the importer that needs
-/// one parses it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-#[non_exhaustive]
-pub struct ImportOptions {
-    /// The unit of times that state none: `s`, `ms`, `us` or `ns`.
-    pub time_unit: Option<String>,
-    /// The name of the time column, where it cannot be told.
-    pub time_column: Option<String>,
-    /// The zone of dates that state none: `UTC` or an offset such as `+02:00`.
-    pub time_zone: Option<String>,
-    /// The order in dates such as 01/02/2024: `dmy` or `mdy`.
-    pub date_order: Option<String>,
-    /// The decimal mark, where numbers such as 1,234 allow two readings: `point` or `comma`.
-    pub decimal: Option<String>,
-    /// The rate of data that has no timestamps: `30`, `12.5` or `30000/1001`.
-    pub fps: Option<String>,
-}
-
-/// Up to `count` bytes from the start of a file; none if it cannot be read.
-pub fn first_bytes(path: &Path, count: u64) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    // Opening a pipe would wait for a writer.
-    if !path.is_file() {
-        return bytes;
-    }
-    std::fs::File::open(path)
-        .and_then(|file| file.take(count).read_to_end(&mut bytes))
-        .map_or(Vec::new(), |_| bytes)
 }

@@ -1,41 +1,46 @@
-//! The traits that a format implements, and what all formats share: names, manifests, aligned video,
-//! the timesync files and verification. `spec/exports.md` defines what they write.
+//! The traits that a format implements, and what their methods take and give.
+//!
+//! An [`Importer`] writes other programs' files to a sink. An [`Exporter`] keeps a recording's [`Source`] and
+//! shows its [`View`], one [`Job`] at a time, and opens its files again as a [`Stored`]. Both declare their
+//! [`Setting`]s, and a [`Registry`] holds them. No file format is read or written here.
 
-mod content;
-mod derived;
-pub mod document;
+mod dataset;
 mod error;
-mod exported;
 mod exporter;
 mod files;
-pub mod heading;
 mod importer;
 mod job;
-pub mod limits;
-mod listing;
-mod locator;
 mod manifest;
 mod names;
+mod notes;
 mod paths;
+mod registry;
+mod rules;
+mod settings;
+mod source;
 mod stored;
-pub mod table;
-pub mod time;
-mod verify;
-mod video;
+mod view;
 
-pub use content::{Content, StreamContent};
-pub use derived::{EMPTY, derived_columns, filled};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use dataset::{Dataset, DatasetPlan, Members};
 pub use error::{AtPath, Error, Result, in_order};
-pub use exported::Exported;
-pub use exporter::{
-    Clips, Dataset, DatasetPlan, ExportOptions, Exporter, Setting, SettingKind, Subject, Written,
-};
+pub use exporter::{Clips, Exporter};
 pub use files::{FileRecord, Files};
-pub use importer::{Detection, Entry, ImportOptions, Importer, Notes, first_bytes};
-pub use job::{Job, aligned_video_path};
-pub use listing::{first_few, natural_order};
-pub use manifest::Manifest;
-pub use names::{Distinct, Names, Namespace, VALIDITY_SUFFIX, original_name};
+pub use importer::{Detection, Entry, Importer};
+pub use job::Job;
+pub use manifest::{Clip, Content, Manifest, StreamContent, Video};
+pub use names::{Names, Namespace, VALIDITY_SUFFIX, original_name};
+pub use notes::Notes;
 pub use paths::{existing, inside};
+pub use registry::Registry;
+pub use rules::{Revision, Rule, Rules};
+pub use settings::{ExportOptions, ImportOptions, Setting, SettingKind};
+pub use source::{EMPTY, Source, derived_columns, filled};
 pub use stored::{Stored, stored_fields};
-pub use video::{Clip, Video};
+pub use view::View;
+
+/// What these locks guard is whole after any panic.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

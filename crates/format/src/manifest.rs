@@ -1,13 +1,16 @@
-use std::path::Path;
+//! What a target is told of a recording that it wrote. `ca3-archive` stores and checks it.
 
-use ca3_core::Catalog;
+use std::ops::Range;
+
+use ca3_core::{Catalog, Hash};
+use ca3_media::VideoRecord;
 use ca3_timesync::Plan;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use crate::paths::joined;
-use crate::{AtPath, Content, Error, FileRecord, Result, Video, document};
+use crate::{Error, FileRecord, Result, Rules};
 
 /// Everything about one exported recording that its data files do not hold.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -28,12 +31,59 @@ pub struct Manifest {
     pub catalog: Catalog,
     /// Every decision behind its rows.
     pub plan: Plan,
+    /// The corrected rules that its files follow.
+    #[serde(default, skip_serializing_if = "Rules::is_empty")]
+    pub rules: Rules,
     /// Its cameras' aligned videos.
     pub videos: Vec<Video>,
     /// What the target needs to read and check its own files.
     pub details: Json,
     /// Its files. Empty in a manifest that is kept inside one of them.
     pub files: Vec<FileRecord>,
+}
+
+/// A recording's content hash, with the finer hashes that say where a copy of it differs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Content {
+    /// The content hash.
+    pub hash: Hash,
+    /// Each stream, in catalog order.
+    pub streams: Vec<StreamContent>,
+    /// The hash of each attachment's bytes, in catalog order.
+    pub attachments: Vec<Hash>,
+}
+
+/// What one stream holds.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StreamContent {
+    /// How many samples.
+    pub samples: u64,
+    /// The stream's hash.
+    pub hash: Hash,
+    /// The first eight hex digits of each column's hash.
+    pub columns: Vec<String>,
+    /// Sums by which a changed sample is found, in hex.
+    pub locator: String,
+}
+
+/// The aligned videos of one camera.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Video {
+    /// The camera's stream.
+    pub stream: String,
+    /// Its MP4 files, in the order of the record's clips.
+    pub clips: Vec<Clip>,
+    /// What each is made of, and where every source packet is.
+    pub record: VideoRecord,
+}
+
+/// One MP4 file, whose frame `i` shows row `rows.start + i`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Clip {
+    /// Its path under the export's root.
+    pub path: String,
+    /// The rows it shows.
+    pub rows: Range<usize>,
 }
 
 impl Manifest {
@@ -48,27 +98,6 @@ impl Manifest {
     /// The path under the export's root of a file in the recording's own folder.
     pub fn in_folder(&self, name: &str) -> String {
         joined(&self.folder, name)
-    }
-
-    /// Its bytes, which are UTF-8.
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        document::to_bytes(self, self.path().as_ref())
-    }
-
-    /// Parses and checks a manifest. `path` is what errors call it.
-    pub fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
-        let mut manifest: Self = document::parse(bytes, path)?;
-        manifest.catalog = manifest.catalog.checked().at(path)?;
-        let Self { catalog, content, .. } = &manifest;
-        if (catalog.streams.len(), catalog.attachments.len())
-            != (content.streams.len(), content.attachments.len())
-        {
-            return Err(Error::file(
-                path,
-                "it is damaged: its hashes are not those of its streams and attachments",
-            ));
-        }
-        Ok(manifest)
     }
 
     /// The target's details, as the type it wrote.

@@ -1,7 +1,7 @@
 //! Names made safe for files and columns, by percent-encoding. Decoding always gives the name back,
 //! unless it was too long for a file and had to be cut.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use ca3_core::{Catalog, Hash};
 
@@ -76,29 +76,6 @@ fn encode(name: &str, forced: usize) -> String {
         safe = format!("{}%~{:.16}", &safe[..cut], Hash::of(format!("{forced} {name}").as_bytes()));
     }
     safe
-}
-
-/// Hands out names that differ from each other, and changes them no more than that takes.
-#[derive(Debug, Clone, Default)]
-pub struct Distinct {
-    /// Each name that is taken, with the highest number that was put after it.
-    taken: HashMap<String, usize>,
-}
-
-impl Distinct {
-    /// The name itself if it is free, else the first free of `name#2`, `name#3`, ... An empty one counts
-    /// as `unnamed`.
-    pub fn claim(&mut self, name: &str) -> String {
-        let name = if name.is_empty() { "unnamed" } else { name };
-        let (mut candidate, mut number) =
-            (name.to_owned(), self.taken.get(name).copied().unwrap_or(1));
-        while self.taken.contains_key(&candidate) {
-            number += 1;
-            candidate = format!("{name}#{number}");
-        }
-        self.taken.extend([(candidate.clone(), 1), (name.to_owned(), number)]);
-        candidate
-    }
 }
 
 /// The name behind a safe name.

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use ca3_core::{Batches, ByteSource, Select, Stream};
 
-use crate::{Result, Subject};
+use crate::{Result, View};
 
 /// One exported recording, read from the target's own columns as they are now. Streams are addressed as
 /// in the manifest's catalog.
@@ -25,7 +25,7 @@ pub trait Stored: Send + Sync {
         None
     }
 
-    /// Side data that was taken in by [`crate::Job::embed_side_data`]. `None` if it is in the side folder.
+    /// Side data that was taken in by `embed_side_data`. `None` if it is in the side folder.
     fn embedded_side_data(&self, _name: &str) -> Result<Option<Box<dyn ByteSource>>> {
         Ok(None)
     }
@@ -37,7 +37,7 @@ pub trait Stored: Send + Sync {
 
     /// Checks every value that the target derives from the recording, such as aligned rows and `time_ns`,
     /// and names the first that differs. The videos and the timesync files are checked elsewhere.
-    fn check(&self, subject: &Subject<'_>) -> Result<()>;
+    fn check(&self, view: &View<'_>) -> Result<()>;
 }
 
 /// The positions of the fields that a target stores itself: all but the packets of aligned video.

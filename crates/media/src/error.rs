@@ -13,7 +13,11 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// A file could not be read or written.
     #[error("{}: {error}", path.display())]
-    Io { path: PathBuf, error: io::Error },
+    Io {
+        path: PathBuf,
+        #[source]
+        error: io::Error,
+    },
 
     /// A video file is cut short, or contradicts itself.
     #[error("{} is truncated or damaged: {problem}. Copy it again from where it came", path.display())]
@@ -62,7 +66,7 @@ pub enum Error {
 
     /// The side data could not be written or read.
     #[error("the packets kept beside the video: {0}")]
-    Side(io::Error),
+    Side(#[source] io::Error),
 
     /// The recording could not be read.
     #[error(transparent)]

@@ -27,7 +27,7 @@ pub(crate) fn arrow_stream<'py>(
         cells.push(arrays::absent_as_null(&field, &values, &column.validity)?);
         fields.push(
             arrow_schema::Field::new(name, arrays::data_type(&field.ty), true)
-                .with_metadata(ca3_stream_tables::field_metadata(&field)),
+                .with_metadata(ca3_tables::field_metadata(&field)),
         );
     }
     let schema = Arc::new(Schema::new(fields));

@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use ca3_core::{Select, Type};
-use ca3_format::{Result, Subject};
+use ca3_format::{Result, View};
 use serde::{Deserialize, Serialize};
 
 const TASK: &str = "task";
@@ -27,18 +27,18 @@ pub(crate) struct Take {
 }
 
 impl Capture {
-    pub fn of(subject: &Subject<'_>) -> Result<Self> {
-        let Subject { recording, alignment, names, .. } = *subject;
+    pub fn of(view: &View<'_>) -> Result<Self> {
+        let View { recording, alignment, names, .. } = *view;
         let catalog = recording.catalog();
         let mut cameras: Vec<_> =
-            subject.cameras().into_iter().map(|index| names.streams[index].clone()).collect();
+            view.cameras().into_iter().map(|index| names.streams[index].clone()).collect();
         cameras.sort();
 
         let recorded = || {
             let epoch = catalog.clock(alignment.plan().clock.as_ref()?)?.utc_epoch_ns?;
             Some(epoch.checked_add(*alignment.row_times().first()?)?.div_euclid(1_000_000_000))
         };
-        let tasks = interval_tasks(subject)?;
+        let tasks = interval_tasks(view)?;
         let takes = (1..).zip(alignment.episodes()).map(|(number, episode)| {
             let own = episode.sample.and_then(|sample| tasks.get(sample as usize));
             let mut stated =
@@ -62,16 +62,16 @@ impl Take {
 }
 
 /// The text field `task` of each interval that marks an episode; nothing if there is no such field.
-fn interval_tasks(subject: &Subject<'_>) -> Result<Vec<String>> {
-    let catalog = subject.recording.catalog();
+fn interval_tasks(view: &View<'_>) -> Result<Vec<String>> {
+    let catalog = view.recording.catalog();
     let find = || {
-        let stream = catalog.stream_index(subject.alignment.plan().episodes.as_ref()?)?;
+        let stream = catalog.stream_index(view.alignment.plan().episodes.as_ref()?)?;
         let field = catalog.streams[stream].field_index(TASK)?;
         (catalog.streams[stream].fields[field].ty == Type::Text).then_some((stream, field))
     };
     let Some((stream, field)) = find() else { return Ok(Vec::new()) };
     let mut tasks = Vec::new();
-    for batch in subject.recording.read_all(stream, Select::All)? {
+    for batch in view.recording.read_all(stream, Select::All)? {
         let batch = batch?;
         let texts = batch.values[field].as_string::<i32>();
         tasks.extend(texts.iter().map(|text| text.unwrap_or_default().to_owned()));

@@ -1,7 +1,8 @@
 //! The objects of `captures.json` and `takes.json`. What a recording does not say is null.
 
+use ca3_archive::aligned_video_path;
 use ca3_core::Hash;
-use ca3_format::{Manifest, Result, aligned_video_path};
+use ca3_format::{Manifest, Result};
 use serde_json::{Value as Json, json};
 
 use crate::capture::{Capture, Take};

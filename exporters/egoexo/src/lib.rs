@@ -7,12 +7,13 @@ mod list;
 
 use std::path::Path;
 
+use ca3_archive::aligned_video_path;
 use ca3_format::{
-    Clips, Dataset, Error, ExportOptions, Exporter, Job, Manifest, Result, Stored, Subject,
-    aligned_video_path, existing,
+    Clips, Dataset, Error, ExportOptions, Exporter, Job, Manifest, Result, Rules, Stored, View,
+    existing,
 };
 use ca3_media::LeadIn;
-use ca3_stream_tables::{StreamTables, write_stream_tables};
+use ca3_tables::{StreamTables, write_stream_tables};
 
 use crate::capture::Capture;
 use crate::list::{ListChecker, ListWriter};
@@ -33,30 +34,27 @@ impl Exporter for EgoExo {
         format!("captures/{recording}")
     }
 
-    fn clips(&self, subject: &Subject<'_>, _options: &ExportOptions) -> Result<Clips> {
-        Ok((
-            LeadIn::Hidden,
-            Capture::of(subject)?.takes.into_iter().map(|take| take.rows).collect(),
-        ))
+    fn clips(&self, view: &View<'_>, _options: &ExportOptions) -> Result<Clips> {
+        Ok((LeadIn::Hidden, Capture::of(view)?.takes.into_iter().map(|take| take.rows).collect()))
     }
 
     fn write(&self, job: &Job<'_>) -> Result<Manifest> {
-        let subject = &job.subject;
-        let capture = Capture::of(subject)?;
+        let view = &job.view;
+        let capture = Capture::of(view)?;
         if capture.takes.is_empty() {
             job.warn("it has no take, since no row falls in an episode");
         } else if capture.cameras.is_empty() {
             job.warn("it has no camera, so its takes list no video");
         }
         let clips = |stream: usize| {
-            let video = aligned_video_path(&subject.names.streams[stream]);
+            let video = aligned_video_path(&view.names.streams[stream]);
             let clip = |take: &capture::Take| {
-                (format!("{}/{video}", take.folder(subject.name)), take.rows.clone())
+                (format!("{}/{video}", take.folder(view.name)), take.rows.clone())
             };
             capture.takes.iter().map(clip).collect()
         };
         let (videos, streams) = rayon::join(
-            || job.write_common_with(LeadIn::Hidden, clips),
+            || ca3_archive::write_common_with(job, LeadIn::Hidden, clips),
             || write_stream_tables(job),
         );
         job.manifest(streams.and(videos)?, capture)
@@ -74,6 +72,7 @@ impl Exporter for EgoExo {
     fn check_dataset(
         &self,
         root: &Path,
+        _rules: &Rules,
         manifests: &mut dyn Iterator<Item = Result<Manifest>>,
     ) -> Result<()> {
         let mut captures = ListChecker::open(existing(root, CAPTURES)?, "capture")?;
@@ -90,8 +89,8 @@ impl Exporter for EgoExo {
 
     fn open(&self, root: &Path, manifest: &Manifest) -> Result<Box<dyn Stored>> {
         let (recorded, path): (Capture, _) = (manifest.details()?, root.join(manifest.path()));
-        Ok(StreamTables::open(root, manifest)?.also_checking(move |subject| {
-            if Capture::of(subject)? == recorded {
+        Ok(StreamTables::open(root, manifest)?.also_checking(move |view| {
+            if Capture::of(view)? == recorded {
                 return Ok(());
             }
             Err(Error::mismatch(&path, "its takes are not those that the recording gives"))

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{BufRead, BufReader, BufWriter, Read, Write};
 use std::path::PathBuf;
 
-use ca3_format::{AtPath, Error, Result, document};
+use ca3_archive::document;
+use ca3_format::{AtPath, Error, Result};
 use serde::Deserialize;
 use serde_json::Value as Json;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Int64Array};
 use ca3_core::arrays::{reshape, scalar_of};
 use ca3_core::{Batch, Catalog, Field, Hash, Scalar, Select, Stream, Type, json};
-use ca3_format::{EMPTY, Result, Subject, VALIDITY_SUFFIX, derived_columns, stored_fields};
+use ca3_format::{EMPTY, Result, Source, VALIDITY_SUFFIX, View, derived_columns, stored_fields};
 use ca3_hdf5_io::validity_type;
 
 use crate::attributes::{Attributes, SELF};
@@ -34,9 +34,9 @@ pub(crate) fn root_attributes(catalog: &Catalog, hash: Hash) -> Attributes {
 }
 
 /// A stream at its full rate. With `Select::Timing` it has no cells for the values of its fields.
-pub(crate) fn stream<'a>(subject: &Subject<'a>, index: usize, select: Select) -> Result<Table<'a>> {
-    let (stream, names) = (&subject.recording.catalog().streams[index], subject.names);
-    let mut table = new_table(subject, &stream_path(&names.streams[index]));
+pub(crate) fn stream<'a>(source: &Source<'a>, index: usize, select: Select) -> Result<Table<'a>> {
+    let (stream, names) = (&source.recording.catalog().streams[index], source.names);
+    let mut table = new_table(source, &stream_path(&names.streams[index]));
     table.attributes.add_stream(stream);
     derived_columns(stream.kind)
         .iter()
@@ -53,7 +53,7 @@ pub(crate) fn stream<'a>(subject: &Subject<'a>, index: usize, select: Select) ->
     let has_values = select == Select::All;
     // The packets of aligned video go elsewhere, and all other fields of frames have a fixed size.
     let select = if has_values && stored_fields(stream).start > 0 { Select::Fixed } else { select };
-    table.batches = Box::new(subject.read_with_derived(index, select)?.map(move |read| {
+    table.batches = Box::new(source.read_with_derived(index, select)?.map(move |read| {
         let (batch, derived) = read?;
         let ticks = Arc::new(batch.ticks.clone()) as ArrayRef;
         let times = derived.iter().chain([&ticks]).chain(&batch.times);
@@ -67,18 +67,18 @@ pub(crate) fn stream<'a>(subject: &Subject<'a>, index: usize, select: Select) ->
 }
 
 /// Every signal, with one value for each row.
-pub(crate) fn aligned<'a>(subject: &Subject<'a>) -> Result<Table<'a>> {
-    let Subject { recording, alignment, names, .. } = *subject;
-    let mut table = new_table(subject, "aligned");
+pub(crate) fn aligned<'a>(view: &View<'a>) -> Result<Table<'a>> {
+    let View { recording, alignment, names, .. } = *view;
+    let mut table = new_table(&view.source, "aligned");
     table.attributes.add(SELF, "rate", alignment.rate().to_f64());
     ["row", TIME].iter().for_each(|name| add_derived(&mut table, name, Scalar::I64.into()));
     let mut signals = Vec::new();
-    for stream in subject.signals() {
-        let view = alignment.aligned_stream(stream)?;
-        for (field, name) in view.fields.iter().zip(&names.fields[stream]) {
-            add_field(&mut table, &format!("{}.{name}", names.streams[stream]), &view, field);
+    for stream in view.signals() {
+        let shown = alignment.aligned_stream(stream)?;
+        for (field, name) in shown.fields.iter().zip(&names.fields[stream]) {
+            add_field(&mut table, &format!("{}.{name}", names.streams[stream]), &shown, field);
         }
-        signals.push((view, alignment.values(recording, stream)));
+        signals.push((shown, alignment.values(recording, stream)));
     }
     let batches = alignment.row_times().chunks(alignment.batch_rows());
     let starts = (0_i64..).step_by(alignment.batch_rows());
@@ -86,12 +86,12 @@ pub(crate) fn aligned<'a>(subject: &Subject<'a>) -> Result<Table<'a>> {
         let rows = Int64Array::from_iter_values(start..start + times.len() as i64);
         let mut cells =
             Vec::from([rows, times.to_vec().into()].map(|c| Some(Cells::new(Arc::new(c), None))));
-        for (view, values) in &mut signals {
+        for (shown, values) in &mut signals {
             let batch = values.next().map_or_else(
-                || Ok(Batch::empty(view)?),
+                || Ok(Batch::empty(shown)?),
                 |batch| batch.map_err(ca3_format::Error::from),
             )?;
-            for (at, field) in view.fields.iter().enumerate() {
+            for (at, field) in shown.fields.iter().enumerate() {
                 push_field(&mut cells, field, &batch, at, true)?;
             }
         }
@@ -101,9 +101,9 @@ pub(crate) fn aligned<'a>(subject: &Subject<'a>) -> Result<Table<'a>> {
 }
 
 /// The source sample behind every row.
-pub(crate) fn timesync<'a>(subject: &Subject<'a>) -> Table<'a> {
-    let (schema, batches) = subject.timesync();
-    let mut table = new_table(subject, "timesync");
+pub(crate) fn timesync<'a>(source: &Source<'a>) -> Table<'a> {
+    let (schema, batches) = source.timesync();
+    let mut table = new_table(source, "timesync");
     let names: Vec<_> = schema.fields().iter().map(|field| field.name().as_str()).collect();
     table.attributes.add(SELF, "columns", names);
     for field in schema.fields() {
@@ -119,9 +119,9 @@ pub(crate) fn timesync<'a>(subject: &Subject<'a>) -> Table<'a> {
     table
 }
 
-fn new_table<'a>(subject: &Subject<'_>, path: &str) -> Table<'a> {
+fn new_table<'a>(source: &Source<'_>, path: &str) -> Table<'a> {
     let mut attributes = Attributes::default();
-    subject
+    source
         .alignment
         .plan()
         .clock

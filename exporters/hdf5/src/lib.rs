@@ -13,9 +13,10 @@ use std::path::Path;
 
 use ca3_format::{
     DatasetPlan, Detection, Entry, ExportOptions, Exporter, ImportOptions, Importer, Job, Manifest,
-    Result, Setting, Stored, Subject, existing,
+    Result, Setting, Stored, View, existing,
 };
 use ca3_hdf5_io::{File, is_hdf5};
+use ca3_ingest::settings;
 use serde_json::Value as Json;
 
 use crate::read::Export;
@@ -39,8 +40,8 @@ impl Exporter for Hdf5 {
         aloha::is_wanted(options).map(drop)
     }
 
-    fn survey(&self, subject: &Subject<'_>, options: &ExportOptions) -> Result<Json> {
-        if aloha::is_wanted(options)? { aloha::survey(subject, options) } else { Ok(Json::Null) }
+    fn survey(&self, view: &View<'_>, options: &ExportOptions) -> Result<Json> {
+        if aloha::is_wanted(options)? { aloha::survey(view, options) } else { Ok(Json::Null) }
     }
 
     fn plan(&self, surveys: &[(String, Json)], _: &ExportOptions) -> Result<DatasetPlan> {
@@ -71,6 +72,14 @@ impl Exporter for Hdf5 {
 impl Importer for Hdf5 {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn settings(&self) -> &'static [Setting] {
+        &[settings::TIME_UNIT, settings::TIME_COLUMN, settings::FPS]
+    }
+
+    fn extensions(&self) -> &'static [&'static str] {
+        &["h5", "hdf5"]
     }
 
     fn detect(&self, path: &Path) -> Detection {

@@ -7,11 +7,12 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int64Type, UInt8Type};
 use arrow_array::{ArrayRef, NullArray};
+use ca3_archive::document;
 use ca3_core::arrays::elements;
 use ca3_core::{Batch, Batches, ByteSource, Scalar, Select, Stream, Type};
 use ca3_format::{
-    AtPath, Manifest, Names, Result, Stored, Subject, VALIDITY_SUFFIX, derived_columns, document,
-    in_order, stored_fields,
+    AtPath, Manifest, Names, Result, Stored, VALIDITY_SUFFIX, View, derived_columns, in_order,
+    stored_fields,
 };
 use ca3_hdf5_io::{ColumnReader, Group, Naming, batch_end, validity_type};
 use rayon::prelude::*;
@@ -27,7 +28,7 @@ pub(crate) fn manifest(file: &Group) -> Result<Option<Manifest>> {
     }
     let mut bytes = vec![0; dataset.rows() as usize];
     dataset.into_bytes()?.read_exact_at(0, &mut bytes).at(file.file_path())?;
-    Manifest::parse(&bytes, file.file_path()).map(Some)
+    ca3_archive::manifest::parse(&bytes, file.file_path()).map(Some)
 }
 
 /// An exported file as it is now.
@@ -75,16 +76,21 @@ impl Export {
         let rooted =
             |it: Manifest| if self.manifest.folder.is_empty() { it.rooted_at_folder() } else { it };
         match manifest(&self.file)?.map(rooted) {
-            Some(inside) if inside.to_bytes()? == self.manifest.to_bytes()? => Ok(()),
+            Some(inside)
+                if ca3_archive::manifest::to_bytes(&inside)?
+                    == ca3_archive::manifest::to_bytes(&self.manifest)? =>
+            {
+                Ok(())
+            }
             _ => Err(self
                 .file
                 .mismatch(format!("{} is not the export's manifest", layout::MANIFEST))),
         }
     }
 
-    fn check_episode(&self, subject: &Subject<'_>) -> Result<()> {
+    fn check_episode(&self, view: &View<'_>) -> Result<()> {
         match (&self.root, self.manifest.details::<Option<Episode>>()?) {
-            (Some(root), Some(episode)) => episode.check(root, subject),
+            (Some(root), Some(episode)) => episode.check(root, view),
             _ => Ok(()),
         }
     }
@@ -207,15 +213,15 @@ impl Stored for Export {
         Ok(added)
     }
 
-    fn check(&self, subject: &Subject<'_>) -> Result<()> {
+    fn check(&self, view: &View<'_>) -> Result<()> {
         let check_stream =
-            |index| layout::stream(subject, index, Select::Timing)?.check(&self.file);
+            |index| layout::stream(&view.source, index, Select::Timing)?.check(&self.file);
         let checks: [&(dyn Fn() -> Result<()> + Sync); 5] = [
             &|| in_order((0..self.streams.len()).into_par_iter().map(check_stream)).map(drop),
-            &|| layout::aligned(subject)?.check(&self.file),
-            &|| layout::timesync(subject).check(&self.file),
+            &|| layout::aligned(view)?.check(&self.file),
+            &|| layout::timesync(&view.source).check(&self.file),
             &|| self.check_root(),
-            &|| self.check_episode(subject),
+            &|| self.check_episode(view),
         ];
         in_order(checks.into_par_iter().map(|check| check())).map(drop)
     }

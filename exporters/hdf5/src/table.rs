@@ -2,9 +2,9 @@
 
 use arrow_array::{Array, ArrayRef, UInt8Array};
 use ca3_core::Type;
-use ca3_format::table::first_difference;
 use ca3_format::{Result, filled};
 use ca3_hdf5_io::{ColumnReader, ColumnWriter, Group, Naming};
+use ca3_tables::first_difference;
 
 use crate::attributes::Attributes;
 

@@ -10,17 +10,17 @@ use ca3_hdf5_io::{DatasetWriter, File};
 use crate::{aloha, layout};
 
 pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
-    let path = job.files.create(&job.in_folder(&layout::file_name(job.subject.name)))?;
+    let path = job.files.create(&job.in_folder(&layout::file_name(job.view.name)))?;
     let file = File::create(&path)?;
     let (tables, (videos, episode)) = rayon::join(
         || write_tables(job, &file),
-        || rayon::join(|| job.write_common(), || aloha::write(job)),
+        || rayon::join(|| ca3_archive::write_common(job), || aloha::write(job)),
     );
     tables?;
     let manifest = job.manifest(videos?, episode?)?;
-    job.embed_side_data(|name, side| embed(&file, name, side))?;
+    ca3_archive::embed_side_data(job, |name, side| embed(&file, name, side))?;
     let mut writer = DatasetWriter::new(&file, layout::MANIFEST, &Scalar::U8.into())?;
-    writer.write_all(&manifest.to_bytes()?).at(&path)?;
+    writer.write_all(&ca3_archive::manifest::to_bytes(&manifest)?).at(&path)?;
     writer.finish()?.set("media_type", "application/json")?;
     file.close()?;
     Ok(manifest)
@@ -28,13 +28,13 @@ pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
 
 /// One after another, which fixes where everything lies in the file. Compression is parallel anyway.
 fn write_tables(job: &Job<'_>, file: &File) -> Result<()> {
-    let (subject, catalog) = (&job.subject, job.subject.recording.catalog());
+    let (view, catalog) = (&job.view, job.source.recording.catalog());
     layout::root_attributes(catalog, job.content.hash).write(file)?;
     file.create_group(layout::STREAMS)?;
     (0..catalog.streams.len())
-        .try_for_each(|index| layout::stream(subject, index, Select::All)?.write(file))?;
-    layout::aligned(subject)?.write(file)?;
-    layout::timesync(subject).write(file)
+        .try_for_each(|index| layout::stream(&view.source, index, Select::All)?.write(file))?;
+    layout::aligned(view)?.write(file)?;
+    layout::timesync(&view.source).write(file)
 }
 
 fn embed(file: &File, name: &str, side: &Path) -> Result<()> {

@@ -6,9 +6,9 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Int64Type};
 use arrow_array::{ArrayRef, RecordBatch};
 use ca3_core::arrays;
-use ca3_format::table::{ParquetFile, changed_value, check_table_by, first_difference};
-use ca3_format::{Error, Manifest, Result, Stored, Subject, existing, in_order};
-use ca3_stream_tables::StreamTables;
+use ca3_format::{Error, Manifest, Result, Stored, View, existing, in_order};
+use ca3_tables::StreamTables;
+use ca3_tables::{ParquetFile, changed_value, check_table_by, first_difference};
 use rayon::prelude::*;
 
 use crate::depth;
@@ -21,12 +21,11 @@ pub(crate) fn open(root: &Path, manifest: &Manifest) -> Result<Box<dyn Stored>> 
     let tables =
         if details.lossy { StreamTables::default() } else { StreamTables::open(root, manifest)? };
     let root = root.to_owned();
-    Ok(tables.also_checking(move |subject| check(&root, &details, subject)))
+    Ok(tables.also_checking(move |view| check(&root, &details, view)))
 }
 
-fn check(root: &Path, details: &Details, subject: &Subject) -> Result<()> {
-    let rows =
-        Rows::new(subject, &details.schema, details.task.as_deref(), &details.allotment.tasks)?;
+fn check(root: &Path, details: &Details, view: &View) -> Result<()> {
+    let rows = Rows::new(view, &details.schema, details.task.as_deref(), &details.allotment.tasks)?;
     let checks = details.numbered().into_par_iter().map(|(episode, number, first_index)| {
         let file = ParquetFile::open(&existing(root, &details.version.data_path(number))?)?;
         file.check_no_other_columns(&rows.table)?;

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use ca3_format::{Result, Subject};
+use ca3_format::{Result, View};
 use ca3_media::{VideoOptions, has_aligned_video, loader_format};
 
 /// The codec and the pixel format of each camera's videos, by stream.
 pub(crate) type Formats = BTreeMap<String, String>;
 
-pub(crate) fn formats(subject: &Subject, options: &VideoOptions) -> Result<Formats> {
-    let recording = subject.recording;
+pub(crate) fn formats(view: &View, options: &VideoOptions) -> Result<Formats> {
+    let recording = view.recording;
     let streams = recording.catalog().streams.iter().enumerate();
     streams
         .filter(|&(at, stream)| has_aligned_video(stream) && recording.sample_count(at) > 0)

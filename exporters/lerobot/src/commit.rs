@@ -32,7 +32,7 @@ pub(crate) fn commit(dataset: &Dataset) -> Result<()> {
             return Err(Error::Misfit { recording: manifest.name, difference });
         }
         for (episode, number, _) in details.numbered() {
-            let path = dataset.written.file(recording, &version.data_path(number))?;
+            let path = dataset.members.file(recording, &version.data_path(number))?;
             data.push(DataFile::new(path, episode.rows.len() as u64));
         }
         histograms.iter_mut().zip(&details.pictures).for_each(|(all, own)| all.add(&own.histogram));

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ca3_format::{Error, Notes, Result, Subject};
+use ca3_format::{Error, Notes, Result, View};
 use serde::{Deserialize, Serialize};
 
 use crate::schema::Schema;
@@ -22,22 +22,22 @@ pub(crate) struct Episode {
 
 /// The episodes of a recording: at least one, and none empty.
 pub(crate) fn cut(
-    subject: &Subject,
+    view: &View,
     schema: &Schema,
     settings: &Settings,
     notes: &mut Notes,
 ) -> Result<Vec<Episode>> {
-    let marked = subject.alignment.episodes();
+    let marked = view.alignment.episodes();
     let mut stretches = Vec::new();
     for episode in marked {
         let whole = match settings.on_gap {
             OnGap::Hold => vec![episode.rows.clone()],
-            policy => whole_stretches(subject, schema, episode.rows.clone(), policy)?,
+            policy => whole_stretches(view, schema, episode.rows.clone(), policy)?,
         };
         stretches.extend(whole.into_iter().map(|rows| (rows, episode.sample)));
     }
     if stretches.is_empty() {
-        return Err(Error::Unfit(match (subject.alignment.row_count(), marked) {
+        return Err(Error::Unfit(match (view.alignment.row_count(), marked) {
             (0, _) => "it has no samples, so it gives no episode".into(),
             (_, []) => "no interval of --episodes holds a row; check that stream's clock".into(),
             _ => "every row lacks some value, so --on-gap split leaves no episode; use --on-gap hold, \
@@ -54,8 +54,8 @@ pub(crate) fn cut(
         ));
     }
 
-    let tasks = Tasks::of(subject, settings.task.as_deref())?;
-    let annotated = annotated_tasks(subject, schema);
+    let tasks = Tasks::of(view, settings.task.as_deref())?;
+    let annotated = annotated_tasks(view, schema);
     let episode = |(rows, interval): (Range<usize>, _)| {
         let mut seen = std::collections::HashSet::new();
         let own = tasks.runs(rows.clone(), interval).into_iter().map(|(_, task)| task);
@@ -69,8 +69,8 @@ pub(crate) fn cut(
     Ok(episodes)
 }
 
-fn annotated_tasks<'a>(subject: &Subject<'a>, schema: &Schema) -> Vec<&'a str> {
-    let catalog = subject.recording.catalog();
+fn annotated_tasks<'a>(view: &View<'a>, schema: &Schema) -> Vec<&'a str> {
+    let catalog = view.recording.catalog();
     let annotations =
         schema.signals.iter().filter(|it| it.parts.iter().any(|part| part.task_numbers));
     let streams = annotations.filter_map(|signal| catalog.stream_index(&signal.stream));
@@ -82,15 +82,15 @@ fn annotated_tasks<'a>(subject: &Subject<'a>, schema: &Schema) -> Vec<&'a str> {
 
 /// The stretches of `rows` in which no value is lacking.
 fn whole_stretches(
-    subject: &Subject,
+    view: &View,
     schema: &Schema,
     rows: Range<usize>,
     policy: OnGap,
 ) -> Result<Vec<Range<usize>>> {
-    let lacking = rows::lacking(subject, schema, rows.clone())?;
+    let lacking = rows::lacking(view, schema, rows.clone())?;
     let first = rows.clone().zip(&lacking).find_map(|(row, stream)| Some((row, (*stream)?)));
     if let (OnGap::Error, Some((row, stream))) = (policy, first) {
-        let times = subject.alignment.row_times();
+        let times = view.alignment.row_times();
         let seconds = times[row].abs_diff(times[0]) as f64 / 1e9;
         return Err(Error::Unfit(format!(
             "the stream {stream:?} has no usable value in row {row}, at {seconds:.3} s: a gap, an absent \

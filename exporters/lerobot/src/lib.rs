@@ -23,7 +23,7 @@ use std::path::Path;
 
 use ca3_format::{
     Clips, Dataset, DatasetPlan, Detection, Entry, ExportOptions, Exporter, ImportOptions,
-    Importer, Job, Manifest, Result, Setting, Stored, Subject,
+    Importer, Job, Manifest, Result, Rules, Setting, Stored, View,
 };
 use ca3_timesync::Span;
 use serde_json::Value as Json;
@@ -57,8 +57,8 @@ impl Exporter for LeRobot {
         format!("ca3/{recording}")
     }
 
-    fn survey(&self, subject: &Subject<'_>, options: &ExportOptions) -> Result<Json> {
-        plan::survey(subject, &Settings::of(options)?, &options.video)
+    fn survey(&self, view: &View<'_>, options: &ExportOptions) -> Result<Json> {
+        plan::survey(view, &Settings::of(options)?, &options.video)
     }
 
     fn plan(&self, surveys: &[(String, Json)], options: &ExportOptions) -> Result<DatasetPlan> {
@@ -69,8 +69,8 @@ impl Exporter for LeRobot {
         plan::check_append(before, after)
     }
 
-    fn clips(&self, subject: &Subject<'_>, options: &ExportOptions) -> Result<Clips> {
-        plan::clips(subject, &Settings::of(options)?)
+    fn clips(&self, view: &View<'_>, options: &ExportOptions) -> Result<Clips> {
+        plan::clips(view, &Settings::of(options)?)
     }
 
     fn write(&self, job: &Job<'_>) -> Result<Manifest> {
@@ -84,6 +84,7 @@ impl Exporter for LeRobot {
     fn check_dataset(
         &self,
         root: &Path,
+        _rules: &Rules,
         manifests: &mut dyn Iterator<Item = Result<Manifest>>,
     ) -> Result<()> {
         meta::check(root, manifests)

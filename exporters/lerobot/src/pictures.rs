@@ -49,7 +49,7 @@ pub(crate) fn describe(
 ) -> Result<Vec<Pictures>> {
     in_order(rows.cameras.par_iter().map(|camera| {
         let name = &camera.camera.stream;
-        if depth::is_rounded(&job.subject.recording.catalog().streams[camera.stream]) {
+        if depth::is_rounded(&job.view.recording.catalog().streams[camera.stream]) {
             job.warn(format!("the rows hold {name:?} in whole millimetres, with 0 for no reading or over 65.535 m"));
         }
         let video = videos.iter().find(|video| video.stream == *name);

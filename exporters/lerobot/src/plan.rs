@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use ca3_format::{Clips, DatasetPlan, Error, Notes, Result, Subject};
+use ca3_format::{Clips, DatasetPlan, Error, Notes, Result, View};
 use ca3_media::VideoOptions;
 use ca3_timesync::Fps;
 use serde::de::DeserializeOwned;
@@ -49,27 +49,23 @@ pub(crate) struct Allotment {
     pub(crate) tasks: BTreeMap<String, i64>,
 }
 
-pub(crate) fn survey(subject: &Subject, settings: &Settings, video: &VideoOptions) -> Result<Json> {
-    subject.alignment.require_every_stream()?;
+pub(crate) fn survey(view: &View, settings: &Settings, video: &VideoOptions) -> Result<Json> {
+    view.alignment.require_every_stream()?;
     // Writing finds the same notes again, and tells them.
     let notes = &mut Notes::default();
-    let schema = Schema::of(subject, settings, notes)?;
-    let episodes = episodes::cut(subject, &schema, settings, notes)?;
+    let schema = Schema::of(view, settings, notes)?;
+    let episodes = episodes::cut(view, &schema, settings, notes)?;
     let mut seen = BTreeSet::new();
     let tasks =
         episodes.iter().flat_map(|episode| &episode.tasks).filter(|&task| seen.insert(task));
     to_json(&Survey {
-        fps: subject.alignment.plan().rate,
+        fps: view.alignment.plan().rate,
         schema: to_json(&schema)?.to_string(),
         episodes: episodes.len() as u64,
         rows: episodes.iter().map(|episode| episode.rows.len() as u64).sum(),
         tasks: tasks.cloned().collect(),
-        formats: codecs::formats(subject, video)?,
-        robot_type: subject
-            .recording
-            .catalog()
-            .metadata_value(marks::ROBOT_TYPE)
-            .map(str::to_owned),
+        formats: codecs::formats(view, video)?,
+        robot_type: view.recording.catalog().metadata_value(marks::ROBOT_TYPE).map(str::to_owned),
     })
 }
 
@@ -157,9 +153,9 @@ pub(crate) fn check_append(before: &DatasetPlan, after: &DatasetPlan) -> Result<
     ))
 }
 
-pub(crate) fn clips(subject: &Subject, settings: &Settings) -> Result<Clips> {
+pub(crate) fn clips(view: &View, settings: &Settings) -> Result<Clips> {
     let notes = &mut Notes::default();
-    let episodes = episodes::cut(subject, &Schema::of(subject, settings, notes)?, settings, notes)?;
+    let episodes = episodes::cut(view, &Schema::of(view, settings, notes)?, settings, notes)?;
     Ok((settings.version.lead_in(), episodes.into_iter().map(|episode| episode.rows).collect()))
 }
 

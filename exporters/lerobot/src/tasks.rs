@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use ca3_core::{Kind, Reason, Select, Stream, Type};
-use ca3_format::{Result, Subject};
+use ca3_format::{Result, View};
 
 use crate::marks::TASK;
 
@@ -34,19 +34,19 @@ pub(crate) struct Tasks<'a> {
 }
 
 impl<'a> Tasks<'a> {
-    pub(crate) fn of(subject: &Subject<'a>, given: Option<&'a str>) -> Result<Self> {
-        let catalog = subject.recording.catalog();
+    pub(crate) fn of(view: &View<'a>, given: Option<&'a str>) -> Result<Self> {
+        let catalog = view.recording.catalog();
         let mut tasks = Self {
             given,
             of_recording: catalog.metadata_value(TASK),
-            row_times: subject.alignment.row_times(),
+            row_times: view.alignment.row_times(),
             ..Self::default()
         };
         if given.is_some() {
             return Ok(tasks);
         }
         if let Some(stream) = catalog.streams.iter().position(is_task_stream) {
-            read_texts(subject, stream, 0, |time, text| {
+            read_texts(view, stream, 0, |time, text| {
                 if !text.trim().is_empty() {
                     let same = tasks
                         .changes
@@ -58,14 +58,14 @@ impl<'a> Tasks<'a> {
             })?;
             tasks.changes.sort_by_key(|change| change.0);
         }
-        let episodes = subject.alignment.plan().episodes.as_ref();
+        let episodes = view.alignment.plan().episodes.as_ref();
         if let Some(stream) = episodes.and_then(|name| catalog.stream_index(name)) {
             let fields = catalog.streams[stream].fields.iter().enumerate();
             let texts = fields.filter(|(_, field)| field.ty == Type::Text);
             if let Some((at, field)) = texts.min_by_key(|(_, field)| field.name != TASK) {
                 let list =
                     if field.name == TASK { &mut tasks.of_intervals } else { &mut tasks.labels };
-                read_texts(subject, stream, at, |_, text| list.push(text.to_owned()))?;
+                read_texts(view, stream, at, |_, text| list.push(text.to_owned()))?;
             }
         }
         Ok(tasks)
@@ -100,16 +100,16 @@ impl<'a> Tasks<'a> {
 
 /// Visits each sample's time on the reference clock and its text, which is empty if absent.
 fn read_texts(
-    subject: &Subject,
+    view: &View,
     stream: usize,
     field: usize,
     mut visit: impl FnMut(i64, &str),
 ) -> Result<()> {
     let mut first = 0;
-    for batch in subject.recording.read_all(stream, Select::All)? {
+    for batch in view.recording.read_all(stream, Select::All)? {
         let batch = batch?;
         let texts = batch.values[field].as_string_opt::<i32>().into_iter().flatten();
-        let times = subject.alignment.reference_times(stream, first, &batch);
+        let times = view.alignment.reference_times(stream, first, &batch);
         for (at, (time, text)) in times.into_iter().zip(texts).enumerate() {
             let absent = batch.codes(field).get(at).is_some_and(|&code| Reason::is_absent(code));
             visit(time, text.filter(|_| !absent).unwrap_or_default());

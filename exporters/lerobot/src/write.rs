@@ -1,8 +1,8 @@
 //! Writes one recording: a data file and videos for each episode, and its side data.
 
-use ca3_format::table::ParquetWriter;
 use ca3_format::{Error, Job, Manifest, Notes, Result, in_order};
-use ca3_stream_tables::write_stream_tables;
+use ca3_tables::ParquetWriter;
+use ca3_tables::write_stream_tables;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -61,12 +61,8 @@ impl Details {
 
 pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
     let mut details = decide(job)?;
-    let rows = Rows::new(
-        &job.subject,
-        &details.schema,
-        details.task.as_deref(),
-        &details.allotment.tasks,
-    )?;
+    let rows =
+        Rows::new(&job.view, &details.schema, details.task.as_deref(), &details.allotment.tasks)?;
     let numbered = details.numbered();
     let clips = |stream| {
         let cameras = rows.cameras.iter().filter(|camera| camera.stream == stream);
@@ -79,7 +75,7 @@ pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
             .collect()
     };
     let cameras = || {
-        let videos = job.write_common_with(details.version.lead_in(), clips)?;
+        let videos = ca3_archive::write_common_with(job, details.version.lead_in(), clips)?;
         Ok::<_, Error>((pictures::describe(job, &rows, &details, &videos)?, videos))
     };
     let tables = || rayon::join(|| write_data(job, &rows, &details), || write_streams(job));
@@ -94,11 +90,11 @@ fn decide(job: &Job) -> Result<Details> {
     let (settings, shared) = (Settings::of(job.options)?, Shared::parse(job.shared)?);
     let allotment: Allotment = from_json(job.part)?;
     let mut notes = Notes::default();
-    let own = Schema::of(&job.subject, &settings, &mut notes)?;
-    let episodes = episodes::cut(&job.subject, &own, &settings, &mut notes)?;
+    let own = Schema::of(&job.view, &settings, &mut notes)?;
+    let episodes = episodes::cut(&job.view, &own, &settings, &mut notes)?;
     let lengths = || episodes.iter().map(|episode| episode.rows.len() as u64);
     let is_as_planned = shared.schema.clone().admit(&own).is_ok()
-        && shared.fps == job.subject.alignment.plan().rate
+        && shared.fps == job.view.alignment.plan().rate
         && (episodes.len() as u64, lengths().sum()) == (allotment.episodes, allotment.rows);
     if !is_as_planned {
         return Err(Error::Unfit(

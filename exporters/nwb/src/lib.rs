@@ -17,6 +17,7 @@ use ca3_format::{
     Detection, Entry, ExportOptions, Exporter, ImportOptions, Importer, Job, Manifest, Result,
     Setting, Stored,
 };
+use ca3_ingest::settings;
 
 const NAME: &str = "nwb";
 
@@ -53,6 +54,14 @@ impl Exporter for Nwb {
 impl Importer for Nwb {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn settings(&self) -> &'static [Setting] {
+        &[settings::TIME_ZONE]
+    }
+
+    fn extensions(&self) -> &'static [&'static str] {
+        &["nwb"]
     }
 
     fn detect(&self, path: &Path) -> Detection {

@@ -32,44 +32,45 @@ pub(crate) struct Details {
 }
 
 pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
-    let subject = &job.subject;
-    let layout = Layout::of(subject.recording.catalog(), job.content);
-    let surveys = Survey::all(subject)?;
+    let source = &job.source;
+    let layout = Layout::of(source.recording.catalog(), job.content);
+    let surveys = Survey::all(source)?;
     warn_of_steps_back(job, &surveys);
-    let session = Session::of(job, earliest_ns(subject, &surveys))?;
+    let session = Session::of(job, earliest_ns(source, &surveys))?;
     let (origin_ns, start) = (session.start.origin_ns, &session.start);
 
-    let file = File::create(&job.files.create(&job.in_folder(&layout::file_name(subject.name)))?)?;
+    let file = File::create(&job.files.create(&job.in_folder(&layout::file_name(source.name)))?)?;
     let identity = format!("{} {} {}", job.content.hash, session.identifier, start.date);
     let pass = Pass::writing(&file, Hash::of(identity.as_bytes()));
     write_root(&pass, &session, version(job, &layout))?;
-    let contents = Contents { pass: &pass, subject, layout: &layout, surveys: &surveys, origin_ns };
-    let (written, videos) = rayon::join(|| contents.tables_and_series(), || job.write_common());
+    let contents = Contents { pass: &pass, source, layout: &layout, surveys: &surveys, origin_ns };
+    let (written, videos) =
+        rayon::join(|| contents.tables_and_series(), || ca3_archive::write_common(job));
     written?;
 
     let anchor = start.is_anchored.then(|| start.date.clone());
     let has_invalid_times = surveys.iter().any(Survey::has_absences);
     let manifest = job.manifest(videos?, Details { origin_ns, anchor, has_invalid_times })?;
     contents.cameras(&manifest)?;
-    job.embed_side_data(|name, path| {
+    ca3_archive::embed_side_data(job, |name, path| {
         let notes = "Bytes of the source recording, which `ca3-import` needs to rebuild it.";
         embed(&pass, &layout::side_name(name), notes, std::fs::File::open(path).at(path)?)
     })?;
     let notes = "The source recording's descriptors and hashes, as JSON in UTF-8.";
-    embed(&pass, MANIFEST, notes, &manifest.to_bytes()?[..])?;
+    embed(&pass, MANIFEST, notes, &ca3_archive::manifest::to_bytes(&manifest)?[..])?;
     file.close()?;
     Ok(manifest)
 }
 
 /// The oldest version that has all the types in the file.
 fn version(job: &Job<'_>, layout: &Layout) -> &'static str {
-    let streams = &job.subject.recording.catalog().streams;
+    let streams = &job.source.recording.catalog().streams;
     let has_events = layout.present().any(|(index, _)| streams[index].kind == Kind::Events);
     if has_events { "2.10.0" } else { "2.9.0" }
 }
 
 fn warn_of_steps_back(job: &Job<'_>, surveys: &[Survey]) {
-    for (stream, survey) in job.subject.recording.catalog().streams.iter().zip(surveys) {
+    for (stream, survey) in job.source.recording.catalog().streams.iter().zip(surveys) {
         if let Some(row) = survey.first_step_back {
             job.warn(format!(
                 "stream {:?} goes back in time at row {row}; its timestamps are kept as they are, \

@@ -4,12 +4,13 @@
 
 use std::path::Path;
 
+use ca3_archive::Exported;
 use ca3_core::testing::{Random, random_recording};
 use ca3_core::{
     Attribute, Batch, Clock, Field, MemoryRecording, Ratio, Recording, Role, Scalar, Sink, Stream,
     Type, Unit, Validity, content_hash,
 };
-use ca3_format::{Content, ExportOptions, Exported, Job, Names, Subject};
+use ca3_format::{ExportOptions, Job, Names, Source, View};
 use ca3_hdf5_io::File;
 use ca3_nwb::Nwb;
 use ca3_timesync::{Alignment, Options, Span};
@@ -18,10 +19,19 @@ use serde_json::Value as Json;
 /// Exports, verifies, and gives the file.
 fn round_trip(recording: &dyn Recording, root: &Path) -> File {
     let alignment = Alignment::resolve(recording, &Options::default(), Span::Reference).unwrap();
-    let (names, content) = (Names::of(recording.catalog()), Content::of(recording).unwrap());
-    let subject = Subject::new("take", recording, &alignment, &names);
+    let (names, content) =
+        (Names::of(recording.catalog()), ca3_archive::content_of(recording).unwrap());
+    let source = Source::new("take", recording, &alignment, &names);
     let options = ExportOptions::default();
-    Job::run(&Nwb, root, subject, &content, &options, (&Json::Null, &Json::Null)).unwrap();
+    Job::run(
+        &Nwb,
+        root,
+        View::of(source, &Default::default()),
+        &content,
+        &options,
+        (&Json::Null, &Json::Null),
+    )
+    .unwrap();
     let path = root.join("take/take.nwb");
     let exported = Exported::open_file(&Nwb, &path).unwrap().unwrap();
     exported.verify_content().unwrap();

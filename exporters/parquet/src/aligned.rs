@@ -4,33 +4,33 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int64Array, RecordBatch};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use ca3_format::{Result, Subject};
-use ca3_stream_tables::{FieldColumns, file_metadata};
+use ca3_format::{Result, View};
+use ca3_tables::{FieldColumns, file_metadata};
 
 pub(crate) fn table<'a>(
-    subject: &Subject<'a>,
+    view: &View<'a>,
 ) -> Result<(SchemaRef, impl Iterator<Item = Result<RecordBatch>> + use<'a>)> {
-    let Subject { recording, alignment, names, .. } = *subject;
-    let (mut views, mut signals) = (Vec::new(), Vec::new());
-    for stream in subject.signals() {
-        let view = alignment.aligned_stream(stream)?;
+    let View { recording, alignment, names, .. } = *view;
+    let (mut shown_streams, mut signals) = (Vec::new(), Vec::new());
+    for stream in view.signals() {
+        let shown = alignment.aligned_stream(stream)?;
         let sources = &recording.catalog().streams[stream].fields;
-        let columns = view.fields.iter().zip(sources).zip(&names.fields[stream]).map(
+        let columns = shown.fields.iter().zip(sources).zip(&names.fields[stream]).map(
             |((field, source), name)| {
                 let columns =
-                    FieldColumns::new(&view, field, &format!("{}.{name}", names.streams[stream]));
+                    FieldColumns::new(&shown, field, &format!("{}.{name}", names.streams[stream]));
                 // Without a channel of its own, a null can only be a gap, which the timesync table states.
                 if source.validity.is_some() { columns } else { columns.without_validity() }
             },
         );
         signals.push((columns.collect::<Vec<_>>(), alignment.values(recording, stream)));
-        views.push(view);
+        shown_streams.push(shown);
     }
     let leading = ["row", "time_ns"].map(|name| Field::new(name, DataType::Int64, false));
     let fields =
         signals.iter().flat_map(|(columns, _)| columns).flat_map(FieldColumns::arrow_fields);
     let schema = Schema::new(leading.into_iter().chain(fields).collect::<Vec<_>>());
-    let schema = Arc::new(schema.with_metadata(file_metadata(subject, &views)));
+    let schema = Arc::new(schema.with_metadata(file_metadata(&view.source, &shown_streams)));
 
     let batch_schema = schema.clone();
     let batches = alignment.row_times().chunks(alignment.batch_rows()).enumerate().map(

@@ -6,11 +6,13 @@ mod foreign;
 
 use std::path::Path;
 
-use ca3_format::table::{ParquetFile, ParquetWriter};
 use ca3_format::{
-    Detection, Entry, Exporter, ImportOptions, Importer, Job, Manifest, Result, Stored, existing,
+    Detection, Entry, Exporter, ImportOptions, Importer, Job, Manifest, Result, Setting, Stored,
+    existing,
 };
-use ca3_stream_tables::{StreamTables, write_stream_tables};
+use ca3_ingest::settings;
+use ca3_tables::{ParquetFile, ParquetWriter};
+use ca3_tables::{StreamTables, write_stream_tables};
 
 const ALIGNED: &str = "aligned.parquet";
 const NAME: &str = "parquet";
@@ -26,12 +28,12 @@ impl Exporter for Parquet {
 
     fn write(&self, job: &Job<'_>) -> Result<Manifest> {
         let write_aligned = || {
-            let (schema, batches) = aligned::table(&job.subject)?;
+            let (schema, batches) = aligned::table(&job.view)?;
             ParquetWriter::create(&job.files.create(&job.in_folder(ALIGNED))?, schema)?
                 .write_all(batches)
         };
         let (videos, (streams, aligned)) = rayon::join(
-            || job.write_common(),
+            || ca3_archive::write_common(job),
             || rayon::join(|| write_stream_tables(job), write_aligned),
         );
         streams.and(aligned)?;
@@ -40,8 +42,8 @@ impl Exporter for Parquet {
 
     fn open(&self, root: &Path, manifest: &Manifest) -> Result<Box<dyn Stored>> {
         let (root_copy, path) = (root.to_owned(), manifest.in_folder(ALIGNED));
-        Ok(StreamTables::open(root, manifest)?.also_checking(move |subject| {
-            let (schema, batches) = aligned::table(subject)?;
+        Ok(StreamTables::open(root, manifest)?.also_checking(move |view| {
+            let (schema, batches) = aligned::table(view)?;
             ParquetFile::open(&existing(&root_copy, &path)?)?.check(schema, batches)
         }))
     }
@@ -50,6 +52,14 @@ impl Exporter for Parquet {
 impl Importer for Parquet {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn settings(&self) -> &'static [Setting] {
+        settings::TIMES
+    }
+
+    fn extensions(&self) -> &'static [&'static str] {
+        &["parquet"]
     }
 
     fn detect(&self, path: &Path) -> Detection {

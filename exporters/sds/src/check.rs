@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use ca3_format::{Error, Result, Subject, document, existing, in_order};
+use ca3_archive::document;
+use ca3_format::{Error, Result, View, existing, in_order};
 use rayon::prelude::*;
 
 use crate::read::Export;
@@ -24,10 +25,10 @@ pub(crate) fn document(root: &Path, path: &str, expected: &str) -> Result<()> {
     Err(Error::mismatch(path, format!("line {}: the recordings give {wanted}", same + 1)))
 }
 
-pub(crate) fn records(export: &Export, subject: &Subject<'_>) -> Result<()> {
-    let windows = Windows::new(subject, export.window_rows);
-    let tables = tables::all(subject).into_par_iter();
-    let counts = in_order(tables.map(|it| table(export, Table::new(subject, it, &windows)?)))?;
+pub(crate) fn records(export: &Export, view: &View<'_>) -> Result<()> {
+    let windows = Windows::new(view, export.window_rows);
+    let tables = tables::all(view).into_par_iter();
+    let counts = in_order(tables.map(|it| table(export, Table::new(view, it, &windows)?)))?;
     let expected = counts.iter().sum::<u64>();
     match [&export.summaries, &export.data].into_iter().find(|shard| shard.count() != expected) {
         Some(shard) => Err(Error::mismatch(

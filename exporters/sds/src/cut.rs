@@ -77,7 +77,7 @@ impl Table<'_> {
     }
 
     fn close(&self, open: &mut Open) -> Record {
-        let clock = self.subject.alignment.plan().clock.as_ref();
+        let clock = self.view.alignment.plan().clock.as_ref();
         let leaves = self.forms.iter().flat_map(|form| &form.leaves);
         let fields = leaves.zip(open.leaves.iter_mut().flatten()).map(|(leaf, bytes)| {
             let elements: usize = leaf.shape.iter().map(|&length| length as usize).product();
@@ -93,10 +93,10 @@ impl Table<'_> {
         let (fields, mut metadata) = (fields.collect(), self.metadata.clone());
         metadata.insert("window".into(), json!(open.window));
         metadata.insert("first".into(), json!(open.first));
-        let id = format!("{}/{}/{:06}", self.subject.name, self.name, open.number);
+        let id = format!("{}/{}/{:06}", self.view.name, self.name, open.number);
         open.number += 1;
         open.first += std::mem::take(&mut open.count);
         open.size = 0;
-        Record { id, scene_id: Some(self.subject.name.to_owned()), metadata, fields }
+        Record { id, scene_id: Some(self.view.name.to_owned()), metadata, fields }
     }
 }

@@ -1,7 +1,7 @@
 //! The metadata and the axes by which a record explains itself.
 
 use ca3_core::{Field, Ratio, Stream, Unit, json};
-use ca3_format::{EMPTY, Subject};
+use ca3_format::{EMPTY, View};
 use serde_json::{Value as Json, json};
 
 use crate::columns::Leaf;
@@ -15,8 +15,8 @@ pub(crate) fn entries<'a>(pairs: impl IntoIterator<Item = (&'a str, Json)>) -> M
 }
 
 /// What every record of a recording says.
-pub(crate) fn recording(subject: &Subject<'_>) -> Metadata {
-    let catalog = subject.recording.catalog();
+pub(crate) fn recording(view: &View<'_>) -> Metadata {
+    let catalog = view.recording.catalog();
     let clocks = catalog.clocks.iter().cloned().map(|mut clock| {
         clock.pairs = Vec::new();
         json::to_json(&clock)

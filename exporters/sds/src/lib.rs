@@ -20,8 +20,9 @@ use std::path::Path;
 
 use ca3_format::{
     Dataset, Detection, Entry, ExportOptions, Exporter, ImportOptions, Importer, Job, Manifest,
-    Result, Setting, Stored,
+    Result, Rules, Setting, Stored,
 };
+use ca3_ingest::settings;
 
 const NAME: &str = "sds";
 
@@ -57,6 +58,7 @@ impl Exporter for SignalDataset {
     fn check_dataset(
         &self,
         root: &Path,
+        _rules: &Rules,
         manifests: &mut dyn Iterator<Item = Result<Manifest>>,
     ) -> Result<()> {
         commit::visit_documents(manifests, |path, text| check::document(root, path, text))
@@ -70,6 +72,10 @@ impl Exporter for SignalDataset {
 impl Importer for SignalDataset {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn settings(&self) -> &'static [Setting] {
+        settings::TIMES
     }
 
     fn detect(&self, path: &Path) -> Detection {

@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ca3_core::{Batch, Batches, Column, Samples, Select, Stream};
-use ca3_format::{
-    Manifest, Names, Result, Stored, Subject, derived_columns, existing, stored_fields,
-};
+use ca3_format::{Manifest, Names, Result, Stored, View, derived_columns, existing, stored_fields};
 
 use crate::array_record::Shard;
 use crate::columns::Form;
@@ -149,7 +147,7 @@ impl Stored for Export {
         Ok(self.added.iter().cloned().collect())
     }
 
-    fn check(&self, subject: &Subject<'_>) -> Result<()> {
-        check::records(self, subject)
+    fn check(&self, view: &View<'_>) -> Result<()> {
+        check::records(self, view)
     }
 }

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, Int64Array};
+use ca3_archive::aligned_video_path;
 use ca3_core::{Batch, Field, Scalar, Select, Stream};
-use ca3_format::{
-    Exporter, Names, Result, Subject, aligned_video_path, derived_columns, filled, stored_fields,
-};
+use ca3_format::{Exporter, Names, Result, View, derived_columns, filled, stored_fields};
 use serde_json::json;
 
 use crate::columns::Form;
@@ -23,7 +22,7 @@ pub(crate) const ALIGNED: &str = "aligned";
 pub(crate) const TABLE: &str = "table";
 
 pub(crate) struct Table<'a> {
-    pub subject: Subject<'a>,
+    pub view: View<'a>,
     pub name: String,
     pub metadata: Metadata,
     pub forms: Vec<Form>,
@@ -32,8 +31,8 @@ pub(crate) struct Table<'a> {
 }
 
 /// The tables in the order of their records: the aligned rows as `None`, then the streams by name.
-pub(crate) fn all(subject: &Subject<'_>) -> Vec<Option<usize>> {
-    let streams = &subject.recording.catalog().streams;
+pub(crate) fn all(view: &View<'_>) -> Vec<Option<usize>> {
+    let streams = &view.source.recording.catalog().streams;
     let mut tables: Vec<_> = (0..streams.len()).map(Some).chain([None]).collect();
     tables.sort_by_key(|table| table.map(|stream| &streams[stream].name));
     tables
@@ -43,9 +42,9 @@ pub(crate) fn name(names: &Names, stream: Option<usize>) -> String {
     stream.map_or(ALIGNED.to_owned(), |stream| format!("streams/{}", names.streams[stream]))
 }
 
-pub(crate) fn video_path(subject: &Subject<'_>, stream: usize) -> String {
-    let folder = SignalDataset.folder(subject.name);
-    format!("{folder}/{}", aligned_video_path(&subject.names.streams[stream]))
+pub(crate) fn video_path(view: &View<'_>, stream: usize) -> String {
+    let folder = SignalDataset.folder(view.name);
+    format!("{folder}/{}", aligned_video_path(&view.names.streams[stream]))
 }
 
 /// The columns that a stream is rebuilt from: its ticks, its further times and its stored fields.
@@ -72,11 +71,11 @@ fn field(name: &str, stream: &Stream, at: usize) -> Form {
 }
 
 impl<'a> Table<'a> {
-    pub fn new(subject: &Subject<'a>, stream: Option<usize>, windows: &'a Windows) -> Result<Self> {
+    pub fn new(view: &View<'a>, stream: Option<usize>, windows: &'a Windows) -> Result<Self> {
         let mut table = Self {
-            subject: *subject,
-            name: name(subject.names, stream),
-            metadata: describe::recording(subject),
+            view: *view,
+            name: name(view.source.names, stream),
+            metadata: describe::recording(view),
             forms: Vec::new(),
             batches: Box::new(std::iter::empty()),
         };
@@ -89,42 +88,45 @@ impl<'a> Table<'a> {
     }
 
     fn fill_with_stream(&mut self, index: usize, windows: &'a Windows) -> Result<()> {
-        let stream = &self.subject.recording.catalog().streams[index];
+        let stream = &self.view.source.recording.catalog().streams[index];
         self.metadata.extend(describe::stream(stream));
         self.forms.extend(derived_columns(stream.kind).iter().map(|name| derived(name)));
-        self.forms.extend(stored_forms(stream, self.subject.names, index));
+        self.forms.extend(stored_forms(stream, self.view.source.names, index));
         // The packets of aligned video go elsewhere, and all other fields of frames have a fixed size.
         let fields = stored_fields(stream);
         let select = if fields.start > 0 { Select::Fixed } else { Select::All };
-        self.batches = Box::new(self.subject.read_with_derived(index, select)?.map(move |read| {
-            let (batch, derived) = read?;
-            let times = derived[0].as_primitive::<Int64Type>().unary(|time| windows.of_time(time));
-            let leading = derived
-                .iter()
-                .cloned()
-                .map(filled)
-                .chain([Arc::new(batch.ticks.clone()) as ArrayRef]);
-            let mut all = Batch::new(times, leading.chain(batch.times.iter().cloned()).collect());
-            all.values.extend_from_slice(&batch.values[fields.clone()]);
-            all.validity.extend_from_slice(&batch.validity[fields.clone()]);
-            Ok(all)
-        }));
+        self.batches =
+            Box::new(self.view.source.read_with_derived(index, select)?.map(move |read| {
+                let (batch, derived) = read?;
+                let times =
+                    derived[0].as_primitive::<Int64Type>().unary(|time| windows.of_time(time));
+                let leading = derived
+                    .iter()
+                    .cloned()
+                    .map(filled)
+                    .chain([Arc::new(batch.ticks.clone()) as ArrayRef]);
+                let mut all =
+                    Batch::new(times, leading.chain(batch.times.iter().cloned()).collect());
+                all.values.extend_from_slice(&batch.values[fields.clone()]);
+                all.validity.extend_from_slice(&batch.validity[fields.clone()]);
+                Ok(all)
+            }));
         Ok(())
     }
 
     fn fill_with_rows(&mut self, windows: &'a Windows) -> Result<()> {
-        let subject @ Subject { recording, alignment, names, .. } = self.subject;
+        let view @ View { recording, alignment, names, .. } = self.view;
         let video =
-            |at: usize| (recording.catalog().streams[at].name.clone(), video_path(&subject, at));
-        let videos = subject.cameras().into_iter().map(video);
+            |at: usize| (recording.catalog().streams[at].name.clone(), video_path(&view, at));
+        let videos = view.cameras().into_iter().map(video);
         self.metadata.insert("videos".into(), videos.collect());
         self.metadata.insert("rate".into(), json!(alignment.rate().to_f64()));
         self.forms.extend([plain("row", Scalar::I64, Metadata::new()), derived(TIME)]);
         let mut signals = Vec::new();
-        for stream in subject.signals() {
-            let view = alignment.aligned_stream(stream)?;
+        for stream in view.signals() {
+            let shown = alignment.aligned_stream(stream)?;
             for (at, name) in names.fields[stream].iter().enumerate() {
-                self.forms.push(field(&format!("{}.{name}", names.streams[stream]), &view, at));
+                self.forms.push(field(&format!("{}.{name}", names.streams[stream]), &shown, at));
             }
             signals.push(alignment.values(recording, stream));
         }

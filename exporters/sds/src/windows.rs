@@ -1,6 +1,6 @@
 //! The stretches of time that records hold. All tables of a recording share them.
 
-use ca3_format::{Error, ExportOptions, Result, Setting, SettingKind, Subject};
+use ca3_format::{Error, ExportOptions, Result, Setting, SettingKind, View};
 use serde_json::Value as Json;
 
 const WINDOW_ROWS: &str = "window-rows";
@@ -21,9 +21,9 @@ pub(crate) fn rows_per_window(options: &ExportOptions) -> Result<usize> {
 pub(crate) struct Windows(Vec<(usize, i64)>);
 
 impl Windows {
-    pub fn new(subject: &Subject<'_>, rows: usize) -> Self {
-        let times = subject.alignment.row_times();
-        let runs = subject.alignment.runs().iter();
+    pub fn new(view: &View<'_>, rows: usize) -> Self {
+        let times = view.alignment.row_times();
+        let runs = view.alignment.runs().iter();
         let firsts = runs.flat_map(|run| run.clone().step_by(rows.max(1)));
         Self(firsts.map(|row| (row, times[row])).collect())
     }

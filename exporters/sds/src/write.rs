@@ -43,21 +43,21 @@ impl Details {
 }
 
 pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
-    let clips = |stream| {
-        vec![(tables::video_path(&job.subject, stream), 0..job.subject.alignment.row_count())]
-    };
-    let (videos, details) =
-        rayon::join(|| job.write_common_with(LeadIn::Hidden, clips), || write_shards(job));
+    let clips =
+        |stream| vec![(tables::video_path(&job.view, stream), 0..job.view.alignment.row_count())];
+    let (videos, details) = rayon::join(
+        || ca3_archive::write_common_with(job, LeadIn::Hidden, clips),
+        || write_shards(job),
+    );
     job.manifest(videos?, details?)
 }
 
 fn write_shards(job: &Job<'_>) -> Result<Details> {
-    let (subject, window_rows) = (&job.subject, rows_per_window(job.options)?);
+    let (view, window_rows) = (&job.view, rows_per_window(job.options)?);
     // The content hash ignores the order of declarations, which the records' metadata has.
-    let catalog = json::to_json(subject.recording.catalog());
-    let plan = subject.alignment.plan();
-    let origin =
-        json!([RECORDS_VERSION, subject.name, job.content.hash, catalog, plan, window_rows]);
+    let catalog = json::to_json(job.source.recording.catalog());
+    let plan = job.source.alignment.plan();
+    let origin = json!([RECORDS_VERSION, view.name, job.content.hash, catalog, plan, window_rows]);
     let shard = Hash::of(origin.to_string().as_bytes());
     let mut details = Details { window_rows, shard, records: 0, data_bytes: 0, metadata_bytes: 0 };
 
@@ -71,10 +71,10 @@ fn write_shards(job: &Job<'_>) -> Result<Details> {
         }
         Result::<()>::Ok(())
     };
-    let (windows, mut waiting) = (Windows::new(subject, window_rows), Vec::new());
-    for stream in tables::all(subject) {
+    let (windows, mut waiting) = (Windows::new(view, window_rows), Vec::new());
+    for stream in tables::all(view) {
         let mut is_first = true;
-        Table::new(subject, stream, &windows)?.visit_records(|record| {
+        Table::new(view, stream, &windows)?.visit_records(|record| {
             if std::mem::take(&mut is_first) {
                 warn_of_limits(job, &record);
             }

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use ca3_archive::Exported;
 use ca3_core::Recording;
-use ca3_format::{Content, Error, Exported, FileRecord, Files, Job, Names, Result, Subject};
+use ca3_format::{Error, FileRecord, Files, Job, Names, Result, View};
 use ca3_timesync::Alignment;
 
 use super::output::{Output, new_attempt};
@@ -70,8 +71,10 @@ pub(super) fn write(
     let (exporter, work) = (request.exporter, &plan.works[number]);
     inputs.with_file(request, work, |file| {
         let recording = chosen_streams(request, &file)?;
-        let (content, alignment) =
-            rayon::join(|| Content::of(&recording), || Alignment::replay(&recording, &work.rows));
+        let (content, alignment) = rayon::join(
+            || ca3_archive::content_of(&recording),
+            || Alignment::replay(&recording, &work.rows),
+        );
         let (content, alignment, names) = (content?, alignment?, Names::of(recording.catalog()));
         if content.hash != work.source && content.streams.len() == file.catalog().streams.len() {
             let problem = format!(
@@ -80,24 +83,27 @@ pub(super) fn write(
             );
             return Err(Error::mismatch(work.shown_path(), problem));
         }
-        let subject = Subject::new(&work.name, &recording, &alignment, &names);
+        let view = View::of(
+            ca3_format::Source::new(&work.name, &recording, &alignment, &names),
+            &Default::default(),
+        );
         let parts = (&plan.dataset.shared, plan.part(number));
         let (manifest, notes) =
-            Job::run(exporter, root, subject, &content, &request.own_options, parts)?;
-        let (path, bytes) = (manifest.path(), manifest.to_bytes()?);
+            Job::run(exporter, root, view, &content, &request.own_options, parts)?;
+        let (path, bytes) = (manifest.path(), ca3_archive::manifest::to_bytes(&manifest)?);
         Files::new(root).write(&path, &bytes)?;
 
         let complete = manifest.omitted.is_empty();
         if request.verifies() {
-            let read_back = ca3_format::document::read_bytes(&root.join(&path))?;
+            let read_back = ca3_archive::document::read_bytes(&root.join(&path))?;
             let exported = Exported::open(
                 exporter,
                 root,
-                ca3_format::Manifest::parse(&read_back, path.as_ref())?,
+                ca3_archive::manifest::parse(&read_back, path.as_ref())?,
             )?;
             let (content, rows) = rayon::join(
                 || if complete { exported.verify_content() } else { Ok(()) },
-                || exported.verify_rows_against(&subject, request.options.general.deep),
+                || exported.verify_rows_against(&view, request.options.general.deep),
             );
             content.and(rows)?;
         }
@@ -108,6 +114,7 @@ pub(super) fn write(
             checked: request.verifies(),
             complete,
             hash: content.hash,
+            needs: ca3_archive::manifest::layout(&manifest),
             manifest: FileRecord::of_bytes(path, &bytes),
             videos: manifest.videos.iter().map(VideoSummary::of).collect(),
             files: manifest.files,

@@ -1,6 +1,7 @@
 //! Writes the dataset's own files and its index, and decides on their publication. No video is read.
 
-use ca3_format::{Dataset, FileRecord, Files, Result, Written, document};
+use ca3_archive::document::{self, Layout};
+use ca3_format::{Dataset, FileRecord, Files, Members, Result};
 
 use super::finished::Base;
 use super::output::{Output, new_attempt};
@@ -22,8 +23,7 @@ pub(super) fn commit(
 ) -> crate::Result<ExportReport> {
     request.progress.stage("finishing", 0);
     let folder = attempt_folder(&new_attempt());
-    let (index, staged_index) =
-        write_dataset(request, output, plan, (base.kept(), &receipts), &folder)?;
+    let (index, staged_index) = write_dataset(request, output, plan, (base, &receipts), &folder)?;
     let mut decision = Decision {
         base: base.hash,
         appends: !base.kept().is_empty(),
@@ -60,9 +60,11 @@ fn write_dataset(
     request: &Request,
     output: &Output,
     plan: &Plan,
-    (kept, receipts): (&[Listed], &[Receipt]),
+    (base, receipts): (&Base, &[Receipt]),
     folder: &str,
 ) -> Result<(Index, FileRecord)> {
+    let kept = base.kept();
+    let layouts = receipts.iter().map(|it| it.needs).chain(base.kept_index().map(|it| it.layout));
     let new = plan.works.iter().zip(receipts).map(|(work, receipt)| Listed {
         name: work.name.clone(),
         hash: receipt.hash,
@@ -72,14 +74,16 @@ fn write_dataset(
         manifest: receipt.manifest.clone(),
     });
     let listed: Vec<_> = kept.iter().cloned().chain(new).collect();
-    let written: &dyn Written =
+    let written: &dyn Members =
         &Recordings::new(&**output, &listed, receipts.iter().map(Receipt::folder).collect());
     let built = output.build_in(folder)?;
     let files = Files::new(&built.root);
-    request.exporter.commit(&Dataset::new(&files, &request.own_options, &plan.dataset, written))?;
+    let dataset = Dataset::new(&files, &request.own_options, &plan.dataset, written);
+    request.exporter.commit(&dataset)?;
+    let rules = dataset.rules();
     let (checked, pages) = rayon::join(
         || match request.verifies() {
-            true => request.exporter.check_dataset(&built.root, &mut written.manifests()),
+            true => request.exporter.check_dataset(&built.root, &rules, &mut written.manifests()),
             false => Ok(()),
         },
         || index::write_pages(&built.root, &listed),
@@ -88,11 +92,13 @@ fn write_dataset(
         target: request.exporter.name().to_owned(),
         lossy: request.own_options.lossy,
         options: request.shared.clone(),
+        layout: layouts.fold(Layout::needed(1, &rules), Layout::max),
+        rules,
         recordings: listed.len(),
         pages: checked.and(pages)?,
         files: files.measure()?,
     };
-    let bytes = document::to_bytes(&index, index::FILE_NAME.as_ref())?;
+    let bytes = document::to_bytes_in(index.layout, &index, index::FILE_NAME.as_ref())?;
     files.write(STAGED_INDEX, &bytes)?;
     let paths = index.pages.iter().chain(&index.files).map(|file| &file.path[..]);
     output.send(&built, &paths.chain([STAGED_INDEX]).collect::<Vec<_>>(), folder)?;

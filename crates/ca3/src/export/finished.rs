@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use ca3_archive::document;
 use ca3_core::Hash;
-use ca3_format::{Error as FormatError, Notes, document, in_order};
+use ca3_format::{Error as FormatError, Notes, in_order};
 use rayon::prelude::*;
 
 use super::output::Output;
@@ -41,7 +42,7 @@ impl Base {
         &self.kept
     }
 
-    fn kept_index(&self) -> Option<&Index> {
+    pub fn kept_index(&self) -> Option<&Index> {
         self.index.as_ref().filter(|_| !self.kept.is_empty())
     }
 

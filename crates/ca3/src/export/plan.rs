@@ -1,7 +1,8 @@
 //! The plan of an export: its recordings, and what the target has fixed for the dataset.
 
+use ca3_archive::document;
 use ca3_core::Hash;
-use ca3_format::{AtPath, DatasetPlan, Error, FileRecord, Notes, Result, document};
+use ca3_format::{AtPath, DatasetPlan, Error, FileRecord, Notes, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ca3_core::{Ca3File, Recording};
-use ca3_format::{Names, Notes, Result, Subject};
+use ca3_format::{Names, Notes, Result, View};
 use ca3_timesync::{Alignment, Summary};
 use serde::Serialize;
 
@@ -94,8 +94,11 @@ fn describe(request: &Request, work: &Work, file: &Ca3File) -> Result<RecordingP
     let recording = chosen_streams(request, file)?;
     let (alignment, names) =
         (Alignment::replay(&recording, &work.rows)?, Names::of(recording.catalog()));
-    let subject = Subject::new(&work.name, &recording, &alignment, &names);
-    let (lead_in, clips) = request.exporter.clips(&subject, &request.own_options)?;
+    let view = View::of(
+        ca3_format::Source::new(&work.name, &recording, &alignment, &names),
+        &Default::default(),
+    );
+    let (lead_in, clips) = request.exporter.clips(&view, &request.own_options)?;
     let (rows, mut videos, mut bytes) = (work.summary.rows, Vec::new(), 0);
     for (index, stream) in recording.catalog().streams.iter().enumerate() {
         let stored =

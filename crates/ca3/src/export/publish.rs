@@ -1,8 +1,9 @@
 //! Publication. One create-only document decides what the export will be. Carrying that out can be
 //! repeated, so whichever command comes after an interruption finishes it.
 
+use ca3_archive::document;
 use ca3_core::Hash;
-use ca3_format::{Error, FileRecord, Manifest, Result, document};
+use ca3_format::{Error, FileRecord, Manifest, Result};
 use serde::{Deserialize, Serialize};
 
 use super::output::{DECISION, Output};

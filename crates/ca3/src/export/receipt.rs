@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
+use ca3_archive::document::{self, Layout};
 use ca3_core::Hash;
-use ca3_format::{FileRecord, Notes, Result, document, in_order};
+use ca3_format::{FileRecord, Notes, Result, in_order};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +25,9 @@ pub(super) struct Receipt {
     /// Whether they hold the whole recording.
     pub complete: bool,
     pub hash: Hash,
+    /// The layout of its manifest.
+    #[serde(default, skip_serializing_if = "Layout::is_first")]
+    pub needs: Layout,
     pub manifest: FileRecord,
     pub files: Vec<FileRecord>,
     pub videos: Vec<VideoSummary>,

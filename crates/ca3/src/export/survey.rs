@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use ca3_core::{Ca3File, Hash, Recording};
-use ca3_format::{Error, Names, Notes, Result, Subject};
+use ca3_format::{Error, Names, Notes, Result, View};
 use ca3_timesync::{Alignment, Plan, Summary};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -203,7 +203,10 @@ fn survey(request: &Request, source: &Source, staged: &Staged) -> Result<Work> {
     let alignment =
         Alignment::resolve(&recording, &request.options.timesync, request.exporter.default_span())?;
     let names = Names::of(recording.catalog());
-    let subject = Subject::new(&source.name, &recording, &alignment, &names);
+    let view = View::of(
+        ca3_format::Source::new(&source.name, &recording, &alignment, &names),
+        &Default::default(),
+    );
     Ok(Work {
         id: String::new(),
         name: source.name.clone(),
@@ -211,7 +214,7 @@ fn survey(request: &Request, source: &Source, staged: &Staged) -> Result<Work> {
         inner_name: source.inner_name.clone(),
         source: hash,
         rows: alignment.plan().clone(),
-        survey: request.exporter.survey(&subject, &request.own_options)?,
+        survey: request.exporter.survey(&view, &request.own_options)?,
         summary: alignment.summary(),
         notes: staged.notes.clone(),
         given_path: Some(source.path.clone()),

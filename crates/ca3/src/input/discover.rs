@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use ca3_format::{AtPath, Detection, Error, Importer, Notes, Result, first_bytes};
+use ca3_format::{AtPath, Detection, Error, Importer, Notes, Result};
+use ca3_ingest::first_bytes;
 
 use super::naming::Found;
 use super::{Origin, ours};

@@ -1,7 +1,8 @@
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
-use ca3_format::{Error, Namespace, Result, natural_order};
+use ca3_format::{Error, Namespace, Result};
+use ca3_ingest::natural_order;
 
 use super::{Origin, Source};
 use crate::index;

@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
+use ca3_archive::{Exported, document};
 use ca3_core::Sink;
-use ca3_format::{
-    Detection, Error, Exported, Exporter, Manifest, Notes, Result, document, first_bytes,
-    original_name,
-};
+use ca3_format::{Detection, Error, Exporter, Manifest, Notes, Result, original_name};
+use ca3_ingest::first_bytes;
 
 use super::discover::foreign;
 use super::naming::Found;
@@ -133,8 +132,8 @@ impl Ours {
             Self::Listed(exporter, listed) => listed.open(*exporter, path),
             Self::Folder => {
                 let file = path.join(Manifest::FILE_NAME);
-                let manifest =
-                    Manifest::parse(&document::read_bytes(&file)?, &file)?.rooted_at_folder();
+                let manifest = ca3_archive::manifest::parse(&document::read_bytes(&file)?, &file)?
+                    .rooted_at_folder();
                 Exported::open(registry::exporter(&manifest.target)?, path, manifest)
             }
             Self::File(exporter) => Exported::open_file(*exporter, path)?

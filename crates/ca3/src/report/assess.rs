@@ -1,7 +1,8 @@
 //! Verifies and measures one recording.
 
+use ca3_archive::Exported;
 use ca3_core::{Ca3File, Recording};
-use ca3_format::{Error, Exported, Result, in_order};
+use ca3_format::{Error, Result, in_order};
 use ca3_report::{Assessment, Finding, Severity, VerificationStatus as Status};
 use ca3_timesync::{Alignment, Span};
 use rayon::prelude::*;

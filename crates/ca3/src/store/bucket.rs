@@ -3,8 +3,9 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use ca3_archive::document;
 use ca3_core::{Ca3File, Cancellation};
-use ca3_format::{AtPath, Error, Files, Result, document, in_order, inside};
+use ca3_format::{AtPath, Error, Files, Result, in_order, inside};
 use ca3_remote::{Bucket, Ranges};
 use rayon::prelude::*;
 

@@ -3,7 +3,8 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use ca3_format::{AtPath, Result, document, in_order, inside};
+use ca3_archive::document;
+use ca3_format::{AtPath, Result, in_order, inside};
 use rayon::prelude::*;
 use tempfile::TempPath;
 

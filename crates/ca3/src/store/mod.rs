@@ -6,8 +6,9 @@ mod disk;
 
 use std::path::{Path, PathBuf};
 
+use ca3_archive::document;
 use ca3_core::Ca3File;
-use ca3_format::{Error, FileRecord, Result, document};
+use ca3_format::{Error, FileRecord, Result};
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 

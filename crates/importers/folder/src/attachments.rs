@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use ca3_core::{Attachment, Sink};
-use ca3_format::{Notes, Result, first_few, inside, limits};
+use ca3_format::{Notes, Result, inside};
+use ca3_ingest::{first_few, limits};
 
 use crate::files::File;
 

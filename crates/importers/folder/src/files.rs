@@ -3,7 +3,8 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use ca3_format::{AtPath, Result, first_bytes};
+use ca3_format::{AtPath, Result};
+use ca3_ingest::first_bytes;
 use ca3_media::VideoFile;
 
 use crate::names::natural_order;

@@ -35,7 +35,7 @@ mod time;
 
 use std::path::Path;
 
-use ca3_format::{Detection, Entry, ImportOptions, Importer, Result};
+use ca3_format::{Detection, Entry, ImportOptions, Importer, Result, Setting};
 
 use crate::captures::Capture;
 use crate::files::{File, FileKind};
@@ -48,6 +48,11 @@ pub struct FolderImporter;
 impl Importer for FolderImporter {
     fn name(&self) -> &'static str {
         "folder"
+    }
+
+    fn settings(&self) -> &'static [Setting] {
+        use ca3_ingest::settings::{DATE_ORDER, DECIMAL, FPS, TIME_COLUMN, TIME_UNIT, TIME_ZONE};
+        &[TIME_UNIT, TIME_COLUMN, TIME_ZONE, DATE_ORDER, DECIMAL, FPS]
     }
 
     fn detect(&self, path: &Path) -> Detection {

@@ -36,7 +36,7 @@ pub fn shortest_distinct(paths: &[&[String]]) -> Vec<String> {
 }
 
 /// Orders names with their numbers by value: `take_2` before `take_10`. Unlike
-/// [`ca3_format::natural_order`] it compares text run by run, so `imu2.csv` comes before `imu.csv`.
+/// [`ca3_ingest::natural_order`] it compares text run by run, so `imu2.csv` comes before `imu.csv`.
 pub fn natural_order(left: &str, right: &str) -> Ordering {
     fn runs(name: &str) -> impl Iterator<Item = (Option<usize>, &[u8])> {
         name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()).map(|run| {

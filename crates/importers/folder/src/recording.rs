@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use ca3_core::Sink;
-use ca3_format::{Error, Notes, Result, first_few};
+use ca3_format::{Error, Notes, Result};
+use ca3_ingest::first_few;
 
 use crate::attachments;
 use crate::captures::Capture;

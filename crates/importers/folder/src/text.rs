@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use ca3_format::{AtPath, Error, Result, first_bytes, limits};
+use ca3_format::{AtPath, Error, Result};
+use ca3_ingest::{first_bytes, limits};
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 const READ_BYTES: u64 = 256 << 10;

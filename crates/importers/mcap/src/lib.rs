@@ -24,6 +24,10 @@ impl Importer for McapImporter {
         "mcap"
     }
 
+    fn extensions(&self) -> &'static [&'static str] {
+        &["mcap", "bag"]
+    }
+
     fn detect(&self, path: &Path) -> Detection {
         if file::is_bag(path) { Detection::Certain } else { Detection::No }
     }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::io::Read;
 
-use ca3_format::{Error, Result, limits};
+use ca3_format::{Error, Result};
+use ca3_ingest::limits;
 use mcap::records::{Channel, Record, op};
 
 use crate::decode::{Decoder, MESSAGE_BYTES};

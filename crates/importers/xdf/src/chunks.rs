@@ -5,7 +5,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ca3_core::limits;
-use ca3_format::{AtPath, Error, Result, first_bytes};
+use ca3_format::{AtPath, Error, Result};
+use ca3_ingest::first_bytes;
 
 const MAGIC: [u8; 4] = *b"XDF:";
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];

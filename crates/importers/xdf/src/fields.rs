@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use ca3_core::{Attribute, Field, Role, Type, Unit, units};
-use ca3_format::Distinct;
+use ca3_ingest::Distinct;
 
 use crate::header::{Header, lookup};
 use crate::survey::Source;

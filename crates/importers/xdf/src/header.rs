@@ -1,7 +1,7 @@
 //! The XML that describes a stream.
 
 use ca3_core::{Ratio, Scalar};
-use ca3_format::limits;
+use ca3_ingest::limits;
 use roxmltree::{Document, Node};
 
 /// The elements of a header that say where a stream came from.

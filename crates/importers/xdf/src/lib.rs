@@ -28,6 +28,10 @@ impl Importer for XdfImporter {
         "xdf"
     }
 
+    fn extensions(&self) -> &'static [&'static str] {
+        &["xdf", "xdfz"]
+    }
+
     fn detect(&self, path: &Path) -> Detection {
         if XdfFile::open(path).is_ok() { Detection::Certain } else { Detection::No }
     }

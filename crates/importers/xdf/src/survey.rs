@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use ca3_format::time::nanoseconds;
-use ca3_format::{Distinct, Error, Notes, Result, limits};
+use ca3_format::{Error, Notes, Result};
+use ca3_ingest::time::nanoseconds;
+use ca3_ingest::{Distinct, limits};
 
 use crate::chunks::{self, Chunk, Item, XdfFile, take};
 use crate::header::Header;

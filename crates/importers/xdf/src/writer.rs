@@ -2,7 +2,7 @@
 
 use ca3_core::{Batch, Column, Samples, Select, Sink, Stream, Type};
 use ca3_format::Result;
-use ca3_format::time::nanoseconds;
+use ca3_ingest::time::nanoseconds;
 
 use crate::chunks::Chunk;
 use crate::resets::Segmenter;

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use ca3_core::arrays::pack;
 use ca3_core::{Hash, Scalar, Type};
-use ca3_format::{AtPath, Result, Subject};
+use ca3_format::{AtPath, Result, View};
 use ca3_hdf5_io::{DatasetWriter, Group};
 use ca3_media::decode_frames;
 use serde::{Deserialize, Serialize};
@@ -21,27 +21,27 @@ pub(super) struct Camera {
     rows: Vec<String>,
 }
 
-pub(super) fn path(subject: &Subject<'_>, stream: usize) -> String {
-    let name = &subject.names.streams[stream];
+pub(super) fn path(view: &View<'_>, stream: usize) -> String {
+    let name = &view.names.streams[stream];
     format!("{GROUP}/{name}")
 }
 
 /// Height, width and colours.
-pub(super) fn shape(subject: &Subject<'_>, stream: usize) -> [u32; 3] {
-    match &subject.recording.catalog().streams[stream].picture {
+pub(super) fn shape(view: &View<'_>, stream: usize) -> [u32; 3] {
+    match &view.recording.catalog().streams[stream].picture {
         Some(picture) if picture.rotation % 180 == 0 => [picture.height, picture.width, 3],
         Some(picture) => [picture.width, picture.height, 3],
         None => [0; 3],
     }
 }
 
-pub(super) fn write(file: &Group, subject: &Subject<'_>, stream: usize) -> Result<Camera> {
-    let (path, row) = (path(subject, stream), Type::array(&shape(subject, stream), Scalar::U8));
+pub(super) fn write(file: &Group, view: &View<'_>, stream: usize) -> Result<Camera> {
+    let (path, row) = (path(view, stream), Type::array(&shape(view, stream), Scalar::U8));
     let (mut writer, mut rows) = (DatasetWriter::new(file, &path, &row)?, Vec::new());
     for frames in
-        subject.alignment.shown_frames(stream).chunks(ROUND_BYTES.div_ceil(row.element_count()))
+        view.alignment.shown_frames(stream).chunks(ROUND_BYTES.div_ceil(row.element_count()))
     {
-        for image in decode_frames(subject.recording, stream, frames)? {
+        for image in decode_frames(view.recording, stream, frames)? {
             writer.write_all(&image.data).at(file.file_path())?;
             rows.push(short_hash(&image.data));
         }

@@ -7,7 +7,7 @@ mod vectors;
 use std::path::Path;
 
 use ca3_format::{
-    AtPath, DatasetPlan, Error, ExportOptions, Job, Result, Setting, SettingKind, Subject, existing,
+    AtPath, DatasetPlan, Error, ExportOptions, Job, Result, Setting, SettingKind, View, existing,
 };
 use ca3_hdf5_io::File;
 use serde::{Deserialize, Serialize};
@@ -57,21 +57,17 @@ pub(crate) fn is_wanted(options: &ExportOptions) -> Result<bool> {
 }
 
 /// The datasets of a recording's episode, each with the shape of its rows.
-pub(crate) fn survey(subject: &Subject<'_>, options: &ExportOptions) -> Result<Json> {
-    if subject.alignment.row_count() == 0 {
+pub(crate) fn survey(view: &View<'_>, options: &ExportOptions) -> Result<Json> {
+    if view.alignment.row_count() == 0 {
         return Err(Error::Unfit("the recording has no sample to make an episode of".into()));
     }
-    subject.alignment.require_every_stream()?;
+    view.alignment.require_every_stream()?;
     let mut shapes = Vec::new();
-    for vector in selection::vectors(subject, options)? {
-        shapes.push(format!("{} {:?}", vector.path, vector.element_names(subject)?.len()));
+    for vector in selection::vectors(view, options)? {
+        shapes.push(format!("{} {:?}", vector.path, vector.element_names(view)?.len()));
     }
-    for stream in subject.cameras() {
-        shapes.push(format!(
-            "{} {:?}",
-            images::path(subject, stream),
-            images::shape(subject, stream)
-        ));
+    for stream in view.cameras() {
+        shapes.push(format!("{} {:?}", images::path(view, stream), images::shape(view, stream)));
     }
     Ok(shapes.join(", ").into())
 }
@@ -94,22 +90,22 @@ pub(crate) fn plan(surveys: &[(String, Json)]) -> Result<DatasetPlan> {
 /// Writes the recording's episode file, if the plan gives it a number.
 pub(crate) fn write(job: &Job<'_>) -> Result<Option<Episode>> {
     let Some(number) = job.part.as_u64() else { return Ok(None) };
-    let (subject, path) = (&job.subject, format!("episode_{number}.hdf5"));
+    let (view, path) = (&job.view, format!("episode_{number}.hdf5"));
     let file = File::create(&job.files.create(&path)?)?;
-    let vectors = selection::vectors(subject, job.options)?;
-    vectors::table(subject, &vectors)?.write(&file)?;
-    vectors::warnings(subject, &vectors)?.into_iter().for_each(|warning| job.warn(warning));
+    let vectors = selection::vectors(view, job.options)?;
+    vectors::table(view, &vectors)?.write(&file)?;
+    vectors::warnings(view, &vectors)?.into_iter().for_each(|warning| job.warn(warning));
     file.create_group(images::GROUP)?;
-    let cameras = subject.cameras().into_iter().map(|stream| images::write(&file, subject, stream));
+    let cameras = view.cameras().into_iter().map(|stream| images::write(&file, view, stream));
     let cameras = cameras.collect::<Result<_>>()?;
     file.close()?;
     Ok(Some(Episode { path, vectors, cameras }))
 }
 
 impl Episode {
-    pub fn check(&self, root: &Path, subject: &Subject<'_>) -> Result<()> {
+    pub fn check(&self, root: &Path, view: &View<'_>) -> Result<()> {
         let file = File::open(&existing(root, &self.path)?)?;
-        vectors::table(subject, &self.vectors).at(file.file_path())?.check(&file)?;
+        vectors::table(view, &self.vectors).at(file.file_path())?.check(&file)?;
         self.cameras.iter().try_for_each(|camera| camera.check(&file))
     }
 }

@@ -1,7 +1,8 @@
 //! Which fields make up each of an episode's vectors.
 
 use ca3_core::{Field, Kind};
-use ca3_format::{Error, ExportOptions, Result, Subject};
+use ca3_format::{Error, ExportOptions, Result, View};
+use ca3_recipe::Selector;
 use serde::{Deserialize, Serialize};
 
 pub(super) const QPOS: &str = "observations/qpos";
@@ -25,62 +26,65 @@ pub(super) struct Vector {
     parts: Vec<(String, String)>,
 }
 
-pub(super) fn vectors(subject: &Subject<'_>, options: &ExportOptions) -> Result<Vec<Vector>> {
+pub(super) fn vectors(view: &View<'_>, options: &ExportOptions) -> Result<Vec<Vector>> {
     let mut vectors = Vec::new();
     for (path, setting, defaults) in VECTORS {
         let parts = match options.setting::<Vec<String>>(setting)? {
             Some(names) => {
                 let find = |name: &String| {
-                    find(subject, name).ok_or_else(|| unknown(subject, setting, Some(name)))
+                    find(view, name).ok_or_else(|| unknown(view, setting, Some(name)))
                 };
                 names.iter().map(find).collect::<Result<Vec<_>>>()?.concat()
             }
-            None => defaults.iter().find_map(|name| find(subject, name)).unwrap_or_default(),
+            None => defaults.iter().find_map(|name| find(view, name)).unwrap_or_default(),
         };
         if !parts.is_empty() {
             vectors.push(Vector { path: path.to_owned(), parts });
         } else if [QPOS, ACTION].contains(&path) {
-            return Err(unknown(subject, setting, None));
+            return Err(unknown(view, setting, None));
         }
     }
     Ok(vectors)
 }
 
 /// Every field of numbers in a signal, by the names of both.
-fn choices<'a>(subject: &Subject<'a>) -> impl Iterator<Item = (&'a String, &'a String)> + Clone {
+fn choices<'a>(view: &View<'a>) -> impl Iterator<Item = (&'a String, &'a String)> + Clone {
     let signals =
-        subject.recording.catalog().streams.iter().filter(|stream| stream.kind == Kind::Signal);
+        view.recording.catalog().streams.iter().filter(|stream| stream.kind == Kind::Signal);
     signals.flat_map(|stream| {
         let numeric = stream.fields.iter().filter(|field| field.ty.scalar().is_some());
         numeric.map(move |field| (&stream.name, &field.name))
     })
 }
 
-/// The fields of the stream `name`, or else the one field that it names as `stream.field`.
-fn find(subject: &Subject<'_>, name: &str) -> Option<Vec<(String, String)>> {
+/// The fields that a selector names.
+fn find(view: &View<'_>, name: &str) -> Option<Vec<(String, String)>> {
+    let (selector, streams) = (Selector::new(name), &view.recording.catalog().streams);
+    let owners = selector.streams(streams.iter().map(|stream| stream.name.as_str()));
     let owned = |(stream, field): (&String, &String)| (stream.clone(), field.clone());
-    let whole: Vec<_> = choices(subject).filter(|(stream, _)| *stream == name).map(owned).collect();
-    let single = || choices(subject).find(|(stream, field)| format!("{stream}.{field}") == name);
-    if whole.is_empty() { single().map(|part| vec![owned(part)]) } else { Some(whole) }
+    let of_owner = |at: usize| {
+        let fields = choices(view).filter(move |(stream, _)| **stream == streams[at].name);
+        fields.filter(|(stream, field)| selector.names(stream, field)).map(owned).collect()
+    };
+    owners.into_iter().map(of_owner).find(|fields: &Vec<_>| !fields.is_empty())
 }
 
-fn unknown(subject: &Subject<'_>, setting: &str, name: Option<&String>) -> Error {
-    let known: Vec<_> =
-        choices(subject).map(|(stream, field)| format!("{stream}.{field}")).collect();
+fn unknown(view: &View<'_>, setting: &str, name: Option<&String>) -> Error {
+    let known: Vec<_> = choices(view).map(|(stream, field)| format!("{stream}.{field}")).collect();
     let problem = match name {
         Some(name) => format!("--{setting} names {name:?}, which is no signal or field of numbers"),
         None => format!("--layout aloha needs --{setting}, since no signal is called {setting:?}"),
     };
-    Error::Usage(format!("{problem} in {:?}; it has: {}", subject.name, known.join(", ")))
+    Error::Usage(format!("{problem} in {:?}; it has: {}", view.name, known.join(", ")))
 }
 
 impl Vector {
     /// Each part's stream, its position there, and its field in the aligned view.
-    pub fn fields(&self, subject: &Subject<'_>) -> Result<Vec<(usize, usize, Field)>> {
+    pub fn fields(&self, view: &View<'_>) -> Result<Vec<(usize, usize, Field)>> {
         let locate = |(stream, field): &(String, String)| {
-            let index = subject.recording.catalog().stream_index(stream)?;
-            let at = subject.recording.catalog().streams[index].field_index(field)?;
-            let aligned = subject.alignment.aligned_fields(index).into_iter().nth(at)?;
+            let index = view.recording.catalog().stream_index(stream)?;
+            let at = view.recording.catalog().streams[index].field_index(field)?;
+            let aligned = view.alignment.aligned_fields(index).into_iter().nth(at)?;
             aligned.ty.scalar().map(|_| (index, at, aligned))
         };
         let fields =
@@ -90,14 +94,13 @@ impl Vector {
         })
     }
 
-    pub fn element_names(&self, subject: &Subject<'_>) -> Result<Vec<String>> {
-        let names = self.fields(subject)?.into_iter().flat_map(|(.., field)| {
-            match field.ty.element_count() {
+    pub fn element_names(&self, view: &View<'_>) -> Result<Vec<String>> {
+        let names =
+            self.fields(view)?.into_iter().flat_map(|(.., field)| match field.ty.element_count() {
                 _ if !field.element_names.is_empty() => field.element_names,
                 1 => vec![field.name],
                 count => (0..count).map(|at| format!("{}[{at}]", field.name)).collect(),
-            }
-        });
+            });
         Ok(names.map(|name| name.replace('\0', "␀")).collect())
     }
 }

@@ -5,15 +5,15 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, BooleanArray, Float32Array, Int64Array};
 use ca3_core::arrays::{physical_numbers, reshape};
 use ca3_core::{Reason, Scalar, Type};
-use ca3_format::{Error, Result, Subject};
+use ca3_format::{Error, Result, View};
 
 use super::selection::{QPOS, QVEL, Vector};
 use crate::attributes::{Attributes, SELF};
 use crate::table::{Cells, Column, TIME, Table};
 
 /// The vectors, which of their values are measured (under `valid`), and the rows' times.
-pub(super) fn table<'a>(subject: &Subject<'a>, vectors: &[Vector]) -> Result<Table<'a>> {
-    let Subject { recording, alignment, .. } = *subject;
+pub(super) fn table<'a>(view: &View<'a>, vectors: &[Vector]) -> Result<Table<'a>> {
+    let View { recording, alignment, .. } = *view;
     let (mut columns, mut attributes) =
         (vec![Column::new(TIME, Scalar::I64)], Attributes::default());
     let is_simulated = recording
@@ -23,10 +23,10 @@ pub(super) fn table<'a>(subject: &Subject<'a>, vectors: &[Vector]) -> Result<Tab
     attributes.add(SELF, "sim", is_simulated);
     attributes.add(SELF, "compress", false);
     attributes.add(SELF, "fps", alignment.rate().to_f64());
-    attributes.add_text(SELF, "recording", subject.name);
+    attributes.add_text(SELF, "recording", view.name);
     let (mut sources, mut unknown_width) = (Vec::new(), None);
     for vector in vectors {
-        let names = vector.element_names(subject)?;
+        let names = vector.element_names(view)?;
         let shape = [names.len() as u32];
         columns.push(Column::new(&vector.path, Type::array(&shape, Scalar::F32)));
         columns.push(Column::new(
@@ -34,7 +34,7 @@ pub(super) fn table<'a>(subject: &Subject<'a>, vectors: &[Vector]) -> Result<Tab
             Type::array(&shape, Scalar::Bool),
         ));
         attributes.add(&vector.path, "names", names);
-        sources.push((rows(subject, vector)?, first_usable(subject, vector)?));
+        sources.push((rows(view, vector)?, first_usable(view, vector)?));
         if vector.path == QPOS && !has_qvel(vectors) {
             unknown_width = Some(shape[0]);
         }
@@ -65,12 +65,12 @@ pub(super) fn table<'a>(subject: &Subject<'a>, vectors: &[Vector]) -> Result<Tab
 }
 
 /// What the user should know about the episode before training on it.
-pub(super) fn warnings(subject: &Subject<'_>, vectors: &[Vector]) -> Result<Vec<String>> {
+pub(super) fn warnings(view: &View<'_>, vectors: &[Vector]) -> Result<Vec<String>> {
     let mut warnings = Vec::new();
     for vector in vectors {
         let count =
             |batch: Result<Vec<f32>>| Ok(batch?.iter().filter(|value| !value.is_finite()).count());
-        let filled = rows(subject, vector)?.map(count).sum::<Result<usize>>()?;
+        let filled = rows(view, vector)?.map(count).sum::<Result<usize>>()?;
         if filled > 0 {
             let (path, name) = (&vector.path, last_name(vector));
             warnings.push(format!(
@@ -83,7 +83,7 @@ pub(super) fn warnings(subject: &Subject<'_>, vectors: &[Vector]) -> Result<Vec<
             "/{QVEL} is all NaN; name the velocities with --qvel if your policy uses them"
         ));
     }
-    if subject.alignment.runs().len() > 1 {
+    if view.alignment.runs().len() > 1 {
         warnings.push(format!("the episode spans a long pause, which shows only in /{TIME}"));
     }
     Ok(warnings)
@@ -104,9 +104,9 @@ fn hold(row: &mut [f32], held: &mut [f32]) {
 }
 
 /// What each element starts with, where its first rows have no value.
-fn first_usable(subject: &Subject<'_>, vector: &Vector) -> Result<Vec<f32>> {
-    let names = vector.element_names(subject)?;
-    let (mut first, mut batches) = (vec![f32::NAN; names.len()], rows(subject, vector)?);
+fn first_usable(view: &View<'_>, vector: &Vector) -> Result<Vec<f32>> {
+    let names = vector.element_names(view)?;
+    let (mut first, mut batches) = (vec![f32::NAN; names.len()], rows(view, vector)?);
     while let Some(lacking) = first.iter().position(|value| !value.is_finite()) {
         let (path, name) = (&vector.path, &names[lacking]);
         let empty =
@@ -122,18 +122,19 @@ fn first_usable(subject: &Subject<'_>, vector: &Vector) -> Result<Vec<f32>> {
 
 /// Batches of a vector's rows, flat, with NaN for what is absent.
 fn rows<'a>(
-    subject: &Subject<'a>,
+    view: &View<'a>,
     vector: &Vector,
 ) -> Result<impl Iterator<Item = Result<Vec<f32>>> + use<'a>> {
-    let (Subject { recording, alignment, .. }, fields) = (*subject, vector.fields(subject)?);
+    let (View { recording, alignment, .. }, fields) = (*view, vector.fields(view)?);
     let width: usize = fields.iter().map(|(.., field)| field.ty.element_count()).sum();
     let mut streams: Vec<_> = fields.iter().map(|(stream, ..)| *stream).collect();
     streams.sort_unstable();
     streams.dedup();
-    let mut views: Vec<_> =
+    let mut shown_streams: Vec<_> =
         streams.iter().map(|&stream| alignment.values(recording, stream)).collect();
     Ok(alignment.row_times().chunks(alignment.batch_rows()).map(move |times| {
-        let batches = views.iter_mut().filter_map(Iterator::next).collect::<Result<Vec<_>, _>>()?;
+        let batches =
+            shown_streams.iter_mut().filter_map(Iterator::next).collect::<Result<Vec<_>, _>>()?;
         let (mut joined, mut start) = (vec![f32::NAN; times.len() * width], 0);
         for (stream, at, field) in &fields {
             let batch = &batches[streams.partition_point(|other| other < stream)];

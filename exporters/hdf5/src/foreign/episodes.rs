@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use ca3_format::{Result, natural_order};
+use ca3_format::Result;
 use ca3_hdf5_io::Group;
+use ca3_ingest::natural_order;
 
 /// Other numbered groups, such as `cam0` and `cam1`, are parts of one recording.
 const WORDS: &str =

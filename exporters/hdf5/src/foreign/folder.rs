@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use ca3_format::{AtPath, Error, Result, first_few, natural_order};
+use ca3_format::{AtPath, Error, Result};
+use ca3_ingest::{first_few, natural_order};
 
 use super::Source;
 

@@ -4,7 +4,8 @@ use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 use ca3_core::arrays::pack;
 use ca3_core::{Role, Scalar, Sink, Stream, Type};
-use ca3_format::{Notes, Result, first_few};
+use ca3_format::{Notes, Result};
+use ca3_ingest::first_few;
 use ca3_media::{FrameBatch, image_stream, raw_image_stream};
 
 use super::describe::annotate;

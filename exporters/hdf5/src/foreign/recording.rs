@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use ca3_core::{Clock, Sink};
-use ca3_format::{Error, Notes, Result, first_few};
+use ca3_format::{Error, Notes, Result};
 use ca3_hdf5_io::{File, Group};
+use ca3_ingest::first_few;
 
 use super::axes::{self, Axis};
 use super::inventory::{Inventory, Item};

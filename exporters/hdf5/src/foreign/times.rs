@@ -6,10 +6,11 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Float64Array};
 use ca3_core::arrays::numbers;
 use ca3_core::{Ratio, Scalar, TimeColumn, TimeKind, units};
-use ca3_format::heading::Heading;
-use ca3_format::time::{SECOND, names};
 use ca3_format::{Error, ImportOptions, Notes, Result};
 use ca3_hdf5_io::Value;
+use ca3_ingest::heading::Heading;
+use ca3_ingest::settings::{FPS, TIME_COLUMN, TIME_UNIT};
+use ca3_ingest::time::{SECOND, names};
 
 use super::inventory::Item;
 
@@ -37,16 +38,16 @@ pub(super) struct Settings {
 impl Settings {
     pub fn parse(options: &ImportOptions) -> Result<Self> {
         let rate =
-            |text: &String| text.parse().map_err(|error| Error::Usage(format!("--fps: {error}")));
-        let unit = |word: &String| {
+            |text: &str| text.parse().map_err(|error| Error::Usage(format!("--fps: {error}")));
+        let unit = |word: &str| {
             unit_named(word).ok_or_else(|| {
                 Error::Usage(format!("--time-unit takes s, ms, us or ns, not {word:?}"))
             })
         };
         Ok(Self {
-            rate: options.fps.as_ref().map(rate).transpose()?,
-            unit: options.time_unit.as_ref().map(unit).transpose()?,
-            column: options.time_column.clone(),
+            rate: options.text(FPS).map(rate).transpose()?,
+            unit: options.text(TIME_UNIT).map(unit).transpose()?,
+            column: options.text(TIME_COLUMN).map(str::to_owned),
         })
     }
 }

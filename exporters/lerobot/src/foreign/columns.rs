@@ -5,7 +5,7 @@ use arrow_array::{Array, ArrayRef};
 use arrow_schema::DataType;
 use ca3_core::{Column, Field, Reason, Type, Validity, arrays};
 use ca3_format::Result;
-use ca3_format::table::conform;
+use ca3_tables::conform;
 
 /// What a column's values turn out to be. The declared shape is not trusted, as writers get it wrong.
 #[derive(Default)]

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
+use ca3_archive::document;
 use ca3_core::Ratio;
-use ca3_format::{AtPath, Error, Notes, Result, document, inside};
+use ca3_format::{AtPath, Error, Notes, Result, inside};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;

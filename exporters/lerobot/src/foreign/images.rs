@@ -6,7 +6,8 @@ use std::io::Cursor;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use ca3_core::{Ratio, Role, Stream, Unit};
-use ca3_format::{Result, inside, limits};
+use ca3_format::{Result, inside};
+use ca3_ingest::limits;
 use ca3_media::{FrameBatch, image_stream, raw_image_stream};
 use tiff::decoder::{Decoder, DecodingResult};
 

@@ -9,8 +9,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_schema::Schema;
 use ca3_core::arrays;
-use ca3_format::table::ParquetFile;
 use ca3_format::{AtPath, Error, Result};
+use ca3_tables::ParquetFile;
 use serde_json::{Map, Value as Json};
 
 use super::dataset::{Dataset, read_text};

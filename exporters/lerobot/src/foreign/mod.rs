@@ -25,7 +25,7 @@ use crate::layout;
 const CLOCK: &str = "episode";
 
 pub(crate) fn detect(path: &Path) -> Detection {
-    let head = ca3_format::first_bytes(&path.join(layout::INFO), 1 << 20);
+    let head = ca3_ingest::first_bytes(&path.join(layout::INFO), 1 << 20);
     let says = |key: &[u8]| head.windows(key.len()).any(|window| window == key);
     match says(b"\"codebase_version\"") || says(b"\"data_path\"") {
         true => Detection::Certain,

@@ -10,8 +10,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_schema::{DataType, Schema};
 use ca3_core::arrays;
-use ca3_format::table::ParquetFile;
 use ca3_format::{Error, Result};
+use ca3_tables::ParquetFile;
 
 use super::dataset::Dataset;
 use super::listing::{Listed, parquet_files};

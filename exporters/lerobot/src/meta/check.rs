@@ -4,8 +4,9 @@
 use std::path::Path;
 
 use arrow_array::RecordBatch;
-use ca3_format::table::{ParquetFile, check_table};
-use ca3_format::{AtPath, Error, Manifest, Result, document, existing};
+use ca3_archive::document;
+use ca3_format::{AtPath, Error, Manifest, Result, existing};
+use ca3_tables::{ParquetFile, check_table};
 use serde_json::Value as Json;
 
 use super::{EpisodeEntry, Totals, episodes, info, task_line, tasks_table};

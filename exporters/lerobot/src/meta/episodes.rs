@@ -8,8 +8,8 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Float64Array, Int64Array, ListArray, RecordBatch, StringArray};
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::Field;
-use ca3_format::table::ParquetWriter;
 use ca3_format::{AtPath, Files, Result};
+use ca3_tables::ParquetWriter;
 use serde_json::{Map, Value as Json, json};
 
 use super::ascii;

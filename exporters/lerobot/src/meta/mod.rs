@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema};
-use ca3_format::table::ParquetWriter;
 use ca3_format::{AtPath, Files, Result};
+use ca3_tables::ParquetWriter;
 use serde_json::{Value as Json, json};
 
 pub(crate) use card::Card;

@@ -7,7 +7,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{ArrayRef, BooleanArray, PrimitiveArray, StringArray};
 use ca3_core::{Batch, Field, Reason, Type, arrays};
-use ca3_format::{Error, Result, Subject};
+use ca3_format::{Error, Result, View};
 
 use crate::marks;
 use crate::schema::{Dtype, Part};
@@ -38,12 +38,12 @@ pub(super) struct PartReader<'a> {
 
 impl<'a> PartReader<'a> {
     pub(super) fn new(
-        subject: &Subject,
+        view: &View,
         stream: usize,
         part: &'a Part,
         task_number: &dyn Fn(&str) -> Option<i64>,
     ) -> Result<Self> {
-        let source = subject.recording.catalog().stream(stream).map_err(ca3_core::Error::from)?;
+        let source = view.recording.catalog().stream(stream).map_err(ca3_core::Error::from)?;
         let changed = || {
             Error::Unfit(format!(
                 "{}.{} is not as the dataset was planned",
@@ -51,8 +51,8 @@ impl<'a> PartReader<'a> {
                 part.name()
             ))
         };
-        let view = subject.alignment.aligned_fields(stream);
-        let (path, leaf) = find(&view, &part.path).ok_or_else(changed)?;
+        let shown = view.alignment.aligned_fields(stream);
+        let (path, leaf) = find(&shown, &part.path).ok_or_else(changed)?;
         let (_, stored) = find(&source.fields, &part.path).ok_or_else(changed)?;
         let order = part.order_in(&stored.element_names).ok_or_else(changed)?;
         let (elements, viewed) = (part.elements(), leaf.ty.element_count());

@@ -43,7 +43,7 @@ impl<'a> Rows<'a> {
         first_index: u64,
     ) -> Result<EpisodeRows<'a>> {
         let rows = episode.rows.clone();
-        if rows.is_empty() || rows.end > self.subject.alignment.row_count() {
+        if rows.is_empty() || rows.end > self.view.alignment.row_count() {
             return Err(Error::Unfit(format!(
                 "the recording does not have the rows of episode {number}"
             )));
@@ -57,8 +57,8 @@ impl<'a> Rows<'a> {
             self.cameras.iter().map(|it| (it.stream, self.shown_at(it, rows.start))).collect();
         let mut signals = Vec::new();
         for signal in &self.schema.signals {
-            shown.push((stream_index(&self.subject, &signal.stream)?, None));
-            signals.push(FilledSignal::new(&self.subject, signal, rows.clone(), &|task| {
+            shown.push((stream_index(&self.view, &signal.stream)?, None));
+            signals.push(FilledSignal::new(&self.view, signal, rows.clone(), &|task| {
                 self.task_number(task)
             })?);
         }
@@ -82,7 +82,7 @@ impl<'a> Rows<'a> {
     /// A camera always shows something: in a gap the frame before, or else its first.
     fn shown_at(&self, camera: &CameraRows, row: usize) -> Shown {
         let mut rows = (0..=row).rev().chain(row..camera.shown.len());
-        let matched = rows.find_map(|row| self.subject.alignment.matched(camera.stream, row))?;
+        let matched = rows.find_map(|row| self.view.alignment.matched(camera.stream, row))?;
         Some((matched.time_ns, matched.frame_number as i64))
     }
 }
@@ -91,7 +91,7 @@ impl Iterator for EpisodeRows<'_> {
     type Item = Result<RecordBatch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let count = self.remaining.len().min(chunk_rows(&self.all.subject, self.all.schema));
+        let count = self.remaining.len().min(chunk_rows(&self.all.view, self.all.schema));
         let rows = self.remaining.start..self.remaining.start + count;
         let batch = (count > 0).then(|| self.batch(rows.clone()))?;
         self.remaining.start = if batch.is_ok() { rows.end } else { self.remaining.end };
@@ -145,11 +145,10 @@ impl EpisodeRows<'_> {
         let is_text = signal.parts.iter().any(|part| part.dtype == Dtype::String);
         if rows.start == self.first_row
             && !is_text
-            && FilledSignal::may_look_ahead(&all.subject, signal)
+            && FilledSignal::may_look_ahead(&all.view, signal)
         {
-            let mut later = SignalReader::new(&all.subject, signal, rows.end..end, &|task| {
-                all.task_number(task)
-            })?;
+            let mut later =
+                SignalReader::new(&all.view, signal, rows.end..end, &|task| all.task_number(task))?;
             let mut counts =
                 (rows.end..end).step_by(rows.len()).map(|start| rows.len().min(end - start));
             filled
@@ -167,7 +166,7 @@ impl EpisodeRows<'_> {
 
     /// LeRobot's own columns, then the row's number and time in the recording.
     fn counters(&self, rows: Range<usize>) -> [ArrayRef; 7] {
-        let alignment = self.all.subject.alignment;
+        let alignment = self.all.view.alignment;
         let frames = rows.start - self.first_row..rows.end - self.first_row;
         let task = |row| self.tasks[self.tasks.partition_point(|&(first, _)| first <= row) - 1].1;
         let timestamps = frames.clone().map(|frame| seconds(frame as u64, alignment.rate()) as f32);
@@ -184,7 +183,7 @@ impl EpisodeRows<'_> {
 
     /// The time and index of the sample behind each row, and whether it is the row's own.
     fn samples(&mut self, at: usize, rows: Range<usize>) -> (Vec<i64>, Vec<i64>, Vec<u8>) {
-        let (alignment, (stream, shown)) = (self.all.subject.alignment, &mut self.shown[at]);
+        let (alignment, (stream, shown)) = (self.all.view.alignment, &mut self.shown[at]);
         let sample = |row| {
             let own =
                 alignment.matched(*stream, row).map(|it| (it.time_ns, it.frame_number as i64));

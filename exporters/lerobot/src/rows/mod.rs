@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
-use ca3_format::{Error, Result, Subject};
+use ca3_format::{Error, Result, View};
 use serde_json::json;
 
 pub(crate) use episode::seconds;
@@ -24,7 +24,7 @@ const CHUNK_BYTES: usize = 8 << 20;
 
 /// What all episodes of one recording make their rows from.
 pub(crate) struct Rows<'a> {
-    subject: Subject<'a>,
+    view: View<'a>,
     schema: &'a Schema,
     tasks: Tasks<'a>,
     task_numbers: &'a BTreeMap<String, i64>,
@@ -44,31 +44,30 @@ pub(crate) struct CameraRows<'a> {
 
 impl<'a> Rows<'a> {
     pub(crate) fn new(
-        subject: &Subject<'a>,
+        view: &View<'a>,
         schema: &'a Schema,
         given_task: Option<&'a str>,
         task_numbers: &'a BTreeMap<String, i64>,
     ) -> Result<Self> {
         let camera = |camera: &'a Camera| {
-            let stream = stream_index(subject, &camera.stream)?;
-            let shown = subject.alignment.shown_frames(stream);
-            if shown.len() != subject.alignment.row_count() {
+            let stream = stream_index(view, &camera.stream)?;
+            let shown = view.alignment.shown_frames(stream);
+            if shown.len() != view.alignment.row_count() {
                 return Err(Error::Unfit(format!(
                     "the camera {:?} has no frame that can be shown",
                     camera.stream
                 )));
             }
-            let depth =
-                camera.is_depth.then(|| Depth::open(subject.recording, stream)).transpose()?;
+            let depth = camera.is_depth.then(|| Depth::open(view.recording, stream)).transpose()?;
             Ok(CameraRows { camera, stream, shown, depth })
         };
         let columns = schema.columns();
         let table =
             arrow_schema::Schema::new(columns.iter().map(Column::arrow).collect::<Vec<_>>());
         Ok(Self {
-            subject: *subject,
+            view: *view,
             schema,
-            tasks: Tasks::of(subject, given_task)?,
+            tasks: Tasks::of(view, given_task)?,
             task_numbers,
             cameras: schema.cameras.iter().map(camera).collect::<Result<_>>()?,
             columns,
@@ -88,22 +87,22 @@ fn image_metadata(schema: &Schema) -> HashMap<String, String> {
 
 /// For each of these rows, a stream that lacks a value in it.
 pub(crate) fn lacking<'a>(
-    subject: &Subject<'a>,
+    view: &View<'a>,
     schema: &'a Schema,
     rows: Range<usize>,
 ) -> Result<Vec<Option<&'a str>>> {
     let mut lacking = vec![None; rows.len()];
     for camera in &schema.cameras {
-        let stream = stream_index(subject, &camera.stream)?;
+        let stream = stream_index(view, &camera.stream)?;
         for (row, lacks) in rows.clone().zip(&mut lacking) {
-            if subject.alignment.matched(stream, row).is_none() {
+            if view.alignment.matched(stream, row).is_none() {
                 lacks.get_or_insert(camera.stream.as_str());
             }
         }
     }
     for signal in &schema.signals {
-        let mut reader = SignalReader::new(subject, signal, rows.clone(), &|_| Some(0))?;
-        for chunk in lacking.chunks_mut(chunk_rows(subject, schema)) {
+        let mut reader = SignalReader::new(view, signal, rows.clone(), &|_| Some(0))?;
+        for chunk in lacking.chunks_mut(chunk_rows(view, schema)) {
             for cells in reader.read(chunk.len())? {
                 for (lacks, _) in chunk.iter_mut().zip(cells.lacking).filter(|(_, lacks)| *lacks) {
                     lacks.get_or_insert(signal.stream.as_str());
@@ -115,17 +114,17 @@ pub(crate) fn lacking<'a>(
 }
 
 /// The rows to make at once: a power of two that divides the alignment's batches.
-fn chunk_rows(subject: &Subject, schema: &Schema) -> usize {
+fn chunk_rows(view: &View, schema: &Schema) -> usize {
     let depth = schema.cameras.iter().filter(|camera| camera.is_depth);
     let pixels = depth.map(|camera| camera.size[0] as usize * camera.size[1] as usize);
     let elements = schema.signals.iter().map(|signal| 32 * Signal::width(signal));
     let row_bytes = pixels.chain(elements).fold(1, usize::saturating_add);
-    1 << (CHUNK_BYTES / row_bytes).clamp(1, subject.alignment.batch_rows()).ilog2()
+    1 << (CHUNK_BYTES / row_bytes).clamp(1, view.alignment.batch_rows()).ilog2()
 }
 
-fn stream_index(subject: &Subject, name: &str) -> Result<usize> {
+fn stream_index(view: &View, name: &str) -> Result<usize> {
     let missing = || {
         Error::Unfit(format!("it lacks the stream {name:?}, which the dataset was planned with"))
     };
-    subject.recording.catalog().stream_index(name).ok_or_else(missing)
+    view.recording.catalog().stream_index(name).ok_or_else(missing)
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ca3_core::Batch;
-use ca3_format::{Error, Result, Subject};
+use ca3_format::{Error, Result, View};
 use ca3_timesync::{Policy, Values};
 
 use super::cells::{Cells, PartReader};
@@ -19,15 +19,15 @@ pub(super) struct SignalReader<'a> {
 
 impl<'a> SignalReader<'a> {
     pub(super) fn new(
-        subject: &Subject<'a>,
+        view: &View<'a>,
         signal: &'a Signal,
         rows: Range<usize>,
         task_number: &dyn Fn(&str) -> Option<i64>,
     ) -> Result<Self> {
-        let stream = stream_index(subject, &signal.stream)?;
+        let stream = stream_index(view, &signal.stream)?;
         let parts =
-            signal.parts.iter().map(|part| PartReader::new(subject, stream, part, task_number));
-        let values = subject.alignment.values_in(subject.recording, stream, rows);
+            signal.parts.iter().map(|part| PartReader::new(view, stream, part, task_number));
+        let values = view.alignment.values_in(view.recording, stream, rows);
         Ok(Self { parts: parts.collect::<Result<_>>()?, values, unread: None })
     }
 
@@ -53,21 +53,20 @@ pub(super) struct FilledSignal<'a> {
 
 impl<'a> FilledSignal<'a> {
     pub(super) fn new(
-        subject: &Subject<'a>,
+        view: &View<'a>,
         signal: &'a Signal,
         rows: Range<usize>,
         task_number: &dyn Fn(&str) -> Option<i64>,
     ) -> Result<Self> {
-        let reader = SignalReader::new(subject, signal, rows, task_number)?;
+        let reader = SignalReader::new(view, signal, rows, task_number)?;
         let held = signal.parts.iter().map(|part| vec![0; part.elements()]).collect();
         Ok(Self { reader, held, filled_rows: 0 })
     }
 
     /// Whether holes at the start take the first usable value. The policies that promise never to
     /// look ahead leave zeros there.
-    pub(super) fn may_look_ahead(subject: &Subject, signal: &Signal) -> bool {
-        let policy =
-            subject.alignment.plan().streams.get(&signal.stream).and_then(|plan| plan.policy);
+    pub(super) fn may_look_ahead(view: &View, signal: &Signal) -> bool {
+        let policy = view.alignment.plan().streams.get(&signal.stream).and_then(|plan| plan.policy);
         !matches!(policy, Some(Policy::Previous | Policy::Hold))
     }
 

@@ -1,8 +1,9 @@
 //! Decides which features a recording gives.
 
 use ca3_core::{Kind, Stream};
-use ca3_format::{Error, Notes, Result, Subject};
+use ca3_format::{Error, Notes, Result, View};
 use ca3_media::has_aligned_video;
+use ca3_recipe::Selector;
 use ca3_timesync::Policy;
 
 use super::names::{self, ACTION, CAMERA_PREFIX, Distinct, STATE, clean, not_a_camera};
@@ -25,17 +26,16 @@ struct Candidate<'a> {
 
 impl Schema {
     /// The features of one recording. What stays out of the rows is told in `notes`.
-    pub(crate) fn of(subject: &Subject, settings: &Settings, notes: &mut Notes) -> Result<Self> {
-        let catalog = subject.recording.catalog();
+    pub(crate) fn of(view: &View, settings: &Settings, notes: &mut Notes) -> Result<Self> {
+        let catalog = view.recording.catalog();
         let mut streams: Vec<_> = catalog.streams.iter().enumerate().collect();
         // Names that need no change come first, and so keep themselves.
         streams.sort_by_cached_key(|(_, it)| (not_a_camera(&clean(&it.name)) != it.name, &it.name));
         let (mut cameras, mut candidates, mut left_out) = (Vec::new(), Vec::new(), Vec::new());
         for (index, stream) in streams {
-            let plan =
-                subject.alignment.plan().streams.get(&stream.name).cloned().unwrap_or_default();
+            let plan = view.alignment.plan().streams.get(&stream.name).cloned().unwrap_or_default();
             match stream.kind {
-                Kind::Frames | Kind::Signal if subject.recording.sample_count(index) == 0 => {
+                Kind::Frames | Kind::Signal if view.recording.sample_count(index) == 0 => {
                     left_out.push(format!("{} (no samples)", stream.name));
                 }
                 Kind::Frames if has_aligned_video(stream) || depth::is_depth(stream) => {
@@ -179,22 +179,20 @@ fn former_feature(stream: &Stream) -> Option<&str> {
 
 /// The numeric leaves that `stream` or `stream.field` stands for.
 fn choose(candidates: &[Candidate], choice: &str) -> Result<Vec<(usize, usize)>, String> {
-    let mut owners: Vec<_> = (candidates.iter().enumerate())
-        .filter_map(|(at, it)| Some((at, it, within(choice, &it.stream.name)?)))
-        .collect();
-    owners.sort_by_key(|(.., field)| field.len());
-    for &(at, candidate, field) in &owners {
-        let is_chosen = |name: &str| field.is_empty() || within(name, field).is_some();
-        let leaves = candidate.leaves.numeric.iter().enumerate();
-        let chosen: Vec<_> =
-            leaves.filter(|(_, it)| is_chosen(&it.0.name())).map(|(leaf, _)| (at, leaf)).collect();
+    let selector = Selector::new(choice);
+    let owners = selector.streams(candidates.iter().map(|it| it.stream.name.as_str()));
+    for &at in &owners {
+        let Candidate { stream, leaves, .. } = &candidates[at];
+        let leaves = leaves.numeric.iter().enumerate();
+        let chosen = leaves.filter(|(_, it)| selector.covers(&stream.name, &it.0.name()));
+        let chosen: Vec<_> = chosen.map(|(leaf, _)| (at, leaf)).collect();
         if !chosen.is_empty() {
             return Ok(chosen);
         }
     }
     let list = |names: Vec<String>| if names.is_empty() { "none".into() } else { names.join(", ") };
-    Err(match owners.first() {
-        Some((_, owner, _)) => format!(
+    Err(match owners.first().map(|&at| &candidates[at]) {
+        Some(owner) => format!(
             "{choice:?} names no numbers of a fixed shape; the fields of {:?} that hold such are: {}",
             owner.stream.name,
             list(owner.leaves.numeric.iter().map(|(part, _)| part.name()).collect())
@@ -204,16 +202,6 @@ fn choose(candidates: &[Candidate], choice: &str) -> Result<Vec<(usize, usize)>,
             list(candidates.iter().map(|candidate| candidate.stream.name.clone()).collect())
         ),
     })
-}
-
-/// What follows `outer.` in a dotted name; nothing if it is `outer` itself.
-fn within<'a>(name: &'a str, outer: &str) -> Option<&'a str> {
-    let rest = name.strip_prefix(outer)?;
-    if rest.is_empty() {
-        Some(rest)
-    } else {
-        rest.strip_prefix('.').filter(|rest| !rest.is_empty())
-    }
 }
 
 fn camera(stream: &Stream, features: &mut Distinct, labels: &mut Distinct) -> Result<Camera> {

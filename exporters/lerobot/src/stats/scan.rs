@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use arrow_schema::{Schema, SchemaRef};
-use ca3_format::table::ParquetFile;
 use ca3_format::{Result, in_order};
+use ca3_tables::ParquetFile;
 use rayon::prelude::*;
 
 use super::Stats;

@@ -10,13 +10,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float64Array};
+use ca3_archive::Exported;
 use ca3_core::{Batch, Clock, Field, MemoryRecording, Ratio, Scalar, Sink, Stream, Type, arrays};
-use ca3_format::table::{ParquetFile, conform};
 use ca3_format::{
-    Content, Dataset, ExportOptions, Exported, Exporter, Files, Job, Manifest, Names, Result,
-    Subject, Written, existing,
+    Dataset, ExportOptions, Exporter, Files, Job, Manifest, Members, Names, Result, Source, View,
+    existing,
 };
 use ca3_lerobot::LeRobot;
+use ca3_tables::{ParquetFile, conform};
 use ca3_timesync::{Alignment, Span};
 use serde_json::{Value as Json, json};
 
@@ -67,7 +68,7 @@ fn export(recordings: &[&MemoryRecording], settings: Json) -> Result<Export> {
 /// Recordings that were written straight into the export's root.
 struct InPlace<'a>(&'a Path, &'a [Manifest]);
 
-impl Written for InPlace<'_> {
+impl Members for InPlace<'_> {
     fn count(&self) -> usize {
         self.1.len()
     }
@@ -96,25 +97,33 @@ fn export_aligned(
         let alignment = Alignment::resolve(recording, &timesync, Span::Overlap)?;
         prepared.push((format!("r{number}"), recording, alignment, Names::of(recording.catalog())));
     }
-    let subjects: Vec<_> =
-        prepared.iter().map(|it| Subject::new(&it.0, it.1, &it.2, &it.3)).collect();
-    let surveys = subjects.iter().map(|it| Ok((it.name.to_owned(), LeRobot.survey(it, &options)?)));
+    let views: Vec<_> = prepared
+        .iter()
+        .map(|it| View::of(Source::new(&it.0, it.1, &it.2, &it.3), &Default::default()))
+        .collect();
+    let surveys = views.iter().map(|it| Ok((it.name.to_owned(), LeRobot.survey(it, &options)?)));
     let plan = LeRobot.plan(&surveys.collect::<Result<Vec<_>>>()?, &options)?;
     let (files, mut manifests) = (Files::new(folder.path()), Vec::new());
     let mut warnings = plan.warnings.clone();
-    for (subject, part) in subjects.into_iter().zip(&plan.parts) {
-        let content = Content::of(subject.recording)?;
+    for (view, part) in views.into_iter().zip(&plan.parts) {
+        let content = ca3_archive::content_of(view.recording)?;
         let (manifest, notes) =
-            Job::run(&LeRobot, folder.path(), subject, &content, &options, (&plan.shared, part))?;
-        files.write(&manifest.path(), manifest.to_bytes()?)?;
+            Job::run(&LeRobot, folder.path(), view, &content, &options, (&plan.shared, part))?;
+        files.write(&manifest.path(), ca3_archive::manifest::to_bytes(&manifest)?)?;
         let exported = Exported::open(&LeRobot, folder.path(), manifest.clone())?;
         exported.verify_content()?;
         exported.verify_rows(false)?;
         manifests.push(manifest);
         warnings.extend(notes.warnings);
     }
-    LeRobot.commit(&Dataset::new(&files, &options, &plan, &InPlace(folder.path(), &manifests)))?;
-    LeRobot.check_dataset(folder.path(), &mut manifests.iter().cloned().map(Ok))?;
+    let members = InPlace(folder.path(), &manifests);
+    let dataset = Dataset::new(&files, &options, &plan, &members);
+    LeRobot.commit(&dataset)?;
+    LeRobot.check_dataset(
+        folder.path(),
+        &dataset.rules(),
+        &mut manifests.iter().cloned().map(Ok),
+    )?;
     assert_eq!(files.measure()?.pop().unwrap().path, "meta/info.json");
     Ok(Export { folder, manifests, warnings: warnings.join("\n") })
 }

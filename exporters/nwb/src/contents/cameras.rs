@@ -65,7 +65,7 @@ impl Contents<'_> {
 
     /// When the picture in each row was taken.
     fn capture_times(&self, index: usize) -> Result<Vec<i64>> {
-        let (recording, alignment) = (self.subject.recording, self.subject.alignment);
+        let (recording, alignment) = (self.source.recording, self.source.alignment);
         let mut times = Vec::new();
         for batch in recording.read_all(index, Select::Timing)? {
             times.extend(alignment.reference_times(index, times.len() as u64, &batch?));

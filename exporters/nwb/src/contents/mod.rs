@@ -13,7 +13,7 @@ mod timesync;
 mod words;
 
 use ca3_core::{Catalog, Stream};
-use ca3_format::{Result, Subject};
+use ca3_format::{Result, Source};
 
 pub(crate) use self::cameras::EXTERNAL_FILE;
 pub(crate) use self::electrodes::MEASURES;
@@ -24,7 +24,7 @@ use crate::layout::Layout;
 /// A recording on its way into a file, or being compared with one.
 pub(crate) struct Contents<'a> {
     pub pass: &'a Pass<'a>,
-    pub subject: &'a Subject<'a>,
+    pub source: &'a Source<'a>,
     pub layout: &'a Layout,
     /// By stream.
     pub surveys: &'a [Survey],
@@ -44,7 +44,7 @@ impl Contents<'_> {
     }
 
     fn catalog(&self) -> &Catalog {
-        self.subject.recording.catalog()
+        self.source.recording.catalog()
     }
 
     fn descriptor(&self, stream: usize) -> &Stream {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use ca3_core::{Hash, Type};
 use ca3_format::Result;
-use ca3_format::table::first_difference;
 use ca3_hdf5_io::{ColumnReader, ColumnWriter, Dataset, Group, Leaf, Naming, Object, Value};
+use ca3_tables::first_difference;
 
 const COMMON_TYPES: [&str; 5] =
     ["DynamicTable", "VectorData", "VectorIndex", "ElementIdentifiers", "DynamicTableRegion"];
@@ -21,7 +21,7 @@ pub(crate) struct Pass<'a> {
 
 /// A dataset, or those of a ragged column, that is filled batch by batch.
 pub(super) enum Column {
-    Written(ColumnWriter),
+    Members(ColumnWriter),
     Compared(Box<Comparison>),
     /// The recording's own values, which the content hash checks.
     Skipped,
@@ -124,7 +124,7 @@ impl<'a> Pass<'a> {
     /// A column of the recording's own values.
     pub(super) fn own_column(&self, path: &str, ty: &Type) -> Result<Column> {
         match self.is_writing() {
-            true => ColumnWriter::new(self.root, path, ty, Naming::Table).map(Column::Written),
+            true => ColumnWriter::new(self.root, path, ty, Naming::Table).map(Column::Members),
             false => Ok(Column::Skipped),
         }
     }
@@ -146,7 +146,7 @@ impl<'a> Pass<'a> {
 impl Column {
     pub fn append(&mut self, values: &ArrayRef, codes: &[u8]) -> Result<()> {
         match self {
-            Self::Written(writer) => writer.append(values, codes),
+            Self::Members(writer) => writer.append(values, codes),
             Self::Compared(comparison) => comparison.advance(values),
             Self::Skipped => Ok(()),
         }
@@ -155,7 +155,7 @@ impl Column {
     /// Gives the datasets if they were written.
     pub fn finish(self) -> Result<Vec<Leaf>> {
         match self {
-            Self::Written(writer) => writer.finish(),
+            Self::Members(writer) => writer.finish(),
             Self::Compared(rest) if rest.next_row < rest.reader.rows() => {
                 Err(rest.differs(rest.next_row, "it was added"))
             }

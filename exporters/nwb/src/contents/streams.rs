@@ -37,7 +37,7 @@ impl Contents<'_> {
         let mut times = SeriesTimes::new(self, paths, regular, &owner)?;
 
         let select = if pass.is_writing() { Select::All } else { Select::Timing };
-        for batch in self.subject.read_with_derived(index, select)? {
+        for batch in self.source.read_with_derived(index, select)? {
             let (batch, derived) = batch?;
             times.append(derived[0].as_primitive::<Int64Type>().values())?;
             let derived = self.derived_cells(stream, places, derived);

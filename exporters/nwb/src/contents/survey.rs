@@ -1,7 +1,7 @@
 //! What must be known of all of a stream's times before any is written.
 
 use ca3_core::{Kind, Select};
-use ca3_format::{Result, Subject, in_order};
+use ca3_format::{Result, Source, in_order};
 use rayon::prelude::*;
 
 use super::invalid::{Absence, Absences};
@@ -21,23 +21,23 @@ pub(crate) struct Survey {
 
 impl Survey {
     /// One for each stream.
-    pub fn all(subject: &Subject<'_>) -> Result<Vec<Self>> {
-        let streams = 0..subject.recording.catalog().streams.len();
-        in_order(streams.into_par_iter().map(|index| Self::of(subject, index)))
+    pub fn all(source: &Source<'_>) -> Result<Vec<Self>> {
+        let streams = 0..source.recording.catalog().streams.len();
+        in_order(streams.into_par_iter().map(|index| Self::of(source, index)))
     }
 
     pub fn has_absences(&self) -> bool {
         !self.absences.is_empty()
     }
 
-    fn of(subject: &Subject<'_>, index: usize) -> Result<Self> {
-        let stream = &subject.recording.catalog().streams[index];
+    fn of(source: &Source<'_>, index: usize) -> Result<Self> {
+        let stream = &source.recording.catalog().streams[index];
         let (mut spacing, mut absences) = (Spacing::default(), Absences::new(stream));
         let (mut earliest_ns, mut first_step_back) = (None, None);
         let (mut first, mut previous) = (0, i64::MIN);
-        for batch in subject.recording.read_all(index, Select::Timing)? {
+        for batch in source.recording.read_all(index, Select::Timing)? {
             let batch = batch?;
-            let times = subject.alignment.reference_times(index, first, &batch);
+            let times = source.alignment.reference_times(index, first, &batch);
             earliest_ns = times.iter().copied().chain(earliest_ns).min();
             if stream.kind == Kind::Signal {
                 let back =
@@ -48,15 +48,15 @@ impl Survey {
             }
             first += batch.len() as u64;
         }
-        let plan = subject.alignment.plan().streams.get(&stream.name);
+        let plan = source.alignment.plan().streams.get(&stream.name);
         let absences = absences.finish(plan.and_then(|plan| plan.period_ns));
         Ok(Self { earliest_ns, first_step_back, spacing, absences })
     }
 }
 
 /// The time of the first sample or row.
-pub(crate) fn earliest_ns(subject: &Subject<'_>, surveys: &[Survey]) -> i64 {
-    let Some(&first_row) = subject.alignment.row_times().first() else { return 0 };
+pub(crate) fn earliest_ns(source: &Source<'_>, surveys: &[Survey]) -> i64 {
+    let Some(&first_row) = source.alignment.row_times().first() else { return 0 };
     let samples = surveys.iter().filter_map(|survey| survey.earliest_ns);
     samples
         .filter(|&time| first_row.saturating_sub(time) <= LONGEST_LEAD_NS)

@@ -25,10 +25,10 @@ const MEANINGS: [(&str, &str); 9] = [
 
 impl Contents<'_> {
     pub(super) fn timesync(&self) -> Result<()> {
-        if self.subject.alignment.row_count() == 0 {
+        if self.source.alignment.row_count() == 0 {
             return Ok(());
         }
-        let (schema, batches) = self.subject.timesync();
+        let (schema, batches) = self.source.timesync();
         let headings = schema.fields().iter().map(|column| {
             let meaning = MEANINGS.iter().find(|(end, _)| column.name().ends_with(end));
             let ty = scalar_of(column.data_type()).map_or(Type::Text, Type::from);

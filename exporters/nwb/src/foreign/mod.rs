@@ -17,6 +17,7 @@ use std::path::Path;
 use ca3_core::Sink;
 use ca3_format::{Detection, Entry, Error, ImportOptions, Notes, Result};
 use ca3_hdf5_io::{File, Group, is_hdf5};
+use ca3_ingest::settings::TIME_ZONE;
 use jiff::tz::Offset;
 
 use self::electrodes::UsedElectrodes;
@@ -62,7 +63,7 @@ pub(crate) fn detect(path: &Path) -> Detection {
 }
 
 pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Entry> {
-    let zone = options.time_zone.as_ref().map(|text| {
+    let zone = options.text(TIME_ZONE).map(|text| {
         let problem = format!("--time-zone takes UTC or an offset such as +02:00, not {text:?}");
         parse_zone(text).ok_or(Error::Usage(problem))
     });

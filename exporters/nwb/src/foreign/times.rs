@@ -7,8 +7,8 @@ use arrow_array::{ArrayRef, Float64Array};
 use ca3_core::arrays::numbers;
 use ca3_core::{Ratio, Stream, TimeColumn, TimeKind};
 use ca3_format::Result;
-use ca3_format::time::nanoseconds;
 use ca3_hdf5_io::{Dataset, Group};
+use ca3_ingest::time::nanoseconds;
 
 use super::CLOCK;
 

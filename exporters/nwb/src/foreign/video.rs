@@ -8,8 +8,9 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, UInt64Array};
 use ca3_core::{Ratio, Sink, Stream};
-use ca3_format::{AtPath, Error, Notes, Result, first_bytes, limits};
+use ca3_format::{AtPath, Error, Notes, Result};
 use ca3_hdf5_io::{Dataset, Group};
+use ca3_ingest::{first_bytes, limits};
 use ca3_media::{FrameBatch, Track, VideoFile, image_stream};
 
 use super::rows::SECONDS;

@@ -6,8 +6,9 @@ mod columns;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use ca3_archive::document;
 use ca3_core::{Batches, ByteSource, Select};
-use ca3_format::{AtPath, Manifest, Result, Stored, Subject, document, existing};
+use ca3_format::{AtPath, Manifest, Result, Stored, View, existing};
 use ca3_hdf5_io::{File, Group, is_hdf5};
 
 use self::columns::StreamColumns;
@@ -44,7 +45,7 @@ pub(crate) fn by_itself(path: &Path) -> Result<Option<(Manifest, Box<dyn Stored>
     }
     let mut bytes = vec![0; dataset.rows() as usize];
     dataset.into_bytes()?.read_exact_at(0, &mut bytes).at(path)?;
-    let mut manifest = Manifest::parse(&bytes, path)?.rooted_at_folder();
+    let mut manifest = ca3_archive::manifest::parse(&bytes, path)?.rooted_at_folder();
     let layout = Layout::of(&manifest.catalog, &manifest.content);
     follow_videos(&file, &layout, &mut manifest)?;
     Ok(Some((manifest.clone(), Export::open(&file, manifest, layout)?)))
@@ -116,11 +117,11 @@ impl Stored for Export {
         additions::find(&self.file, &self.manifest, &self.layout)
     }
 
-    fn check(&self, subject: &Subject<'_>) -> Result<()> {
+    fn check(&self, View { source, .. }: &View<'_>) -> Result<()> {
         let Details { origin_ns, anchor, .. } = self.manifest.details()?;
         anchor.map_or(Ok(()), |anchor| self.check_anchor(&anchor))?;
-        let (pass, surveys) = (&Pass::checking(&self.file), &Survey::all(subject)?);
-        let contents = Contents { pass, subject, layout: &self.layout, surveys, origin_ns };
+        let (pass, surveys) = (&Pass::checking(&self.file), &Survey::all(source)?);
+        let contents = Contents { pass, source, layout: &self.layout, surveys, origin_ns };
         contents.tables_and_series()?;
         contents.cameras(&self.manifest)
     }

@@ -115,7 +115,7 @@ pub(crate) struct Session {
 impl Session {
     /// Also warns of what is missing. `earliest_ns` is the time of the first sample.
     pub fn of(job: &Job<'_>, earliest_ns: i64) -> Result<Self> {
-        let (given, catalog) = (Given::parse(job.options)?, job.subject.recording.catalog());
+        let (given, catalog) = (Given::parse(job.options)?, job.source.recording.catalog());
         let mut subject = completed(given.subject, catalog, "subject", SUBJECT_KEYS);
         if let Some(text) = take(&mut subject, BIRTH) {
             match birth(&text) {
@@ -132,7 +132,7 @@ impl Session {
         let other = || ["description", "task"].iter().find_map(|key| catalog.metadata_value(key));
         let mut description = take(&mut general, DESCRIPTION)
             .or_else(|| other().map(str::to_owned))
-            .unwrap_or_else(|| format!("The recording {}", job.subject.name));
+            .unwrap_or_else(|| format!("The recording {}", job.source.name));
         if start.is_placeholder {
             description += " (the session's start time is unknown; its date is a placeholder)";
         }

@@ -50,7 +50,7 @@ impl Start {
     }
 
     fn anchored(job: &Job<'_>, stated: Option<Date>, earliest_ns: i64) -> Option<Self> {
-        let (catalog, plan) = (job.subject.recording.catalog(), job.subject.alignment.plan());
+        let (catalog, plan) = (job.source.recording.catalog(), job.source.alignment.plan());
         let clock =
             plan.clock.as_ref().map_or(catalog.reference_clock(), |name| catalog.clock(name));
         let epoch = i128::from(clock?.utc_epoch_ns?);

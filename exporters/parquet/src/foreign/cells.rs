@@ -10,7 +10,7 @@ use arrow_array::{
 use arrow_buffer::ArrowNativeType;
 use arrow_schema::{DataType, TimeUnit};
 use ca3_format::Result;
-use ca3_format::time::SECOND;
+use ca3_ingest::time::SECOND;
 
 /// What a date or a time counts: its UCUM code, and its length in nanoseconds.
 pub(super) fn counted_unit(meant: &DataType) -> Option<(&'static str, i64)> {

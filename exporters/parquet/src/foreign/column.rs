@@ -7,9 +7,9 @@ use arrow_array::{Array, ArrayRef, BooleanArray, RecordBatch};
 use arrow_schema::{DataType, Field as ArrowField};
 use arrow_select::nullif::nullif;
 use ca3_core::{Field, Unit, units};
-use ca3_format::heading::{Heading, is_known_unit, make_distinct};
-use ca3_format::table::ParquetFile;
 use ca3_format::{Notes, Result};
+use ca3_ingest::heading::{Heading, is_known_unit, make_distinct};
+use ca3_tables::ParquetFile;
 use serde_json::Value as Json;
 
 use super::form::{Form, inner_hint};

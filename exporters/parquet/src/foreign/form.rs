@@ -12,7 +12,7 @@ use arrow_schema::{DataType, Field as ArrowField, FieldRef};
 use arrow_select::filter::filter;
 use ca3_core::{Field, Reason, Scalar, Type, Unit, Validity, arrays};
 use ca3_format::Result;
-use ca3_format::table::conform;
+use ca3_tables::conform;
 
 use super::cells;
 use super::column::with_metadata;

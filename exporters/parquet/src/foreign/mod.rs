@@ -14,9 +14,10 @@ use std::path::Path;
 use arrow_array::{Array, BooleanArray, RecordBatch};
 use arrow_select::filter::filter_record_batch;
 use ca3_core::{Batch, Clock, Ratio, Sink, Stream, Type};
-use ca3_format::table::ParquetFile;
-use ca3_format::time::TimeOptions;
 use ca3_format::{AtPath, Detection, Entry, Error, ImportOptions, Notes, Result};
+use ca3_ingest::settings::TIME_COLUMN;
+use ca3_ingest::time::TimeOptions;
+use ca3_tables::ParquetFile;
 
 use self::column::{Column, Projection};
 use self::times::Times;
@@ -37,7 +38,7 @@ enum Timing {
 pub(crate) fn detect(path: &Path) -> Detection {
     // Dask, Spark and pyarrow copy the footers of a folder's files into these. They hold no rows.
     let is_summary = ["_metadata", "_common_metadata"].iter().any(|name| path.ends_with(name));
-    let is_table = !is_summary && ca3_format::first_bytes(path, 4) == b"PAR1";
+    let is_table = !is_summary && ca3_ingest::first_bytes(path, 4) == b"PAR1";
     if is_table { Detection::Certain } else { Detection::No }
 }
 
@@ -49,8 +50,8 @@ pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
 fn import(path: &Path, options: &ImportOptions, sink: &mut dyn Sink) -> Result<Notes> {
     let time_options = TimeOptions::parse(options)?;
     let file = ParquetFile::open(path)?;
-    if options.time_column.is_none()
-        && let Some(notes) = ca3_stream_tables::import_alone(&file, sink)?
+    if options.text(TIME_COLUMN).is_none()
+        && let Some(notes) = ca3_tables::import_alone(&file, sink)?
     {
         return Ok(notes);
     }
@@ -61,8 +62,7 @@ fn import(path: &Path, options: &ImportOptions, sink: &mut dyn Sink) -> Result<N
     let first_values: Option<Vec<_>> = first_rows
         .map(|rows| columns.iter().map(|column| all.values(column, &rows)).collect())
         .transpose()?;
-    let found =
-        time_column::find(&columns, first_values.as_deref(), options.time_column.as_deref());
+    let found = time_column::find(&columns, first_values.as_deref(), options.text(TIME_COLUMN));
     let timing = match (found.at(path)?, time_options.fps) {
         (Some(positions), _) => {
             let parts = positions.iter().map(|&at| columns[at].clone()).collect();

@@ -3,8 +3,8 @@
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 use arrow_schema::DataType;
-use ca3_format::time::date::{Stamp, clock_reading};
-use ca3_format::time::names::{self, Rank};
+use ca3_ingest::time::date::{Stamp, clock_reading};
+use ca3_ingest::time::names::{self, Rank};
 
 use super::cells;
 use super::column::{self, Column};

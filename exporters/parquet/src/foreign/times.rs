@@ -5,10 +5,10 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch};
 use arrow_schema::DataType;
 use ca3_core::{Clock, Ratio, Stream, TimeColumn, TimeKind, arrays};
-use ca3_format::table::ParquetFile;
-use ca3_format::time::date::{self, DateOrder, Stamp, clock_reading};
-use ca3_format::time::{Era, SECOND, TimeOptions, TimeUnit, decimal, names};
 use ca3_format::{Error, Notes, Result};
+use ca3_ingest::time::date::{self, DateOrder, Stamp, clock_reading};
+use ca3_ingest::time::{Era, SECOND, TimeOptions, TimeUnit, decimal, names};
+use ca3_tables::ParquetFile;
 
 use super::cells;
 use super::column::{Column, Projection};

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ca3_core::{Field, Ratio, Stream, TimeColumn, TimeKind, Type};
 use ca3_format::Namespace;
-use ca3_format::heading::Heading;
-use ca3_format::time::names;
+use ca3_ingest::heading::Heading;
+use ca3_ingest::time::names;
 use serde_json::json;
 
 use super::Context;

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use ca3_format::{AtPath, Error, Result, document, inside};
+use ca3_archive::document;
+use ca3_format::{AtPath, Error, Result, inside};
 use serde::Deserialize;
 
 use super::DistinctNames;

@@ -12,8 +12,9 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use ca3_format::time::TimeOptions;
 use ca3_format::{Detection, Entry, ImportOptions, Result};
+use ca3_ingest::settings::TIME_COLUMN;
+use ca3_ingest::time::TimeOptions;
 
 use self::listing::Listing;
 use crate::documents::{Document, ROOT, Root};
@@ -45,7 +46,7 @@ impl DistinctNames {
 
 pub(crate) fn detect(path: &Path) -> Detection {
     let (root, word) =
-        (ca3_format::first_bytes(&path.join(ROOT), 1 << 20), Root::FORMAT.as_bytes());
+        (ca3_ingest::first_bytes(&path.join(ROOT), 1 << 20), Root::FORMAT.as_bytes());
     match root.windows(word.len()).any(|bytes| bytes == word) {
         false => Detection::No,
         // An export of ours is read better by its exporter, even when it is edited or lossy.
@@ -57,7 +58,11 @@ pub(crate) fn detect(path: &Path) -> Detection {
 pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
     let times = TimeOptions::parse(options)?;
     let Listing { root, scenes, mut unread } = Listing::read(path)?;
-    let context = Arc::new(Context { root, times, time_column: options.time_column.clone() });
+    let context = Arc::new(Context {
+        root,
+        times,
+        time_column: options.text(TIME_COLUMN).map(str::to_owned),
+    });
     let entries = scenes.into_iter().map(|scene| {
         // What belongs to no recording is named once, with the first.
         let (name, context, unread) =

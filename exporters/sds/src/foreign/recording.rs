@@ -6,8 +6,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use ca3_core::{Batch, Clock, Column, Hash, Samples, Select, Sink, Stream, json};
-use ca3_format::time::Era;
 use ca3_format::{AtPath, Error, Notes, Result};
+use ca3_ingest::time::Era;
 
 use super::fields::pairs;
 use super::groups::{CLOCK, Group, Groups};

@@ -1,8 +1,8 @@
 //! The time of each place along an axis.
 
 use ca3_core::{Ratio, Scalar};
-use ca3_format::heading::Heading;
-use ca3_format::time::{SECOND, TimeOptions, TimeUnit, decimal, names};
+use ca3_ingest::heading::Heading;
+use ca3_ingest::time::{SECOND, TimeOptions, TimeUnit, decimal, names};
 use serde_json::{Number, Value as Json};
 
 use super::fields;

@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use ca3_core::{Sink, Stream};
-use ca3_format::{Error, Result, first_few};
+use ca3_format::{Error, Result};
+use ca3_ingest::first_few;
 use serde::Deserialize;
 
 use self::geometry::FrameSettings;

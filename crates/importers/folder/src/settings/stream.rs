@@ -128,7 +128,7 @@ impl StreamSettings {
             of_columns.into_iter().filter(|word| !is_element(word)).chain(of_fields.concat());
         words.find(|word| !is_field(word)).map_or(Ok(()), |word| {
             let known =
-                ca3_format::first_few(fields.iter().map(|field| format!("{:?}", field.name)));
+                ca3_ingest::first_few(fields.iter().map(|field| format!("{:?}", field.name)));
             Err(format!("it has no field {word:?}, only {known}"))
         })
     }

@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use ca3_core::{Ratio, Stream};
-use ca3_format::{AtPath, Error, Result, limits};
+use ca3_format::{AtPath, Error, Result};
+use ca3_ingest::limits;
 use ca3_media::{FrameBatch, image_stream};
 
 use super::Target;

@@ -15,8 +15,9 @@ pub mod values;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-pub use ca3_format::heading;
-use ca3_format::{Error, Notes, Result, first_few, limits};
+use ca3_format::{Error, Notes, Result};
+pub use ca3_ingest::heading;
+use ca3_ingest::{first_few, limits};
 use encoding_rs::{Encoding, WINDOWS_1252};
 
 pub use self::blocks::Block;

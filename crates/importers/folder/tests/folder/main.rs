@@ -49,16 +49,7 @@ impl Folder {
     }
 
     fn flag(mut self, name: &str, value: &str) -> Self {
-        let options = &mut self.options;
-        *match name {
-            "--time-unit" => &mut options.time_unit,
-            "--time-column" => &mut options.time_column,
-            "--time-zone" => &mut options.time_zone,
-            "--date-order" => &mut options.date_order,
-            "--decimal" => &mut options.decimal,
-            "--fps" => &mut options.fps,
-            other => panic!("there is no flag {other}"),
-        } = Some(value.into());
+        self.options.settings.insert(name.trim_start_matches("--").into(), value.into());
         self
     }
 

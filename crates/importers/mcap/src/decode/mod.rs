@@ -9,7 +9,7 @@ mod tagged;
 pub(crate) mod wire;
 
 use ca3_core::Scalar;
-use ca3_format::limits;
+use ca3_ingest::limits;
 
 use crate::schema::{self, Message, Schema};
 

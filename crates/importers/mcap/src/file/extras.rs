@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use ca3_core::{Attachment, Hash, Sink};
-use ca3_format::{Distinct, Notes, Result};
+use ca3_format::{Notes, Result};
+use ca3_ingest::Distinct;
 use mcap::records::{Record, op};
 
 use super::Bag;

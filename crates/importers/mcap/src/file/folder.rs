@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use ca3_format::{AtPath, Error, Result, first_bytes, limits};
+use ca3_format::{AtPath, Error, Result};
+use ca3_ingest::{first_bytes, limits};
 
 use super::rosbag::Description;
 use super::{Bag, Part};

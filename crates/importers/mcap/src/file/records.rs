@@ -5,7 +5,8 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use ca3_core::limits;
-use ca3_format::{AtPath, Error, Result, first_bytes};
+use ca3_format::{AtPath, Error, Result};
+use ca3_ingest::first_bytes;
 use mcap::records::{Record, op};
 
 use super::chunk::{self, Unpacker};

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use ca3_format::limits;
+use ca3_ingest::limits;
 use yaml_rust2::parser::Parser;
 use yaml_rust2::{Event, Yaml, YamlLoader};
 

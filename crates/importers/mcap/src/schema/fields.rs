@@ -1,7 +1,7 @@
 //! Turns a message type into the fields of a stream.
 
 use ca3_core::{Field, Role, Scalar, Type, Unit};
-use ca3_format::Distinct;
+use ca3_ingest::Distinct;
 
 use super::{Form, Member, Message, Shape, standard_name, units};
 

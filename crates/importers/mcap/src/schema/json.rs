@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use ca3_core::Scalar;
-use ca3_format::limits;
+use ca3_ingest::limits;
 use serde_json::Value;
 
 use super::{Budget, MAX_NAME, MEMBER_BYTES, Member, Message, Schema, Shape};

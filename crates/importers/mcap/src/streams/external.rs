@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use ca3_core::{Field, Ratio, Scalar, Sink, Type};
-use ca3_format::{AtPath, Distinct, Notes, Result};
+use ca3_format::{AtPath, Notes, Result};
+use ca3_ingest::Distinct;
 use ca3_media::{Track, TrackKind, VideoFile};
 
 use super::clocks::LOG;

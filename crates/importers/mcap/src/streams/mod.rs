@@ -19,7 +19,8 @@ mod transforms;
 use std::path::{Path, PathBuf};
 
 use ca3_core::{Attachment, Sink};
-use ca3_format::{Distinct, Notes, Result};
+use ca3_format::{Notes, Result};
+use ca3_ingest::Distinct;
 
 use self::camera::Camera;
 use self::clocks::{Clocks, LOG};

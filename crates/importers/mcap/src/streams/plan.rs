@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use ca3_core::{Encoding, Ratio, Stream};
-use ca3_format::{Distinct, Notes};
+use ca3_format::Notes;
+use ca3_ingest::Distinct;
 
 use super::calibration;
 use super::camera::{Camera, CameraPlan};

@@ -1,0 +1,199 @@
+//! A camera's aligned videos within an export.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use arrow_array::Array;
+use ca3_core::{Batch, Batches, FrameIndex, Recording, Stream};
+use ca3_media::{LeadIn, PacketPlace, PacketStore};
+use rayon::prelude::*;
+
+use crate::Exported;
+use crate::write::create_side;
+use ca3_format::{Clip, Error, Job, Result, Video, View, existing, in_order};
+
+fn packets_name(stream: usize) -> String {
+    format!("packets-{stream}.bin")
+}
+
+/// Creates its file with the first byte, so that a camera whose packets are all in clips has none.
+struct SideFile<'a> {
+    job: &'a Job<'a>,
+    name: String,
+    file: Option<BufWriter<File>>,
+}
+
+impl Write for SideFile<'_> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        let file = match &mut self.file {
+            Some(file) => file,
+            None => {
+                let path = create_side(self.job, &self.name).map_err(std::io::Error::other)?;
+                self.file.insert(BufWriter::with_capacity(1 << 18, File::create(path)?))
+            }
+        };
+        file.write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.file.as_mut().map_or(Ok(()), Write::flush)
+    }
+}
+
+pub(crate) fn write(
+    job: &Job<'_>,
+    stream: usize,
+    mut clips: Vec<Clip>,
+    lead_in: LeadIn,
+) -> Result<Video> {
+    let View { recording, alignment, .. } = job.view;
+    let name = &recording.catalog().streams[stream].name;
+    let frames = alignment.shown_frames(stream);
+    // A camera without a frame has no video, and neither has a recording without a row.
+    clips.retain(|clip| frames.get(clip.rows.clone()).is_some_and(|frames| !frames.is_empty()));
+    let paths =
+        clips.iter().map(|clip| job.files.create(&clip.path)).collect::<Result<Vec<_>>>()?;
+    let to_write = clips
+        .iter()
+        .zip(&paths)
+        .map(|(clip, path)| ca3_media::Clip { path, frames: &frames[clip.rows.clone()] });
+    let mut side = SideFile { job, name: packets_name(stream), file: None };
+    let side = (!job.options.lossy).then_some(&mut side as &mut dyn Write);
+    let (to_write, rate) = (to_write.collect::<Vec<_>>(), alignment.rate());
+    let record = ca3_media::write_aligned(
+        recording,
+        stream,
+        &to_write,
+        rate,
+        lead_in,
+        &job.options.video,
+        side,
+    )?;
+    if job.options.lossy && record.side_packets > 0 {
+        job.omit(format!("{} source packets of stream {name:?}", record.side_packets));
+    }
+    Ok(Video { stream: name.clone(), clips, record })
+}
+
+fn video_of(exported: &Exported, stream: usize) -> Option<&Video> {
+    let name = &exported.catalog().streams[stream].name;
+    exported.manifest.videos.iter().find(|video| video.stream == *name)
+}
+
+/// The source packets of a stream, if they are kept in videos.
+pub(crate) fn open_packets(exported: &Exported, stream: usize) -> Result<Option<PacketStore>> {
+    let Some(video) = video_of(exported, stream) else { return Ok(None) };
+    let paths = video
+        .clips
+        .iter()
+        .map(|clip| existing(&exported.root, &clip.path))
+        .collect::<Result<Vec<_>>>()?;
+    let side = (video.record.side_packets > 0)
+        .then(|| exported.side_data(&packets_name(stream)))
+        .transpose()?;
+    PacketStore::open(&video.record, paths, side).map(Some).map_err(|error| match error {
+        ca3_media::Error::Record(_) | ca3_media::Error::Side(_) => {
+            Error::mismatch(exported.side_file(&packets_name(stream)), error)
+        }
+        other => other.into(),
+    })
+}
+
+/// Puts the packets into batches that start at sample `first`, cutting them to a size that can be held.
+pub(crate) fn with_packets<'a>(
+    packets: &'a PacketStore,
+    mut first: u64,
+    batches: Batches<'a>,
+) -> Batches<'a> {
+    Box::new(batches.flat_map(move |batch| -> Batches<'a> {
+        let mut rest: Batch = match batch {
+            Ok(batch) => batch,
+            Err(error) => return Box::new(std::iter::once(Err(error))),
+        };
+        let samples = first..first + rest.len() as u64;
+        first = samples.end;
+        Box::new(packets.batches(samples).map(move |data| {
+            let data = data.map_err(Error::from)?;
+            let mut part = rest.slice(0, data.len());
+            rest = rest.slice(data.len(), usize::MAX);
+            part.values[Stream::DATA] = Arc::new(data);
+            Ok(part)
+        }))
+    }))
+}
+
+/// Checks that each clip shows the frames that its rows call for.
+pub(crate) fn check(exported: &Exported, video: &Video, view: &View<'_>, deep: bool) -> Result<()> {
+    let damaged = || {
+        Error::mismatch(
+            exported.root.join(exported.manifest.path()),
+            "its videos are not those of its rows",
+        )
+    };
+    let stream = view.recording.catalog().stream_index(&video.stream).ok_or_else(damaged)?;
+    let (index, shown) =
+        (FrameIndex::read(view.recording, stream)?, view.alignment.shown_frames(stream));
+    let checks = video.clips.par_iter().zip(&video.record.clips).map(|(clip, record)| {
+        let path = existing(&exported.root, &clip.path)?;
+        let frames = shown.get(clip.rows.clone()).ok_or_else(damaged)?;
+        let to_check = ca3_media::Clip { path: &path, frames };
+        let mut checked = ca3_media::check_clip(&index, &to_check, view.alignment.rate(), record);
+        if deep {
+            checked = checked.and_then(|()| {
+                ca3_media::check_clip_deep(view.recording, stream, &to_check, record)
+            });
+        }
+        checked.map_err(|error| match error {
+            ca3_media::Error::Mismatch { row, problem, .. } => Error::mismatch(
+                &path,
+                format!("stream {:?}{}: {problem}", video.stream, row_words(clip, row)),
+            ),
+            other => other.into(),
+        })
+    });
+    in_order(checks).map(drop)
+}
+
+fn row_words(clip: &Clip, row_in_clip: Option<u64>) -> String {
+    match (row_in_clip, clip.rows.start as u64) {
+        (None, _) => String::new(),
+        (Some(row), 0) => format!(", row {row}"),
+        (Some(row), start) => format!(", row {} (row {row} of this file)", start + row),
+    }
+}
+
+/// Names the file and the row of source packets whose hash differs.
+pub(crate) fn describe_changed_packets(
+    exported: &Exported,
+    stream: usize,
+    samples: Range<u64>,
+) -> Error {
+    let is_one = samples.end - samples.start == 1;
+    let place = open_packets(exported, stream)
+        .ok()
+        .flatten()
+        .and_then(|packets| packets.locate(samples.start).ok());
+    let (path, row): (PathBuf, _) = match (place, video_of(exported, stream)) {
+        (Some(PacketPlace::Clip { clip, row }), Some(video)) => {
+            let clip = &video.clips[clip];
+            (exported.root.join(&clip.path), row_words(clip, row.filter(|_| is_one)))
+        }
+        _ => (exported.side_file(&packets_name(stream)), String::new()),
+    };
+    let packets = match is_one {
+        true => format!("source packet {}", samples.start),
+        false => format!(
+            "several of the source packets {} to {}",
+            samples.start,
+            samples.end.saturating_sub(1)
+        ),
+    };
+    let name = &exported.catalog().streams[stream].name;
+    Error::mismatch(
+        path,
+        format!("stream {name:?}{row}: {packets} changed, so the content hash differs"),
+    )
+}

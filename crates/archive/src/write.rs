@@ -1,0 +1,99 @@
+//! The files that every target writes beside its own: aligned videos, the timesync table and side data.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use ca3_format::{AtPath, Clip, Job, Result, Video, in_order};
+use ca3_media::LeadIn;
+use ca3_tables::{ParquetWriter, write_csv};
+use rayon::prelude::*;
+
+use crate::video;
+
+pub(crate) const TIMESYNC_PARQUET: &str = "timesync.parquet";
+pub(crate) const TIMESYNC_CSV: &str = "timesync.csv";
+const SIDE_FOLDER: &str = "side";
+
+/// The path of side data within a recording's folder.
+pub(crate) fn side_name(name: &str) -> String {
+    format!("{SIDE_FOLDER}/{name}")
+}
+
+pub(crate) fn attachment_name(index: usize) -> String {
+    format!("attachment-{index}.bin")
+}
+
+/// The path of a camera's video within the folder of a recording or a take, from its safe name.
+pub fn aligned_video_path(camera: &str) -> String {
+    format!("frame_aligned_videos/{camera}.mp4")
+}
+
+/// Writes the timesync files, the attachments, and one video of all rows per camera in
+/// `frame_aligned_videos`.
+pub fn write_common(job: &Job<'_>) -> Result<Vec<Video>> {
+    write_common_with(job, LeadIn::Hidden, |stream| {
+        let path = job.in_folder(&aligned_video_path(&job.view.names.streams[stream]));
+        vec![(path, 0..job.view.alignment.row_count())]
+    })
+}
+
+/// The same with other videos: `clips` gives the path and the rows of each one of a camera. Ranges may
+/// overlap or leave rows out.
+pub fn write_common_with(
+    job: &Job<'_>,
+    lead_in: LeadIn,
+    clips: impl Fn(usize) -> Vec<(String, Range<usize>)> + Sync,
+) -> Result<Vec<Video>> {
+    let streams = job.view.recording.catalog().streams.par_iter().enumerate();
+    let cameras = streams.filter(|(_, stream)| ca3_media::has_aligned_video(stream));
+    let videos = cameras.map(|(stream, _)| {
+        let clips = clips(stream).into_iter().map(|(path, rows)| Clip { path, rows });
+        video::write(job, stream, clips.collect(), lead_in)
+    });
+    let (videos, others) =
+        rayon::join(|| in_order(videos), || write_timesync(job).and(write_attachments(job)));
+    others.and(videos)
+}
+
+fn write_timesync(job: &Job<'_>) -> Result<()> {
+    let parquet = || {
+        let (schema, batches) = job.source.timesync();
+        ParquetWriter::create(&job.files.create(&job.in_folder(TIMESYNC_PARQUET))?, schema)?
+            .write_all(batches)
+    };
+    let csv = || {
+        let (schema, batches) = job.source.timesync();
+        write_csv(&job.files.create(&job.in_folder(TIMESYNC_CSV))?, &schema, batches)
+    };
+    let (parquet, csv) = rayon::join(parquet, csv);
+    parquet.and(csv)
+}
+
+fn write_attachments(job: &Job<'_>) -> Result<()> {
+    for (index, attachment) in job.source.recording.catalog().attachments.iter().enumerate() {
+        if job.options.lossy {
+            job.omit(format!("the attachment {:?}", attachment.name));
+        } else {
+            let path = create_side(job, &attachment_name(index))?;
+            std::fs::write(&path, job.source.recording.attachment(index)?).at(&path)?;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn create_side(job: &Job<'_>, name: &str) -> Result<PathBuf> {
+    job.files.create(&job.in_folder(&side_name(name)))
+}
+
+/// Hands each side file written so far to `embed`, with its name, and removes it. For a target whose
+/// one file holds everything but the videos.
+pub fn embed_side_data(
+    job: &Job<'_>,
+    mut embed: impl FnMut(&str, &Path) -> Result<()>,
+) -> Result<()> {
+    let side = job.in_folder(SIDE_FOLDER);
+    let folder = job.files.root().join(&side);
+    let names = job.files.forget_folder(&side);
+    names.iter().try_for_each(|name| embed(name, &folder.join(name)))?;
+    if names.is_empty() { Ok(()) } else { std::fs::remove_dir_all(&folder).at(&folder) }
+}

@@ -1,0 +1,146 @@
+//! Times as people write them, read exactly as nanoseconds.
+
+pub mod date;
+pub mod decimal;
+pub mod names;
+mod options;
+
+use std::ops::Range;
+use std::path::Path;
+
+pub use self::options::TimeOptions;
+use ca3_format::{Error, Notes, Result};
+
+/// One second, in nanoseconds.
+pub const SECOND: i64 = 1_000_000_000;
+/// The years 2000 to 2099 in nanoseconds. A number is Unix time of this century in one unit at most.
+const CENTURY: Range<i64> = 946_684_800 * SECOND..4_102_444_800 * SECOND;
+
+/// Seconds as the nearest nanosecond. `None` for what is no time.
+#[inline]
+pub fn nanoseconds(seconds: f64) -> Option<i64> {
+    // The whole seconds are scaled as integers, since a product of floats would round a Unix time.
+    let whole = Some(seconds.trunc()).filter(|whole| whole.abs() < 9e9)? as i64;
+    Some(whole * SECOND + (seconds.fract() * 1e9).round() as i64)
+}
+
+/// What the times of a stream count from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Era {
+    /// 1970 in UTC.
+    Unix,
+    /// 1970 in a zone that is not known.
+    Local,
+    /// Some zero that the writer chose, such as its start.
+    Relative,
+    /// The start of the file: it has no timestamps.
+    File,
+}
+
+impl Era {
+    /// The era of numbers, by the first and the last.
+    pub fn of(ends: [i64; 2]) -> Self {
+        if ends.iter().any(|time| CENTURY.contains(time)) { Self::Unix } else { Self::Relative }
+    }
+}
+
+/// A unit of time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct TimeUnit {
+    nanoseconds: i64,
+    name: &'static str,
+}
+
+impl TimeUnit {
+    /// One nanosecond.
+    pub const NANOSECOND: Self = Self { nanoseconds: 1, name: "nanoseconds" };
+    const MICROSECOND: Self = Self { nanoseconds: 1_000, name: "microseconds" };
+    const MILLISECOND: Self = Self { nanoseconds: 1_000_000, name: "milliseconds" };
+    const SECOND: Self = Self { nanoseconds: SECOND, name: "seconds" };
+
+    /// The unit that a lower-case word means.
+    pub fn named(word: &str) -> Option<Self> {
+        Some(match word.strip_suffix('s').filter(|stem| stem.chars().count() > 2).unwrap_or(word) {
+            "ns" | "nsec" | "nano" | "nanosec" | "nanosecond" => Self::NANOSECOND,
+            "us" | "µs" | "μs" | "usec" | "micro" | "microsec" | "microsecond" => {
+                Self::MICROSECOND
+            }
+            "ms" | "msec" | "milli" | "millisec" | "millisecond" => Self::MILLISECOND,
+            "s" | "sec" | "second" => Self::SECOND,
+            "min" | "minute" => Self { nanoseconds: 60 * SECOND, name: "minutes" },
+            "h" | "hour" => Self { nanoseconds: 3_600 * SECOND, name: "hours" },
+            _ => return None,
+        })
+    }
+
+    /// Its length.
+    pub fn nanoseconds(self) -> i64 {
+        self.nanoseconds
+    }
+
+    /// The unit in which a number is Unix time of this century.
+    pub fn of_unix_time(number: &str) -> Option<Self> {
+        [Self::SECOND, Self::MILLISECOND, Self::MICROSECOND, Self::NANOSECOND].into_iter().find(
+            |unit| {
+                decimal::scaled(number, unit.nanoseconds)
+                    .is_some_and(|time| CENTURY.contains(&time))
+            },
+        )
+    }
+
+    /// The unit of `count` times that state none, by the first and the last.
+    ///
+    /// A count of microseconds since start-up can be as large as Unix seconds. Read so, its samples are
+    /// minutes apart, which gives it away.
+    pub fn by_size(
+        ends: [&str; 2],
+        count: u64,
+        path: &Path,
+        subject: &str,
+        notes: &mut Notes,
+    ) -> Result<Self> {
+        let reading = || {
+            let unit = Self::of_unix_time(ends[0])
+                .filter(|&unit| Self::of_unix_time(ends[1]) == Some(unit))?;
+            let [first, last] = ends.map(|end| decimal::scaled(end, unit.nanoseconds));
+            let may_be_counter =
+                unit != Self::NANOSECOND && ends.iter().all(|end| !end.contains('.'));
+            let step =
+                first?.abs_diff(last?) / count.saturating_sub(1).max(1) / SECOND.unsigned_abs();
+            Some((unit, if may_be_counter { step } else { 0 }))
+        };
+        match reading() {
+            Some((unit, ..2)) => Ok(unit),
+            Some((unit, step @ ..900)) => {
+                notes.warn(format!(
+                    "{}: {subject} states no unit and was read as Unix time in {unit}, with {step} s \
+                     between samples. If that is wrong, use --time-unit",
+                    path.display()
+                ));
+                Ok(unit)
+            }
+            _ => Err(Error::file(
+                path,
+                format!(
+                    "{subject} states no unit, and times from {} to {} could be in several. Give it \
+                     with --time-unit s, ms, us or ns",
+                    ends[0], ends[1]
+                ),
+            )),
+        }
+    }
+}
+
+impl std::fmt::Display for TimeUnit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.name)
+    }
+}
+
+impl std::str::FromStr for TimeUnit {
+    type Err = String;
+
+    fn from_str(word: &str) -> Result<Self, String> {
+        Self::named(word).ok_or_else(|| format!("{word:?} is not one of s, ms, us, ns"))
+    }
+}

@@ -1,0 +1,66 @@
+use ca3_core::Ratio;
+use ca3_timesync::Fps;
+
+use super::TimeUnit;
+use super::date::{self, DateOrder};
+use crate::settings::{DATE_ORDER, FPS, TIME_UNIT, TIME_ZONE};
+use ca3_format::{Error, ImportOptions, Result, Setting};
+
+/// The [`ImportOptions`] that are about time, parsed.
+#[derive(Debug, Clone, Copy, Default)]
+#[non_exhaustive]
+pub struct TimeOptions {
+    /// The unit of times that state none.
+    pub unit: Option<TimeUnit>,
+    /// The zone of dates that state none, in nanoseconds ahead of UTC.
+    pub zone: Option<i64>,
+    /// The order in dates that allow both.
+    pub date_order: Option<DateOrder>,
+    /// The rate of data that has no timestamps.
+    pub fps: Option<Ratio>,
+}
+
+impl TimeOptions {
+    /// A wrong value is an [`Error::Usage`].
+    pub fn parse(options: &ImportOptions) -> Result<Self> {
+        let date_order = |word: &str| match word {
+            "dmy" => Some(DateOrder::DayFirst),
+            "mdy" => Some(DateOrder::MonthFirst),
+            _ => None,
+        };
+        // The same flag sets the rows, so 29.97 must mean the NTSC rate here too.
+        let rate = |word: &str| word.parse().map(Fps::ratio).ok().or_else(|| word.parse().ok());
+        Ok(Self {
+            unit: flag(options, TIME_UNIT, "s, ms, us or ns", TimeUnit::named)?,
+            zone: flag(options, TIME_ZONE, "UTC or an offset such as +02:00", date::zone)?,
+            date_order: flag(options, DATE_ORDER, "dmy or mdy", date_order)?,
+            fps: flag(options, FPS, "a rate such as 30 or 30000/1001", rate)?,
+        })
+    }
+}
+
+fn flag<T>(
+    options: &ImportOptions,
+    setting: Setting,
+    expected: &str,
+    parse: impl Fn(&str) -> Option<T>,
+) -> Result<Option<T>> {
+    let name = setting.name;
+    let read = |word: &str| {
+        parse(&word.trim().to_lowercase())
+            .ok_or_else(|| Error::Usage(format!("--{name} takes {expected}, not {word:?}")))
+    };
+    options.text(setting).map(read).transpose()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rate_is_read_as_that_of_the_rows_is() {
+        let mut options = ImportOptions::default();
+        options.settings.insert("fps".into(), "29.97".into());
+        assert_eq!(TimeOptions::parse(&options).unwrap().fps, Ratio::new(30_000, 1001));
+    }
+}
