@@ -6,6 +6,8 @@ READERS := $(TOOLS)/readers/bin
 DEMO := target/demo
 FUZZ := $(basename $(notdir $(wildcard fuzz/targets/*.rs)))
 FUZZ_SECONDS := 300
+# These would turn a default feature on again. The other members stay, so that no dependency is checked twice.
+NEED_HDF5 := ca3-fixtures ca3-surface
 
 # The HDF5 library needs a newer CMake than some systems have.
 export CMAKE := $(TOOLS)/build/bin/cmake
@@ -27,7 +29,7 @@ test: build-tools readers ffmpeg
 	scripts/system-package chromium chromium chromium
 	[ "$$(uname)" != Linux ] || scripts/system-package strace strace strace
 	cargo build --locked --workspace --all-targets
-	cargo test --locked --workspace --no-fail-fast
+	cargo test --locked --workspace --no-fail-fast -- $(if $(CA3_CORPUS),--include-ignored)
 	OMP_NUM_THREADS=1 $(READERS)/python -m pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 	crates/python/test.sh
 
@@ -38,6 +40,7 @@ lint: build-tools
 	cargo fmt --all --check
 	rustfmt --edition 2024 --check fuzz/targets/*.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --workspace --all-targets --no-default-features $(NEED_HDF5:%=--exclude %) -- -D warnings
 	$(TOOLS)/build/bin/ruff check .
 	$(TOOLS)/build/bin/ruff format --check .
 	$(TOOLS)/build/bin/mypy $$(git ls-files '*.py' '*.pyi' | grep -v '/tests/')

@@ -23,5 +23,6 @@ env/bin/python -c 'import ca3; assert len(list(ca3.BlockDataset("demo.ca3", "imu
 # Then pytest, PyTorch and the other readers are lent to the environment, after its own packages.
 packages='import sysconfig; print(sysconfig.get_path("purelib"))'
 "$tools/readers/bin/python" -c "$packages" > "$(env/bin/python -c "$packages")/readers.pth"
+env/bin/python "$root/fixtures/surface/program.py" demo.ca3
 cp -R "$root/crates/python/tests" tests
 CA3_DEMO=$work/demo.ca3 CA3_SOURCE=$root env/bin/python -m pytest -ra tests "$@"

@@ -20,11 +20,9 @@ fn videos_in(folder: &Path) -> Vec<PathBuf> {
 }
 
 #[test]
+#[ignore = "needs CA3_CORPUS"]
 fn real_videos_align_exactly() {
-    let Some(corpus) = std::env::var_os("CA3_CORPUS") else {
-        eprintln!("skipped: CA3_CORPUS is not set");
-        return;
-    };
+    let corpus = std::env::var_os("CA3_CORPUS").unwrap();
     for path in videos_in(Path::new(&corpus)) {
         let file = VideoFile::open(&path).unwrap();
         assert_eq!(file.left_behind(), [""; 0]);

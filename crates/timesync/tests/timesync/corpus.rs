@@ -4,31 +4,25 @@ use ca3_timesync::{Spacing, TimeDelta};
 
 use super::*;
 
-/// The first column of a CSV file in the corpus; `None`, with a word, where there is no corpus.
-fn times(path: &str, unit: &str) -> Option<Vec<i64>> {
-    let Some(corpus) = std::env::var_os("CA3_CORPUS") else {
-        eprintln!("skipped: CA3_CORPUS is not set");
-        return None;
-    };
+/// The first column of a CSV file in the corpus.
+fn times(path: &str, unit: &str) -> Vec<i64> {
+    let corpus = std::env::var_os("CA3_CORPUS").unwrap();
     let text = std::fs::read_to_string(std::path::Path::new(&corpus).join(path)).unwrap();
     let cells = text.lines().skip(1).map(|line| line.split(',').next().unwrap());
-    Some(
-        cells
-            .map(|cell| format!("{cell}{unit}").parse::<TimeDelta>().unwrap().as_nanos())
-            .collect(),
-    )
+    cells.map(|cell| format!("{cell}{unit}").parse::<TimeDelta>().unwrap().as_nanos()).collect()
 }
 
 #[test]
+#[ignore = "needs CA3_CORPUS"]
 fn rows_map_one_to_one_onto_the_frames_of_an_eye_tracker() {
     let read = |name: &str| times(&format!("folder/neon-window/{name}.csv"), "ns");
-    let Some(frames) = read("scene.timestamps") else { return };
+    let frames = read("scene.timestamps");
     let mut recording = recording();
-    let gaze = add_signal(&mut recording, "gaze", &read("gaze").unwrap());
-    let imu = add_signal(&mut recording, "imu", &read("imu").unwrap());
+    let gaze = add_signal(&mut recording, "gaze", &read("gaze"));
+    let imu = add_signal(&mut recording, "imu", &read("imu"));
     assert_eq!(align(&recording).rate().to_string(), "200");
     let scene = add_camera(&mut recording, "scene", &frames);
-    let events = read("events").unwrap();
+    let events = read("events");
     add_events(&mut recording, "events", "host", &events);
 
     let alignment = align(&recording);
@@ -46,8 +40,9 @@ fn rows_map_one_to_one_onto_the_frames_of_an_eye_tracker() {
 }
 
 #[test]
+#[ignore = "needs CA3_CORPUS"]
 fn an_imu_with_repeated_times_gets_a_grid_and_can_be_followed() {
-    let Some(times) = times("csv/xio-gait/short_walk.csv", "s") else { return };
+    let times = times("csv/xio-gait/short_walk.csv", "s");
     let mut recording = recording();
     add_signal(&mut recording, "imu", &times);
     let summary = align(&recording).summary();
