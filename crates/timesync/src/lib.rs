@@ -49,6 +49,7 @@ mod text;
 mod timebase;
 mod track;
 mod values;
+mod version;
 
 pub use alignment::{Alignment, Match};
 pub use clock::{ClockFit, ClockMap, FitMethod, Knot, Piece};

@@ -134,8 +134,8 @@ pub(crate) fn window_elements(stream: &Stream, slots: u64) -> u64 {
 }
 
 impl Plan {
-    /// The version that this build writes, and the highest it reads.
-    pub const VERSION: u32 = 1;
+    /// The highest version that this build reads. It writes the lowest that a plan's content allows.
+    pub const VERSION: u32 = 2;
 
     pub(crate) fn stream(&self, name: &str) -> StreamPlan {
         self.streams.get(name).cloned().unwrap_or_default()
@@ -146,7 +146,9 @@ impl Plan {
         if self.version > Self::VERSION {
             return Err(Error::PlanVersion { found: self.version, supported: Self::VERSION });
         }
-        require(self.version > 0, || "there is no version 0".into())?;
+        require(self.version >= self.least_version(), || {
+            format!("version {} does not have all that it uses", self.version)
+        })?;
         let RowPlan { reference, spacing, period_ns, max_gap_ns, start_ns, end_ns, .. } =
             &self.rows;
         require(*period_ns > 0 && *max_gap_ns > 0, || {

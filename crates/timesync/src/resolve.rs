@@ -81,7 +81,7 @@ impl Alignment {
             }
         }
 
-        let plan = Plan {
+        let mut plan = Plan {
             version: Plan::VERSION,
             clock,
             rate,
@@ -91,6 +91,7 @@ impl Alignment {
             streams: tracks.iter().map(|track| track.name().clone()).zip(plans).collect(),
             clocks,
         };
+        plan.version = plan.least_version();
         Self::assemble(recording, plan, tracks, rows, notice)
     }
 }

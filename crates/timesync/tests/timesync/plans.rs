@@ -66,10 +66,11 @@ fn a_newer_or_foreign_plan_is_refused() {
     ));
     plan.rows.count += 1;
     assert!(matches!(Alignment::replay(&recording, &plan), Err(Error::BadPlan(_))));
-    plan.version += 1;
+    assert_eq!(plan.version, 1);
+    plan.version = Plan::VERSION + 1;
     assert!(matches!(
         Alignment::replay(&recording, &plan),
-        Err(Error::PlanVersion { found: 2, .. })
+        Err(Error::PlanVersion { found: 3, .. })
     ));
 }
 

@@ -1,0 +1,30 @@
+//! Which version a plan is written as.
+//!
+//! A version only adds keys and words, and never changes what an older plan means. So a plan takes
+//! the lowest version that has all it uses, and older builds keep reading whatever they can.
+
+use crate::{Plan, StreamPlan};
+
+impl Plan {
+    /// The lowest version whose readers give this plan's rows.
+    pub(crate) fn least_version(&self) -> u32 {
+        if self.streams.values().any(StreamPlan::needs_version_2) { 2 } else { 1 }
+    }
+}
+
+impl StreamPlan {
+    fn needs_version_2(&self) -> bool {
+        // Every key is named, so that a new one does not compile until it is placed in a version.
+        let Self {
+            time: _,
+            offset_ns: _,
+            steps: _,
+            dejitter: _,
+            policy: _,
+            tolerance_ns: _,
+            period_ns: _,
+            window: _,
+        } = self;
+        false
+    }
+}
