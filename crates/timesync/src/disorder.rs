@@ -1,5 +1,6 @@
 //! Finds times that sort without complaint, and yet give rows that mislead.
 
+use crate::Doubt;
 use crate::arith::{SECOND, difference};
 use crate::track::Track;
 
@@ -9,8 +10,10 @@ const LEAST_FALL_NS: i64 = SECOND;
 const STRAYS: usize = 8;
 
 /// What is wrong with the times of a signal or a camera, in plain words.
-pub(crate) fn notice(track: &Track) -> Option<String> {
-    interleaving(track).or_else(|| repetition(track))
+pub(crate) fn doubt(track: &Track) -> Option<Doubt> {
+    let mixed = interleaving(track).map(|message| Doubt::new("mixed-times", message));
+    let doubt = mixed.or_else(|| Some(Doubt::new("coarse-times", repetition(track)?)));
+    Some(doubt?.about(track.name()))
 }
 
 /// Stretches of the stream that cover the same times, so that sorting shuffles them together.

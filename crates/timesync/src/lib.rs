@@ -27,6 +27,7 @@ mod cadence;
 mod clock;
 mod dejitter;
 mod disorder;
+mod doubts;
 mod episodes;
 mod error;
 mod matching;
@@ -53,6 +54,7 @@ mod version;
 
 pub use alignment::{Alignment, Match};
 pub use clock::{ClockFit, ClockMap, FitMethod, Knot, Piece};
+pub use doubts::Doubt;
 pub use episodes::Episode;
 pub use error::{Error, Result};
 pub use options::Options;

@@ -4,7 +4,6 @@ use ca3_core::{Kind, Scalar};
 
 use crate::alignment::Aligned;
 use crate::arith::{SECOND, difference};
-use crate::disorder;
 use crate::{Alignment, ClockFit, Error, FitMethod, Policy, Spacing, StreamSummary, Summary};
 
 /// With more samples per row than this, picking one of them aliases enough to mention.
@@ -37,8 +36,7 @@ impl Alignment {
             notices.push(format!("intervals of {name:?} that hold no row make no episode: {count}, first number {first}"));
         }
         notices.extend(self.plan.clocks.iter().flat_map(clock_notices));
-        let matched = self.by_name().filter(|(_, aligned)| aligned.plan.policy.is_some());
-        notices.extend(matched.filter_map(|(_, aligned)| disorder::notice(&aligned.track)));
+        notices.extend(summary.doubts.iter().map(|doubt| doubt.message.clone()));
         notices.extend(
             self.by_name()
                 .filter_map(|(n, aligned)| self.stream_notice(aligned, &summary.streams[n])),

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::alignment::Aligned;
 use crate::arith::{difference, saturate};
 use crate::track::Track;
-use crate::{Alignment, Fps, Policy, Span, Status};
+use crate::{Alignment, Doubt, Fps, Policy, Span, Status};
 
 /// How well a recording aligned.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -33,6 +33,9 @@ pub struct Summary {
     pub streams: Vec<StreamSummary>,
     /// What the user should know, in plain words.
     pub notices: Vec<String>,
+    /// The notices that put the rows in doubt, each with its kind. Only their words are serialised.
+    #[serde(skip)]
+    pub doubts: Vec<Doubt>,
 }
 
 /// Sampled data at one end of a recording that got no rows. The full-rate streams keep it.
@@ -91,6 +94,7 @@ impl Alignment {
             empty_episodes: self.episodes.empty.clone(),
             streams: self.streams.iter().enumerate().map(|it| self.summarise(it)).collect(),
             notices: Vec::new(),
+            doubts: self.doubts(),
         };
         summary.notices = self.notices(&summary);
         summary

@@ -73,7 +73,9 @@ impl Assessor<'_> {
         let alignment = self.resolve(&chosen)?;
         self.found.measure(&chosen, &alignment, &self.options.report, self.drawn_among)?;
         for warning in notes.warnings {
-            self.found.add(Finding::new("import", Severity::Note, warning));
+            let is_doubt = notes.doubts.contains(&warning);
+            let severity = if is_doubt { Severity::Warning } else { Severity::Note };
+            self.found.add(Finding::new("import", severity, warning));
         }
         Ok(())
     }

@@ -86,6 +86,7 @@ pub(crate) fn of(survey: &Survey<'_>, options: &Options) -> Vec<Finding> {
         })
     };
     (limits::broken(survey, options).into_iter())
+        .chain(recording::doubts(survey))
         .chain(of_streams(stream::LOSSES))
         .chain(recording::findings(survey))
         .chain(of_streams(stream::ODDITIES))

@@ -29,11 +29,19 @@ pub(super) fn findings(survey: &Survey<'_>) -> Vec<Finding> {
         .collect()
 }
 
+pub(super) fn doubts(survey: &Survey<'_>) -> impl Iterator<Item = Finding> {
+    survey.summary.doubts.iter().map(|doubt| {
+        let severity = if doubt.is_fault { Severity::Error } else { Warning };
+        Finding::new(doubt.kind, severity, &doubt.message).about(doubt.stream.as_ref())
+    })
+}
+
 /// What an export would warn about, but for what has a finding of its own.
 pub(super) fn notices(survey: &Survey<'_>) -> impl Iterator<Item = Finding> {
     let unmet = survey.streams.iter().filter(|one| one.summary.meets_no_row && one.placed > 0);
     let told: Vec<_> = unmet
         .map(|one| Error::MeetsNoRow { stream: one.stream.name.clone() }.to_string())
+        .chain(survey.summary.doubts.iter().map(|doubt| doubt.message.clone()))
         .collect();
     let notices = survey.summary.notices.iter().filter(move |notice| !told.contains(notice));
     notices.map(|notice| Finding::new("notice", Note, notice))

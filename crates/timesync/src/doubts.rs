@@ -1,0 +1,38 @@
+//! Warnings that the rows may not mean what the recording meant.
+//!
+//! Each is a notice of an export, and a finding of its own kind in `ca3 check`.
+
+use crate::{Alignment, disorder};
+
+/// Something in a recording that allows two readings, or none that is sound.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Doubt {
+    /// A word that scripts can rely on. `docs/report.md` lists them.
+    pub kind: &'static str,
+    /// The stream that it is about, if it is about one.
+    pub stream: Option<String>,
+    /// The cause, and the flag that settles it.
+    pub message: String,
+    /// Whether the times are known to be wrong, so that a check fails.
+    pub is_fault: bool,
+}
+
+impl Doubt {
+    pub(crate) fn new(kind: &'static str, message: impl Into<String>) -> Self {
+        Self { kind, stream: None, message: message.into(), is_fault: false }
+    }
+
+    pub(crate) fn about(self, stream: &str) -> Self {
+        Self { stream: Some(stream.to_owned()), ..self }
+    }
+}
+
+impl Alignment {
+    pub(crate) fn doubts(&self) -> Vec<Doubt> {
+        let mut doubts = Vec::new();
+        let matched = self.by_name().filter(|(_, aligned)| aligned.plan.policy.is_some());
+        doubts.extend(matched.filter_map(|(_, aligned)| disorder::doubt(&aligned.track)));
+        doubts
+    }
+}
