@@ -1,12 +1,9 @@
 //! The HDF5 format: one file per recording, with its streams at their full rate, the aligned rows and the
 //! timesync table. `spec/hdf5.md` defines it. Files of other programs are imported too.
 
-mod aloha;
-mod attributes;
-mod foreign;
+mod import;
 mod layout;
 mod read;
-mod table;
 mod write;
 
 use std::path::Path;
@@ -19,6 +16,7 @@ use ca3_hdf5_io::{File, is_hdf5};
 use ca3_ingest::settings;
 use serde_json::Value as Json;
 
+use crate::layout::aloha;
 use crate::read::Export;
 
 const NAME: &str = "hdf5";
@@ -83,10 +81,10 @@ impl Importer for Hdf5 {
     }
 
     fn detect(&self, path: &Path) -> Detection {
-        foreign::detect(path)
+        import::detect(path)
     }
 
     fn open(&self, path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
-        foreign::open(path, options)
+        import::open(path, options)
     }
 }

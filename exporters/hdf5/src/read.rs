@@ -17,8 +17,7 @@ use ca3_format::{
 use ca3_hdf5_io::{ColumnReader, Group, Naming, batch_end, validity_type};
 use rayon::prelude::*;
 
-use crate::aloha::Episode;
-use crate::layout;
+use crate::layout::{self, aloha::Episode};
 
 /// The manifest inside a file, if it is an export to this target.
 pub(crate) fn manifest(file: &Group) -> Result<Option<Manifest>> {

@@ -7,7 +7,7 @@ use ca3_core::{Scalar, Select};
 use ca3_format::{AtPath, Job, Manifest, Result};
 use ca3_hdf5_io::{DatasetWriter, File};
 
-use crate::{aloha, layout};
+use crate::layout::{self, aloha};
 
 pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
     let path = job.files.create(&job.in_folder(&layout::file_name(job.view.name)))?;

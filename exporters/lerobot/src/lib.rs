@@ -1,22 +1,9 @@
 //! The LeRobot target: datasets of version 3.0 or 2.1, which `spec/lerobot.md` defines, and an
 //! importer for the datasets that other programs write.
 
-mod check;
-mod codecs;
-mod commit;
-mod depth;
-mod episodes;
-mod foreign;
+mod import;
 mod layout;
-mod marks;
-mod meta;
-mod pictures;
-mod plan;
-mod rows;
-mod schema;
-mod settings;
-mod stats;
-mod tasks;
+mod read;
 mod write;
 
 use std::path::Path;
@@ -28,7 +15,8 @@ use ca3_format::{
 use ca3_timesync::Span;
 use serde_json::Value as Json;
 
-use crate::settings::Settings;
+use crate::layout::settings::{self, Settings};
+use crate::write::{commit, plan};
 
 const NAME: &str = "lerobot";
 
@@ -87,11 +75,11 @@ impl Exporter for LeRobot {
         _rules: &Rules,
         manifests: &mut dyn Iterator<Item = Result<Manifest>>,
     ) -> Result<()> {
-        meta::check(root, manifests)
+        read::meta::check(root, manifests)
     }
 
     fn open(&self, root: &Path, manifest: &Manifest) -> Result<Box<dyn Stored>> {
-        check::open(root, manifest)
+        read::open(root, manifest)
     }
 }
 
@@ -101,10 +89,10 @@ impl Importer for LeRobot {
     }
 
     fn detect(&self, path: &Path) -> Detection {
-        foreign::detect(path)
+        import::detect(path)
     }
 
     fn open(&self, path: &Path, _options: &ImportOptions) -> Result<Vec<Entry>> {
-        foreign::open(path)
+        import::open(path)
     }
 }

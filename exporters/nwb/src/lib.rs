@@ -1,14 +1,11 @@
 //! Neurodata Without Borders: the NWB target, its round trip, and other writers' files.
 //!
-//! `spec/nwb.md` defines what is written. `layout` says where each value goes, and `contents` goes
+//! `spec/nwb.md` defines what is written. `layout` says where each value goes, and its `contents` goes
 //! through the file once to write it and once more, with the same code, to check it.
 
-mod contents;
-mod dates;
-mod foreign;
+mod import;
 mod layout;
 mod read;
-mod session;
 mod write;
 
 use std::path::Path;
@@ -18,6 +15,8 @@ use ca3_format::{
     Setting, Stored,
 };
 use ca3_ingest::settings;
+
+use crate::layout::session;
 
 const NAME: &str = "nwb";
 
@@ -65,10 +64,10 @@ impl Importer for Nwb {
     }
 
     fn detect(&self, path: &Path) -> Detection {
-        foreign::detect(path)
+        import::detect(path)
     }
 
     fn open(&self, path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
-        foreign::open(path, options).map(|entry| vec![entry])
+        import::open(path, options).map(|entry| vec![entry])
     }
 }

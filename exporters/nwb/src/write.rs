@@ -5,13 +5,13 @@ use std::io::Read;
 use ca3_core::{Hash, Kind, Scalar};
 use ca3_format::{AtPath, Job, Manifest, Result};
 use ca3_hdf5_io::{DatasetWriter, File, Value};
-use serde::{Deserialize, Serialize};
 
-use crate::contents::{Contents, Pass, Survey, earliest_ns};
-use crate::layout::{self, Layout, MANIFEST, SCRATCH};
-use crate::session::{AGE_REFERENCE, DESCRIPTION, Facts, IDENTIFIER, LISTS, START, Session};
+use crate::layout::contents::{Contents, Pass, Survey, earliest_ns};
+use crate::layout::session::{
+    AGE_REFERENCE, DESCRIPTION, Facts, IDENTIFIER, LISTS, START, Session,
+};
+use crate::layout::{self, Details, Layout, MANIFEST, REFERENCE_TIME, SCRATCH};
 
-pub(crate) const REFERENCE_TIME: &str = "timestamps_reference_time";
 const REQUIRED_GROUPS: [&str; 6] = [
     "acquisition",
     "analysis",
@@ -20,16 +20,6 @@ const REQUIRED_GROUPS: [&str; 6] = [
     "stimulus/presentation",
     "stimulus/templates",
 ];
-
-/// What the manifest keeps for this target.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Details {
-    /// The session's start on the clock of the rows.
-    pub origin_ns: i64,
-    /// Its date, if the recording fixes that.
-    pub anchor: Option<String>,
-    pub has_invalid_times: bool,
-}
 
 pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
     let source = &job.source;

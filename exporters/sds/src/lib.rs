@@ -1,19 +1,9 @@
 //! The signal-dataset layout: records of tensors, one for each window of the aligned rows and of every
 //! stream. `spec/sds.md` defines it. Datasets of other writers are imported too.
 
-mod array_record;
-mod blank;
-mod check;
-mod columns;
-mod commit;
-mod cut;
-mod describe;
-mod documents;
-mod foreign;
+mod import;
+mod layout;
 mod read;
-mod record;
-mod tables;
-mod windows;
 mod write;
 
 use std::path::Path;
@@ -23,6 +13,9 @@ use ca3_format::{
     Result, Rules, Setting, Stored,
 };
 use ca3_ingest::settings;
+
+use crate::layout::{commit, windows};
+use crate::read::check;
 
 const NAME: &str = "sds";
 
@@ -79,10 +72,10 @@ impl Importer for SignalDataset {
     }
 
     fn detect(&self, path: &Path) -> Detection {
-        foreign::detect(path)
+        import::detect(path)
     }
 
     fn open(&self, path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
-        foreign::open(path, options)
+        import::open(path, options)
     }
 }

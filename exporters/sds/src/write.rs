@@ -4,43 +4,18 @@ use ca3_core::{Hash, json};
 use ca3_format::{AtPath, Job, Manifest, Result, in_order};
 use ca3_media::LeadIn;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
-use crate::array_record::{Chunk, Writer};
-use crate::documents::Object;
-use crate::record::Record;
-use crate::tables::{self, Table};
-use crate::windows::{Windows, rows_per_window};
+use crate::layout::Details;
+use crate::layout::array_record::{Chunk, Writer};
+use crate::layout::record::Record;
+use crate::layout::tables::{self, RecordTable};
+use crate::layout::windows::{Windows, rows_per_window};
 
 /// Part of every shard's name. It rises when the same recording and plan would give other records.
 const RECORDS_VERSION: u32 = 1;
 /// Records wait to be compressed together until there are so many, or so many bytes.
 const WAITING: (usize, usize) = (16, 4 << 20);
-
-/// The manifest's `details`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Details {
-    pub window_rows: usize,
-    /// The name of both its shards.
-    pub shard: Hash,
-    pub records: u64,
-    pub data_bytes: u64,
-    pub metadata_bytes: u64,
-}
-
-impl Details {
-    /// The data shard and the metadata shard.
-    pub fn objects(&self) -> [Object; 2] {
-        let shard = self.shard;
-        [("data", self.data_bytes), ("metadata", self.metadata_bytes)].map(
-            |(kind, stored_bytes)| Object {
-                path: format!("objects/{kind}/{shard:.2}/{shard}.arrayrecord"),
-                stored_bytes,
-            },
-        )
-    }
-}
 
 pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
     let clips =
@@ -74,7 +49,7 @@ fn write_shards(job: &Job<'_>) -> Result<Details> {
     let (windows, mut waiting) = (Windows::new(view, window_rows), Vec::new());
     for stream in tables::all(view) {
         let mut is_first = true;
-        Table::new(view, stream, &windows)?.visit_records(|record| {
+        RecordTable::new(view, stream, &windows)?.visit_records(|record| {
             if std::mem::take(&mut is_first) {
                 warn_of_limits(job, &record);
             }

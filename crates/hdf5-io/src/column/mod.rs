@@ -42,7 +42,7 @@ impl Naming {
 
     /// The paths of all the datasets of a column, each leaf's values before its indexes.
     pub fn paths(self, name: &str, ty: &Type) -> Vec<String> {
-        let paths = |plan: Plan| [vec![plan.data_path(self)], plan.index_paths(self)].concat();
+        let paths = |plan: LeafPlan| [vec![plan.data_path(self)], plan.index_paths(self)].concat();
         plan(name, ty, self).into_iter().flat_map(paths).collect()
     }
 }
@@ -82,7 +82,7 @@ enum Step {
 
 /// Where a leaf is in a type, and how it is stored.
 #[derive(Debug, Clone, Default)]
-struct Plan {
+struct LeafPlan {
     path: String,
     members: Vec<Field>,
     steps: Vec<Step>,
@@ -93,7 +93,7 @@ struct Plan {
     scalar: Option<Scalar>,
 }
 
-impl Plan {
+impl LeafPlan {
     /// The type of a row of the dataset of values.
     fn row(&self) -> Type {
         Type::array(&self.shape, self.scalar.map_or(Type::Text, Type::Scalar))
@@ -111,10 +111,10 @@ impl Plan {
     }
 }
 
-fn plan(name: &str, ty: &Type, naming: Naming) -> Vec<Plan> {
-    fn descend(ty: &Type, mut plan: Plan, naming: Naming) -> Vec<Plan> {
+fn plan(name: &str, ty: &Type, naming: Naming) -> Vec<LeafPlan> {
+    fn descend(ty: &Type, mut plan: LeafPlan, naming: Naming) -> Vec<LeafPlan> {
         match ty {
-            Type::Scalar(_) | Type::Text => vec![Plan { scalar: ty.scalar(), ..plan }],
+            Type::Scalar(_) | Type::Text => vec![LeafPlan { scalar: ty.scalar(), ..plan }],
             Type::Array(length, inner) => {
                 plan.steps.push(Step::Fixed(*length));
                 plan.shape.push(*length);
@@ -139,5 +139,5 @@ fn plan(name: &str, ty: &Type, naming: Naming) -> Vec<Plan> {
             _ => descend(&Type::list(Scalar::U8), plan, naming),
         }
     }
-    descend(ty, Plan { path: name.to_owned(), ..Plan::default() }, naming)
+    descend(ty, LeafPlan { path: name.to_owned(), ..LeafPlan::default() }, naming)
 }

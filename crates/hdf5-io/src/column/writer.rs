@@ -7,7 +7,7 @@ use ca3_core::arrays::pack;
 use ca3_core::{Scalar, Type};
 use ca3_format::Result;
 
-use super::{Leaf, Naming, Plan, Step, absent, plan, text};
+use super::{Leaf, LeafPlan, Naming, Step, absent, plan, text};
 use crate::{DatasetWriter, Group};
 
 /// Writes values of any type, batch by batch. Make all of a table's writers before filling any.
@@ -19,7 +19,7 @@ pub struct ColumnWriter {
 }
 
 struct LeafWriter {
-    plan: Plan,
+    plan: LeafPlan,
     data: DatasetWriter,
     /// Outermost first, each with its last end offset.
     indexes: Vec<(DatasetWriter, u64)>,
@@ -28,7 +28,7 @@ struct LeafWriter {
 impl ColumnWriter {
     /// A column called `name`, which is used as it is. [`Naming::paths`] says which names it takes.
     pub fn new(group: &Group, name: &str, ty: &Type, naming: Naming) -> Result<Self> {
-        let leaf = |plan: Plan| {
+        let leaf = |plan: LeafPlan| {
             let index =
                 |path: &String| Ok((DatasetWriter::new(group, path, &Scalar::U64.into())?, 0));
             let indexes =

@@ -2,7 +2,10 @@
 //! which streams are empty.
 
 mod columns;
+pub(crate) mod contents;
+pub(crate) mod dates;
 mod series;
+pub(crate) mod session;
 
 use ca3_core::{Catalog, Field, Kind, Stream, Type};
 use ca3_format::{Content, Namespace, VALIDITY_SUFFIX, derived_columns, stored_fields};
@@ -11,6 +14,7 @@ use ca3_hdf5_io::{Naming, validity_type};
 pub(crate) use self::columns::{ColumnNames, is_duration};
 pub(crate) use self::series::{Series, SeriesKind};
 
+pub(crate) const REFERENCE_TIME: &str = "timestamps_reference_time";
 pub(crate) const MANIFEST: &str = "ca3_manifest";
 pub(crate) const SCRATCH: &str = "/scratch";
 pub(crate) const MISC: &str = "/processing/misc";
@@ -164,4 +168,14 @@ impl Places {
             series.iter().map(move |series| (field, series))
         })
     }
+}
+
+/// What the manifest keeps for this target.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub(crate) struct Details {
+    /// The session's start on the clock of the rows.
+    pub origin_ns: i64,
+    /// Its date, if the recording fixes that.
+    pub anchor: Option<String>,
+    pub has_invalid_times: bool,
 }

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 use ca3_format::{Manifest, Result};
 use ca3_hdf5_io::{Group, Member};
 
-use crate::layout::{INVALID_TIMES, Layout, SCRATCH, TIMESYNC, side_name};
-use crate::write::Details;
+use crate::layout::{Details, INVALID_TIMES, Layout, SCRATCH, TIMESYNC, side_name};
 
 /// The groups in which NWB keeps data.
 const PLACES: [&str; 9] = [

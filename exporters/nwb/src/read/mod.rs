@@ -12,10 +12,9 @@ use ca3_format::{AtPath, Manifest, Result, Stored, View, existing};
 use ca3_hdf5_io::{File, Group, is_hdf5};
 
 use self::columns::StreamColumns;
-use crate::contents::{Contents, EXTERNAL_FILE, Pass, Survey};
-use crate::dates::Date;
-use crate::layout::{self, Layout, MANIFEST, SCRATCH};
-use crate::write::{Details, REFERENCE_TIME};
+use crate::layout::contents::{Contents, EXTERNAL_FILE, Pass, Survey};
+use crate::layout::dates::Date;
+use crate::layout::{self, Details, Layout, MANIFEST, REFERENCE_TIME, SCRATCH};
 
 /// An exported file as it is now.
 struct Export {

@@ -1,0 +1,154 @@
+//! An episode's vectors: physical values as `f32`, with the last usable one held through gaps.
+
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray, Float32Array, Int64Array};
+use ca3_core::arrays::{physical_numbers, reshape};
+use ca3_core::{Reason, Scalar, Type};
+use ca3_format::{Error, Result, View};
+
+use super::selection::{QPOS, QVEL, Vector};
+use crate::layout::attributes::{Attributes, SELF};
+use crate::layout::table::{Cells, Column, ColumnGroup, TIME};
+
+/// The vectors, which of their values are measured (under `valid`), and the rows' times.
+pub(super) fn table<'a>(view: &View<'a>, vectors: &[Vector]) -> Result<ColumnGroup<'a>> {
+    let View { recording, alignment, .. } = *view;
+    let (mut columns, mut attributes) =
+        (vec![Column::new(TIME, Scalar::I64)], Attributes::default());
+    let is_simulated = recording
+        .catalog()
+        .metadata_value("sim")
+        .is_some_and(|sim| sim.eq_ignore_ascii_case("true"));
+    attributes.add(SELF, "sim", is_simulated);
+    attributes.add(SELF, "compress", false);
+    attributes.add(SELF, "fps", alignment.rate().to_f64());
+    attributes.add_text(SELF, "recording", view.name);
+    let (mut sources, mut unknown_width) = (Vec::new(), None);
+    for vector in vectors {
+        let names = vector.element_names(view)?;
+        let shape = [names.len() as u32];
+        columns.push(Column::new(&vector.path, Type::array(&shape, Scalar::F32)));
+        columns.push(Column::new(
+            format!("valid/{}", last_name(vector)),
+            Type::array(&shape, Scalar::Bool),
+        ));
+        attributes.add(&vector.path, "names", names);
+        sources.push((rows(view, vector)?, first_usable(view, vector)?));
+        if vector.path == QPOS && !has_qvel(vectors) {
+            unknown_width = Some(shape[0]);
+        }
+    }
+    // ACT reads qvel, and does not use it.
+    columns
+        .extend(unknown_width.map(|width| Column::new(QVEL, Type::array(&[width], Scalar::F32))));
+    let batches = alignment.row_times().chunks(alignment.batch_rows()).map(move |times| {
+        let mut arrays: Vec<ArrayRef> = vec![Arc::new(Int64Array::from(times.to_vec()))];
+        for (rows, held) in &mut sources {
+            let mut values = rows.next().transpose()?.unwrap_or_default();
+            let usable =
+                BooleanArray::from_unary(&Float32Array::from(values.clone()), f32::is_finite);
+            values.chunks_exact_mut(held.len()).for_each(|row| hold(row, held));
+            let shape = [held.len() as u32];
+            arrays.extend([
+                reshape(Arc::new(Float32Array::from(values)), &shape)?,
+                reshape(Arc::new(usable), &shape)?,
+            ]);
+        }
+        if let Some(width) = unknown_width {
+            let unknown = Float32Array::from(vec![f32::NAN; times.len() * width as usize]);
+            arrays.push(reshape(Arc::new(unknown), &[width])?);
+        }
+        Ok(arrays.into_iter().map(|values| Some(Cells::new(values, None))).collect())
+    });
+    Ok(ColumnGroup { path: SELF.to_owned(), columns, attributes, batches: Box::new(batches) })
+}
+
+/// What the user should know about the episode before training on it.
+pub(super) fn warnings(view: &View<'_>, vectors: &[Vector]) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    for vector in vectors {
+        let count =
+            |batch: Result<Vec<f32>>| Ok(batch?.iter().filter(|value| !value.is_finite()).count());
+        let filled = rows(view, vector)?.map(count).sum::<Result<usize>>()?;
+        if filled > 0 {
+            let (path, name) = (&vector.path, last_name(vector));
+            warnings.push(format!(
+                "{filled} values of /{path} are held from another row; /valid/{name} marks them"
+            ));
+        }
+    }
+    if !has_qvel(vectors) {
+        warnings.push(format!(
+            "/{QVEL} is all NaN; name the velocities with --qvel if your policy uses them"
+        ));
+    }
+    if view.alignment.runs().len() > 1 {
+        warnings.push(format!("the episode spans a long pause, which shows only in /{TIME}"));
+    }
+    Ok(warnings)
+}
+
+fn has_qvel(vectors: &[Vector]) -> bool {
+    vectors.iter().any(|vector| vector.path == QVEL)
+}
+
+fn last_name(vector: &Vector) -> &str {
+    vector.path.rsplit('/').next().unwrap_or_default()
+}
+
+fn hold(row: &mut [f32], held: &mut [f32]) {
+    for (value, held) in row.iter_mut().zip(held) {
+        if value.is_finite() { *held = *value } else { *value = *held }
+    }
+}
+
+/// What each element starts with, where its first rows have no value.
+fn first_usable(view: &View<'_>, vector: &Vector) -> Result<Vec<f32>> {
+    let names = vector.element_names(view)?;
+    let (mut first, mut batches) = (vec![f32::NAN; names.len()], rows(view, vector)?);
+    while let Some(lacking) = first.iter().position(|value| !value.is_finite()) {
+        let (path, name) = (&vector.path, &names[lacking]);
+        let empty =
+            || Error::Unfit(format!("{name:?} has no value in any row; leave it out of /{path}"));
+        for (at, value) in batches.next().ok_or_else(empty)??.into_iter().enumerate() {
+            if !first[at % names.len()].is_finite() {
+                first[at % names.len()] = value;
+            }
+        }
+    }
+    Ok(first)
+}
+
+/// Batches of a vector's rows, flat, with NaN for what is absent.
+fn rows<'a>(
+    view: &View<'a>,
+    vector: &Vector,
+) -> Result<impl Iterator<Item = Result<Vec<f32>>> + use<'a>> {
+    let (View { recording, alignment, .. }, fields) = (*view, vector.fields(view)?);
+    let width: usize = fields.iter().map(|(.., field)| field.ty.element_count()).sum();
+    let mut streams: Vec<_> = fields.iter().map(|(stream, ..)| *stream).collect();
+    streams.sort_unstable();
+    streams.dedup();
+    let mut shown_streams: Vec<_> =
+        streams.iter().map(|&stream| alignment.values(recording, stream)).collect();
+    Ok(alignment.row_times().chunks(alignment.batch_rows()).map(move |times| {
+        let batches =
+            shown_streams.iter_mut().filter_map(Iterator::next).collect::<Result<Vec<_>, _>>()?;
+        let (mut joined, mut start) = (vec![f32::NAN; times.len() * width], 0);
+        for (stream, at, field) in &fields {
+            let batch = &batches[streams.partition_point(|other| other < stream)];
+            let (count, codes) = (field.ty.element_count(), batch.codes(*at));
+            let per_code = count / field.validity_width().max(1);
+            for (element, value) in
+                physical_numbers(field, &batch.values[*at])?.into_iter().enumerate()
+            {
+                if !codes.get(element / per_code).is_some_and(|&code| Reason::is_absent(code)) {
+                    joined[element / count * width + start + element % count] = value as f32;
+                }
+            }
+            start += count;
+        }
+        Ok(joined)
+    }))
+}

@@ -1,0 +1,212 @@
+//! One part's values as the rows will hold them.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::*;
+use arrow_array::{ArrayRef, BooleanArray, PrimitiveArray, StringArray};
+use ca3_core::{Batch, Field, Reason, Type, arrays};
+use ca3_format::{Error, Result, View};
+
+use crate::layout::marks;
+use crate::layout::schema::{Dtype, Part};
+
+/// Some rows of one part. Values of every type are 64 bits here, so that one piece of code fills
+/// and joins them: a float's bits as f64, an integer, or the number of a text.
+#[derive(Debug, Default)]
+pub(super) struct Cells {
+    pub(super) bits: Vec<u64>,
+    /// 1 where the value is usable.
+    pub(super) usable: Vec<u8>,
+    /// For each row, whether it lacks a value. The spare slots of a window do not count.
+    pub(super) lacking: Vec<bool>,
+}
+
+/// Reads one part out of a stream's aligned view.
+pub(super) struct PartReader<'a> {
+    pub(super) part: &'a Part,
+    /// The field's position, then those of the members.
+    path: Vec<usize>,
+    leaf: Field,
+    /// For each element of a row, its position in the view; `None` for a slot that it lacks.
+    sources: Vec<Option<usize>>,
+    /// The source's task numbers, as the dataset's.
+    tasks: HashMap<u64, u64>,
+    texts: Texts,
+}
+
+impl<'a> PartReader<'a> {
+    pub(super) fn new(
+        view: &View,
+        stream: usize,
+        part: &'a Part,
+        task_number: &dyn Fn(&str) -> Option<i64>,
+    ) -> Result<Self> {
+        let source = view.recording.catalog().stream(stream).map_err(ca3_core::Error::from)?;
+        let changed = || {
+            Error::Unfit(format!(
+                "{}.{} is not as the dataset was planned",
+                source.name,
+                part.name()
+            ))
+        };
+        let shown = view.alignment.aligned_fields(stream);
+        let (path, leaf) = find(&shown, &part.path).ok_or_else(changed)?;
+        let (_, stored) = find(&source.fields, &part.path).ok_or_else(changed)?;
+        let order = part.order_in(&stored.element_names).ok_or_else(changed)?;
+        let (elements, viewed) = (part.elements(), leaf.ty.element_count());
+        if stored.ty.shape() != part.shape || viewed > part.width() {
+            return Err(changed());
+        }
+        let source_of =
+            |at| Some(at / elements * elements + order[at % elements]).filter(|&at| at < viewed);
+        let tasks = marks::tasks(source)
+            .filter_map(|(old, task)| Some((old as u64, task_number(task)? as u64)));
+        Ok(Self {
+            part,
+            path,
+            leaf: leaf.clone(),
+            sources: (0..part.width()).map(source_of).collect(),
+            tasks: tasks.collect(),
+            texts: Texts::default(),
+        })
+    }
+
+    pub(super) fn read(&mut self, batch: &Batch) -> Result<Cells> {
+        let member = |array: &'_ ArrayRef, at: &usize| {
+            Some(array.as_struct_opt()?.columns().get(*at)?.clone())
+        };
+        let array = self.path[1..]
+            .iter()
+            .try_fold(batch.values[self.path[0]].clone(), |array, at| member(&array, at));
+        let values = array.map(|array| self.convert(&array)).transpose()?.flatten();
+        let viewed = self.leaf.ty.element_count();
+        let values =
+            values.filter(|values| values.len() == batch.len() * viewed).ok_or_else(|| {
+                Error::Unfit(format!(
+                    "the field {:?} does not hold {}",
+                    self.part.name(),
+                    self.part.dtype.name()
+                ))
+            })?;
+        let codes = batch.codes(self.path[0]);
+        let per_row = codes.len() / batch.len().max(1);
+        let count = batch.len() * self.sources.len();
+        let mut cells = Cells { bits: vec![0; count], usable: vec![0; count], lacking: Vec::new() };
+        let rows = cells
+            .bits
+            .chunks_mut(self.sources.len())
+            .zip(cells.usable.chunks_mut(self.sources.len()));
+        for (row, ((bits, usable), values)) in rows.zip(values.chunks(viewed)).enumerate() {
+            let codes = &codes[row * per_row..][..per_row];
+            for ((bits, usable), source) in bits.iter_mut().zip(&mut *usable).zip(&self.sources) {
+                let Some(at) = *source else { continue };
+                let absent =
+                    codes.get(at).or(codes.first()).is_some_and(|&code| Reason::is_absent(code));
+                if let Some(value) = values[at].filter(|_| !absent) {
+                    (*bits, *usable) = (value, 1);
+                }
+            }
+            cells.lacking.push(lacks_a_value(usable, self.part.elements()));
+        }
+        Ok(cells)
+    }
+
+    /// The bits of each element; `None` for one that LeRobot's loader could not hand on.
+    fn convert(&mut self, array: &ArrayRef) -> Result<Option<Vec<Option<u64>>>> {
+        let flat = arrays::elements(array);
+        let values: Option<Vec<_>> = match self.part.dtype {
+            Dtype::Float32 | Dtype::Float64 => {
+                // The loader turns float64 into float32 too.
+                let finite = |value: f64| (value as f32).is_finite().then(|| value.to_bits());
+                Some(arrays::physical_numbers(&self.leaf, array)?.into_iter().map(finite).collect())
+            }
+            Dtype::String => (flat.as_string_opt::<i32>())
+                .map(|texts| texts.iter().map(|text| Some(self.texts.number(text?))).collect()),
+            Dtype::Int64 => flat.as_primitive_opt::<Int64Type>().map(|integers| {
+                let bits = integers.values().iter().map(|&value| value as u64);
+                match self.part.task_numbers {
+                    true => bits.map(|old| self.tasks.get(&old).copied()).collect(),
+                    false => bits.map(Some).collect(),
+                }
+            }),
+            Dtype::Uint64 => flat.as_primitive_opt::<UInt64Type>().map(|integers| {
+                integers.values().iter().map(|&value| (value >> 63 == 0).then_some(value)).collect()
+            }),
+            _ => Some(
+                arrays::numbers(array)?
+                    .into_iter()
+                    .map(|value| Some(value as i64 as u64))
+                    .collect(),
+            ),
+        };
+        Ok(values)
+    }
+
+    /// The elements that bits of this part's type stand for.
+    pub(super) fn array(&self, bits: &[u64]) -> ArrayRef {
+        fn of<T: ArrowPrimitiveType>(bits: &[u64], value: impl Fn(u64) -> T::Native) -> ArrayRef {
+            Arc::new(PrimitiveArray::<T>::from_iter_values(bits.iter().map(|&bits| value(bits))))
+        }
+        match self.part.dtype {
+            Dtype::Float32 => of::<Float32Type>(bits, |bits| f64::from_bits(bits) as f32),
+            Dtype::Float64 => of::<Float64Type>(bits, f64::from_bits),
+            Dtype::Int8 => of::<Int8Type>(bits, |bits| bits as i8),
+            Dtype::Int16 => of::<Int16Type>(bits, |bits| bits as i16),
+            Dtype::Int32 => of::<Int32Type>(bits, |bits| bits as i32),
+            Dtype::Int64 => of::<Int64Type>(bits, |bits| bits as i64),
+            Dtype::Uint8 => of::<UInt8Type>(bits, |bits| bits as u8),
+            Dtype::Uint16 => of::<UInt16Type>(bits, |bits| bits as u16),
+            Dtype::Uint32 => of::<UInt32Type>(bits, |bits| bits as u32),
+            Dtype::Uint64 => of::<UInt64Type>(bits, |bits| bits),
+            Dtype::Bool => {
+                Arc::new(BooleanArray::from(bits.iter().map(|&bits| bits != 0).collect::<Vec<_>>()))
+            }
+            Dtype::String | Dtype::Image => Arc::new(StringArray::from_iter_values(
+                bits.iter().map(|&bits| self.texts.text(bits)),
+            )),
+        }
+    }
+}
+
+/// A row of a window lacks a value if it has no sample, or a hole before the end of its last one.
+fn lacks_a_value(usable: &[u8], elements: usize) -> bool {
+    let last = usable.iter().rposition(|&flag| flag == 1);
+    last.is_none_or(|last| usable[..(last / elements + 1) * elements].contains(&0))
+}
+
+/// The positions along a path of names, and the field at its end.
+fn find<'a>(mut fields: &'a [Field], path: &[String]) -> Option<(Vec<usize>, &'a Field)> {
+    let (mut positions, mut leaf) = (Vec::new(), None);
+    for name in path {
+        let (position, field) = fields.iter().enumerate().find(|(_, field)| &field.name == name)?;
+        positions.push(position);
+        leaf = Some(field);
+        fields = if let Type::Struct(members) = &field.ty { members } else { &[] };
+    }
+    Some((positions, leaf?))
+}
+
+/// Numbers texts from 1, so that zero is the empty one.
+#[derive(Default)]
+struct Texts {
+    numbers: HashMap<Arc<str>, u64>,
+    texts: Vec<Arc<str>>,
+}
+
+impl Texts {
+    fn number(&mut self, text: &str) -> u64 {
+        if let Some(&number) = self.numbers.get(text) {
+            return number;
+        }
+        let text = Arc::<str>::from(text);
+        self.texts.push(text.clone());
+        self.numbers.insert(text, self.texts.len() as u64);
+        self.texts.len() as u64
+    }
+
+    fn text(&self, number: u64) -> &str {
+        self.texts.get((number as usize).wrapping_sub(1)).map_or("", |text| text)
+    }
+}

@@ -1,0 +1,130 @@
+//! The rows of an episode, as its data file holds them. Writing and checking both get them here.
+
+mod cells;
+mod episode;
+mod signal;
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::sync::Arc;
+
+use arrow_schema::SchemaRef;
+use ca3_format::{Error, Result, View};
+use serde_json::json;
+
+pub(crate) use episode::seconds;
+
+use self::signal::SignalReader;
+use crate::layout::depth::Depth;
+use crate::layout::schema::{Camera, Column, Schema, Signal};
+use crate::layout::tasks::Tasks;
+
+/// What the rows that are made at once may weigh.
+const CHUNK_BYTES: usize = 8 << 20;
+
+/// What all episodes of one recording make their rows from.
+pub(crate) struct Rows<'a> {
+    view: View<'a>,
+    schema: &'a Schema,
+    tasks: Tasks<'a>,
+    task_numbers: &'a BTreeMap<String, i64>,
+    pub(crate) cameras: Vec<CameraRows<'a>>,
+    pub(crate) columns: Vec<Column>,
+    pub(crate) table: SchemaRef,
+}
+
+/// What one camera shows.
+pub(crate) struct CameraRows<'a> {
+    pub(crate) camera: &'a Camera,
+    pub(crate) stream: usize,
+    /// The frame of each row of the recording.
+    pub(crate) shown: Vec<u64>,
+    pub(crate) depth: Option<Depth<'a>>,
+}
+
+impl<'a> Rows<'a> {
+    pub(crate) fn new(
+        view: &View<'a>,
+        schema: &'a Schema,
+        given_task: Option<&'a str>,
+        task_numbers: &'a BTreeMap<String, i64>,
+    ) -> Result<Self> {
+        let camera = |camera: &'a Camera| {
+            let stream = stream_index(view, &camera.stream)?;
+            let shown = view.alignment.shown_frames(stream);
+            if shown.len() != view.alignment.row_count() {
+                return Err(Error::Unfit(format!(
+                    "the camera {:?} has no frame that can be shown",
+                    camera.stream
+                )));
+            }
+            let depth = camera.is_depth.then(|| Depth::open(view.recording, stream)).transpose()?;
+            Ok(CameraRows { camera, stream, shown, depth })
+        };
+        let columns = schema.columns();
+        let table =
+            arrow_schema::Schema::new(columns.iter().map(Column::arrow).collect::<Vec<_>>());
+        Ok(Self {
+            view: *view,
+            schema,
+            tasks: Tasks::of(view, given_task)?,
+            task_numbers,
+            cameras: schema.cameras.iter().map(camera).collect::<Result<_>>()?,
+            columns,
+            table: Arc::new(table.with_metadata(image_metadata(schema))),
+        })
+    }
+}
+
+/// The readers of v2.1 learn from the file itself that a column holds images.
+fn image_metadata(schema: &Schema) -> HashMap<String, String> {
+    let depth = schema.cameras.iter().filter(|camera| camera.is_depth);
+    let features: BTreeMap<_, _> =
+        depth.map(|camera| (&camera.feature, json!({"_type": "Image"}))).collect();
+    let entry = || ("huggingface".to_owned(), json!({"info": {"features": features}}).to_string());
+    (!features.is_empty()).then(entry).into_iter().collect()
+}
+
+/// For each of these rows, a stream that lacks a value in it.
+pub(crate) fn lacking<'a>(
+    view: &View<'a>,
+    schema: &'a Schema,
+    rows: Range<usize>,
+) -> Result<Vec<Option<&'a str>>> {
+    let mut lacking = vec![None; rows.len()];
+    for camera in &schema.cameras {
+        let stream = stream_index(view, &camera.stream)?;
+        for (row, lacks) in rows.clone().zip(&mut lacking) {
+            if view.alignment.matched(stream, row).is_none() {
+                lacks.get_or_insert(camera.stream.as_str());
+            }
+        }
+    }
+    for signal in &schema.signals {
+        let mut reader = SignalReader::new(view, signal, rows.clone(), &|_| Some(0))?;
+        for chunk in lacking.chunks_mut(chunk_rows(view, schema)) {
+            for cells in reader.read(chunk.len())? {
+                for (lacks, _) in chunk.iter_mut().zip(cells.lacking).filter(|(_, lacks)| *lacks) {
+                    lacks.get_or_insert(signal.stream.as_str());
+                }
+            }
+        }
+    }
+    Ok(lacking)
+}
+
+/// The rows to make at once: a power of two that divides the alignment's batches.
+fn chunk_rows(view: &View, schema: &Schema) -> usize {
+    let depth = schema.cameras.iter().filter(|camera| camera.is_depth);
+    let pixels = depth.map(|camera| camera.size[0] as usize * camera.size[1] as usize);
+    let elements = schema.signals.iter().map(|signal| 32 * Signal::width(signal));
+    let row_bytes = pixels.chain(elements).fold(1, usize::saturating_add);
+    1 << (CHUNK_BYTES / row_bytes).clamp(1, view.alignment.batch_rows()).ilog2()
+}
+
+fn stream_index(view: &View, name: &str) -> Result<usize> {
+    let missing = || {
+        Error::Unfit(format!("it lacks the stream {name:?}, which the dataset was planned with"))
+    };
+    view.recording.catalog().stream_index(name).ok_or_else(missing)
+}

@@ -1,0 +1,78 @@
+//! GR00T's `meta/modality.json`, which names the slices of the state and the action.
+
+use serde_json::{Map, Value as Json, json};
+
+use crate::layout::schema::names::{self, ACTION, CAMERA_PREFIX, Distinct, STATE};
+use crate::layout::schema::{Feature, Schema};
+
+pub(crate) fn modality(schema: &Schema) -> Json {
+    // Without a joined state, each observation is offered under its own key.
+    let is_state = |name: &str| match schema.feature(STATE) {
+        Some(_) => name == STATE,
+        None => name.starts_with("observation."),
+    };
+    let numeric = || {
+        schema
+            .features
+            .iter()
+            .filter(|it| schema.parts_of(it).all(|(_, part)| part.dtype.scalar().is_some()))
+    };
+    let mut keys = Distinct::default();
+    let videos = schema.cameras.iter().filter(|camera| !camera.is_depth).map(|camera| {
+        let key =
+            keys.take(&key(camera.feature.strip_prefix(CAMERA_PREFIX).unwrap_or(&camera.feature)));
+        (key, json!({"original_key": camera.feature}))
+    });
+    let mut annotations = Map::new();
+    for feature in &schema.features {
+        let names_tasks = schema.parts_of(feature).any(|(_, part)| part.task_numbers);
+        annotations.extend(
+            feature
+                .name
+                .strip_prefix("annotation.")
+                .filter(|_| names_tasks)
+                .map(|it| (it.to_owned(), json!({}))),
+        );
+    }
+    for key in ["human.task_description", "human.action.task_description"] {
+        annotations.entry(key).or_insert(json!({"original_key": "task_index"}));
+    }
+    json!({
+        "state": slices(schema, numeric().filter(|feature| is_state(&feature.name))),
+        "action": slices(schema, numeric().filter(|feature| feature.name == ACTION)),
+        "video": videos.collect::<Map<_, _>>(),
+        "annotation": annotations,
+    })
+}
+
+/// GR00T splits its keys at dots.
+fn key(name: &str) -> String {
+    names::clean(name).replace('.', "_")
+}
+
+fn slices<'a>(schema: &'a Schema, features: impl Iterator<Item = &'a Feature>) -> Json {
+    let (mut slices, mut keys) = (Map::new(), Distinct::default());
+    for feature in features {
+        let is_usual = [STATE, ACTION].contains(&feature.name.as_str());
+        let remembered = schema.parts_of(feature).all(|(signal, _)| signal.stream == feature.name);
+        if let Some(modality) = feature.modality.as_ref().filter(|_| is_usual && remembered) {
+            return modality.clone();
+        }
+        let mut start = 0;
+        for (signal, part) in schema.parts_of(feature) {
+            let stream = signal.label.strip_prefix("observation.").unwrap_or(&signal.label);
+            let name = if signal.parts.len() == 1 {
+                stream.to_owned()
+            } else {
+                format!("{stream}_{}", part.name())
+            };
+            let mut slice = json!({"start": start, "end": start + part.width()});
+            if !is_usual {
+                slice["original_key"] = feature.name.clone().into();
+            }
+            slices.insert(keys.take(&key(&name)), slice);
+            start += part.width();
+        }
+    }
+    slices.into()
+}

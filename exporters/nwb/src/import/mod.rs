@@ -1,0 +1,131 @@
+//! NWB files of other writers. `docs/formats/nwb.md` says what becomes of what.
+
+mod constants;
+mod electrodes;
+mod inventory;
+mod rows;
+mod series;
+mod session;
+mod tables;
+mod times;
+mod types;
+mod video;
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use ca3_core::Sink;
+use ca3_format::{Detection, Entry, Error, ImportOptions, Notes, Result};
+use ca3_hdf5_io::{File, Group, is_hdf5};
+use ca3_ingest::settings::TIME_ZONE;
+use jiff::tz::Offset;
+
+use self::electrodes::UsedElectrodes;
+use self::inventory::{Found, Holder};
+use self::types::Types;
+use crate::layout::dates::parse_zone;
+
+/// All of a file's times count from its `timestamps_reference_time`.
+const CLOCK: &str = "session";
+const VERSION: &str = "nwb_version";
+
+type Metadata = Vec<(String, String)>;
+
+/// What describing a file's streams needs and turns up.
+struct Reading {
+    types: Types,
+    electrodes: UsedElectrodes,
+    notes: Notes,
+}
+
+/// A stream that has been described, and whose samples are not read yet.
+#[allow(clippy::large_enum_variant, reason = "there is one per stream")]
+enum Source {
+    Rows(rows::Rows),
+    Video(video::Video),
+}
+
+pub(crate) fn detect(path: &Path) -> Detection {
+    let is_nwb = |file: File| {
+        matches!(file.attribute(VERSION), Ok(Some(_))) || matches!(file.get(VERSION), Ok(Some(_)))
+    };
+    match is_hdf5(path).then(|| File::open(path)) {
+        Some(Ok(file)) => {
+            if is_nwb(file) {
+                Detection::Certain
+            } else {
+                Detection::No
+            }
+        }
+        Some(Err(_)) if path.extension().is_some_and(|it| it == "nwb") => Detection::Certain,
+        _ => Detection::No,
+    }
+}
+
+pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Entry> {
+    let zone = options.text(TIME_ZONE).map(|text| {
+        let problem = format!("--time-zone takes UTC or an offset such as +02:00, not {text:?}");
+        parse_zone(text).ok_or(Error::Usage(problem))
+    });
+    let (path, zone) = (path.to_owned(), zone.transpose()?);
+    Ok(Entry::new(move |sink, _| read(&*File::open(&path)?, zone, sink)))
+}
+
+fn read(file: &Group, zone: Option<Offset>, sink: &mut dyn Sink) -> Result<Notes> {
+    require_version_2(file)?;
+    let mut notes = Notes::default();
+    let types = Types::of(file, &mut notes);
+    let (found, mut metadata) = inventory::take(file, &mut notes)?;
+    sink.add_clock(session::clock(file, zone, &mut metadata, &mut notes))?;
+
+    let mut reading = Reading { types, electrodes: UsedElectrodes::default(), notes };
+    let mut samples = 0;
+    for (found, name) in found.iter().zip(stream_names(&found)) {
+        match reading.describe(found, name) {
+            Ok(Source::Rows(rows)) => samples += rows.copy(sink, &mut reading.notes)?,
+            Ok(Source::Video(video)) => samples += video.copy(sink, &mut reading.notes)?,
+            Err(error) => reading.notes.lose(error.to_string()),
+        }
+    }
+    let Reading { electrodes, mut notes, .. } = reading;
+    metadata.extend(electrodes.rest(file, &mut notes)?);
+    if samples == 0 {
+        notes.warn(format!("{}: it holds no samples", file.file_path().display()));
+    }
+    metadata.iter().try_for_each(|(key, value)| sink.add_metadata(key, value))?;
+    Ok(notes)
+}
+
+impl Reading {
+    fn describe(&mut self, found: &Found, name: &str) -> Result<Source> {
+        let mut source = match found.holder {
+            Holder::Series => self.series(found, name)?,
+            Holder::Intervals => Source::Rows(self.intervals(&found.group, name)?),
+            Holder::Events => Source::Rows(self.events(&found.group, name)?),
+            Holder::Units => Source::Rows(self.spikes(&found.group, name)?),
+        };
+        let metadata = match &mut source {
+            Source::Rows(rows) => &mut rows.stream.metadata,
+            Source::Video(video) => &mut video.metadata,
+        };
+        metadata.push(("nwb.path".into(), found.path.clone()));
+        metadata.extend(types::name(&found.group).map(|ty| ("nwb.type".into(), ty)));
+        Ok(source)
+    }
+}
+
+fn require_version_2(file: &Group) -> Result<()> {
+    let problem = match file.text_attribute(VERSION)? {
+        Some(version) if !version.trim_start_matches("NWB-").starts_with("1.") => return Ok(()),
+        None if file.get(VERSION)?.is_none() => "it has no nwb_version; try --from hdf5",
+        _ => "it is in NWB 1, another format; convert it to NWB 2, or try --from hdf5",
+    };
+    Err(Error::file(file.file_path(), problem))
+}
+
+/// Each object's own name, or its whole path where two have the same.
+fn stream_names(found: &[Found]) -> Vec<&str> {
+    let mut counts = HashMap::new();
+    found.iter().for_each(|found| *counts.entry(found.name()).or_insert(0) += 1);
+    found.iter().map(|it| if counts[it.name()] == 1 { it.name() } else { &it.path }).collect()
+}
