@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use arrow_array::Array;
 use ca3_core::{Batch, Batches, FrameIndex, Recording, Stream};
-use ca3_media::{LeadIn, PacketPlace, PacketStore};
+use ca3_media::{Demands, PacketPlace, PacketStore};
 use rayon::prelude::*;
 
 use crate::Exported;
@@ -47,7 +47,7 @@ pub(crate) fn write(
     job: &Job<'_>,
     stream: usize,
     mut clips: Vec<Clip>,
-    lead_in: LeadIn,
+    demands: Demands,
 ) -> Result<Video> {
     let View { recording, alignment, .. } = job.view;
     let name = &recording.catalog().streams[stream].name;
@@ -68,7 +68,7 @@ pub(crate) fn write(
         stream,
         &to_write,
         rate,
-        lead_in,
+        demands,
         &job.options.video,
         side,
     )?;

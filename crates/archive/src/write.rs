@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use ca3_format::{AtPath, Clip, Job, Result, Video, in_order};
-use ca3_media::LeadIn;
+use ca3_media::Demands;
 use ca3_tables::{ParquetWriter, write_csv};
 use rayon::prelude::*;
 
@@ -31,7 +31,7 @@ pub fn aligned_video_path(camera: &str) -> String {
 /// Writes the timesync files, the attachments, and one video of all rows per camera in
 /// `frame_aligned_videos`.
 pub fn write_common(job: &Job<'_>) -> Result<Vec<Video>> {
-    write_common_with(job, LeadIn::Hidden, |stream| {
+    write_common_with(job, Demands::PLAYER, |stream| {
         let path = job.in_folder(&aligned_video_path(&job.view.names.streams[stream]));
         vec![(path, 0..job.view.alignment.row_count())]
     })
@@ -41,14 +41,14 @@ pub fn write_common(job: &Job<'_>) -> Result<Vec<Video>> {
 /// overlap or leave rows out.
 pub fn write_common_with(
     job: &Job<'_>,
-    lead_in: LeadIn,
+    demands: Demands,
     clips: impl Fn(usize) -> Vec<(String, Range<usize>)> + Sync,
 ) -> Result<Vec<Video>> {
     let streams = job.view.recording.catalog().streams.par_iter().enumerate();
     let cameras = streams.filter(|(_, stream)| ca3_media::has_aligned_video(stream));
     let videos = cameras.map(|(stream, _)| {
         let clips = clips(stream).into_iter().map(|(path, rows)| Clip { path, rows });
-        video::write(job, stream, clips.collect(), lead_in)
+        video::write(job, stream, clips.collect(), demands)
     });
     let (videos, others) =
         rayon::join(|| in_order(videos), || write_timesync(job).and(write_attachments(job)));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
-use ca3_media::LeadIn;
+use ca3_media::Demands;
 use ca3_timesync::Span;
 use serde_json::Value as Json;
 
@@ -68,7 +68,7 @@ pub trait Exporter: Send + Sync {
 
     /// The rows of each video that [`write`](Self::write) will make of a camera, for a dry run.
     fn clips(&self, view: &View<'_>, _options: &ExportOptions) -> Result<Clips> {
-        Ok((LeadIn::Hidden, std::iter::once(0..view.alignment.row_count()).collect()))
+        Ok((Demands::PLAYER, std::iter::once(0..view.alignment.row_count()).collect()))
     }
 
     /// Writes one recording's files, and returns [`Job::manifest`].
@@ -101,5 +101,5 @@ pub trait Exporter: Send + Sync {
     }
 }
 
-/// How a target cuts a recording's videos: what becomes of a lead-in, and the rows of each.
-pub type Clips = (LeadIn, Vec<Range<usize>>);
+/// How a target cuts a recording's videos: what their readers need, and the rows of each.
+pub type Clips = (Demands, Vec<Range<usize>>);

@@ -6,7 +6,19 @@ use std::error::Error;
 use std::path::Path;
 
 use ca3_core::{Clock, MemoryRecording, Sink};
-use ca3_media::{Clip, LeadIn, VideoFile, VideoOptions, write_aligned};
+use ca3_media::{Clip, Demands, VideoCodec, VideoFile, VideoOptions, write_aligned};
+
+/// A loader of single frames, which is told where row 0 is.
+const LOADER: Demands = Demands {
+    shows_lead_in: true,
+    lead_in_horizon: 1024.0,
+    seeks: true,
+    joins: true,
+    upright: true,
+    codecs: Some(&[VideoCodec::H264, VideoCodec::Hevc, VideoCodec::Av1]),
+    gop: 2,
+    ..Demands::PLAYER
+};
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -26,8 +38,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let clips = [Clip { path: Path::new(clip), frames: &frames }];
     let options = VideoOptions::default();
-    let record =
-        write_aligned(&recording, stream, &clips, "30".parse()?, LeadIn::Visible, &options, None)?;
+    let record = write_aligned(&recording, stream, &clips, "30".parse()?, LOADER, &options, None)?;
     println!("{}", serde_json::to_string_pretty(&record)?);
     Ok(())
 }

@@ -10,7 +10,7 @@ use std::path::Path;
 use ca3_format::{
     Clips, Dataset, ExportOptions, Exporter, Job, Manifest, Result, Rules, Stored, View,
 };
-use ca3_media::LeadIn;
+use ca3_media::Demands;
 
 use crate::layout::capture::Capture;
 
@@ -28,7 +28,7 @@ impl Exporter for EgoExo {
     }
 
     fn clips(&self, view: &View<'_>, _options: &ExportOptions) -> Result<Clips> {
-        Ok((LeadIn::Hidden, Capture::of(view)?.takes.into_iter().map(|take| take.rows).collect()))
+        Ok((Demands::PLAYER, Capture::of(view)?.takes.into_iter().map(|take| take.rows).collect()))
     }
 
     fn write(&self, job: &Job<'_>) -> Result<Manifest> {

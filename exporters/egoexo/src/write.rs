@@ -2,7 +2,7 @@
 
 use ca3_archive::aligned_video_path;
 use ca3_format::{Dataset, Job, Manifest, Result};
-use ca3_media::LeadIn;
+use ca3_media::Demands;
 use ca3_tables::write_stream_tables;
 
 use crate::layout::capture::{Capture, Take};
@@ -23,7 +23,7 @@ pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
         capture.takes.iter().map(clip).collect()
     };
     let (videos, streams) = rayon::join(
-        || ca3_archive::write_common_with(job, LeadIn::Hidden, clips),
+        || ca3_archive::write_common_with(job, Demands::PLAYER, clips),
         || write_stream_tables(job),
     );
     job.manifest(streams.and(videos)?, capture)

@@ -2,7 +2,7 @@
 
 use ca3_core::{Hash, json};
 use ca3_format::{AtPath, Job, Manifest, Result, in_order};
-use ca3_media::LeadIn;
+use ca3_media::Demands;
 use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
@@ -21,7 +21,7 @@ pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
     let clips =
         |stream| vec![(tables::video_path(&job.view, stream), 0..job.view.alignment.row_count())];
     let (videos, details) = rayon::join(
-        || ca3_archive::write_common_with(job, LeadIn::Hidden, clips),
+        || ca3_archive::write_common_with(job, Demands::PLAYER, clips),
         || write_shards(job),
     );
     job.manifest(videos?, details?)

@@ -2,18 +2,19 @@
 
 use ca3_core::Recording;
 
-use super::{LeadIn, policy};
+use super::{Demands, policy};
 use crate::source::Source;
 use crate::{Result, VideoOptions, codec};
 
-/// The codec and the pixel format of a camera's clips for LeRobot, such as `h264 yuv420p`.
-pub fn loader_format(
+/// The codec and the pixel format of a camera's clips, such as `h264 yuv420p`.
+pub fn clip_format(
     recording: &dyn Recording,
     stream: usize,
+    demands: Demands,
     options: &VideoOptions,
 ) -> Result<String> {
     let source = Source::open(recording, stream)?;
-    if policy::may_copy(&source, LeadIn::Visible, options).is_err() {
+    if policy::may_copy(&source, demands, options).is_err() {
         let codec = options.codec.unwrap_or_default();
         return Ok(format!("{codec} {}", policy::encoded_format(source.picture)));
     }

@@ -1,5 +1,6 @@
 //! Writing MP4s in which frame i shows row i, from as many source packets as possible.
 
+mod demands;
 mod encode;
 mod format;
 mod mux;
@@ -11,7 +12,8 @@ use std::io::Write;
 use std::path::Path;
 
 use ca3_core::{Ratio, Recording};
-pub use format::loader_format;
+pub use demands::Demands;
+pub use format::clip_format;
 use rayon::prelude::*;
 pub(crate) use scan::Scan;
 
@@ -29,26 +31,6 @@ pub struct Clip<'a> {
     pub frames: &'a [u64],
 }
 
-/// What becomes of the frames that a clip needs for decoding, but that no row shows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum LeadIn {
-    /// They are shown, and the reader is told to start at [`ClipRecord::first_frame`](crate::ClipRecord::first_frame).
-    /// The clip also avoids all that LeRobot's loader and tools mishandle, and can be joined to others.
-    Visible,
-    /// An edit hides them, so a player's first frame is row 0.
-    Hidden,
-    /// An edit hides them, and the clip avoids what LeRobot mishandles. This is for datasets that
-    /// have no way to point past a lead-in. LeRobot cannot join such a clip if it has one.
-    HiddenForLoader,
-}
-
-impl LeadIn {
-    fn is_for_loader(self) -> bool {
-        self != Self::Hidden
-    }
-}
-
 /// Writes one MP4 for each clip, in parallel, and the packets that are in none of them to `side`.
 ///
 /// Files are overwritten, and their folders must exist. A clip needs at least one row.
@@ -57,13 +39,13 @@ pub fn write_aligned(
     stream: usize,
     clips: &[Clip],
     rate: Ratio,
-    lead_in: LeadIn,
+    demands: Demands,
     options: &VideoOptions,
     side: Option<&mut dyn Write>,
 ) -> Result<VideoRecord> {
     let source = Source::open(recording, stream)?;
-    let scan = scan_for(&source, clips, lead_in, options)?;
-    let aligner = Aligner::new(&source, scan.as_ref(), rate, lead_in, options);
+    let scan = scan_for(&source, clips, demands, options)?;
+    let aligner = Aligner::new(&source, scan.as_ref(), rate, demands, options);
 
     // All are planned first, so that `--video copy` fails before it has written anything.
     let plans: Vec<(Vec<usize>, Plan)> =
@@ -111,12 +93,12 @@ pub fn forecast(
     stream: usize,
     clips: &[Clip],
     rate: Ratio,
-    lead_in: LeadIn,
+    demands: Demands,
     options: &VideoOptions,
 ) -> Result<Forecast> {
     let source = Source::open(recording, stream)?;
-    let scan = scan_for(&source, clips, lead_in, options)?;
-    let aligner = Aligner::new(&source, scan.as_ref(), rate, lead_in, options);
+    let scan = scan_for(&source, clips, demands, options)?;
+    let aligner = Aligner::new(&source, scan.as_ref(), rate, demands, options);
     clips.iter().try_fold(Forecast::default(), |all, clip| {
         let (_, plan) = aligner.plan(clip)?;
         let reencoded = all.reencoded + plan.encoded_rows() as u64;
@@ -128,7 +110,7 @@ pub fn forecast(
 fn scan_for(
     source: &Source,
     clips: &[Clip],
-    lead_in: LeadIn,
+    demands: Demands,
     options: &VideoOptions,
 ) -> Result<Option<Scan>> {
     options.validate()?;
@@ -136,7 +118,7 @@ fn scan_for(
         return Err(source.error("its pictures cannot be shown as video"));
     }
     let is_scanned = !clips.is_empty()
-        && (!source.coding.is_still() || policy::may_copy(source, lead_in, options).is_ok());
+        && (!source.coding.is_still() || policy::may_copy(source, demands, options).is_ok());
     if is_scanned { Scan::read(source) } else { Ok(None) }
 }
 

@@ -5,7 +5,7 @@ use ca3_core::{Encoding, Picture, Ratio};
 use super::encode::Encoded;
 use super::plan::{Content, Plan};
 use super::scan::Filler;
-use super::{Clip, LeadIn, Scan};
+use super::{Clip, Demands, Scan};
 use crate::codec::{Access, Coding, h264};
 use crate::mp4::{Edit, Layout, Timing, Writer, entry};
 use crate::record::{Insertion, Run, Runs};
@@ -19,7 +19,7 @@ pub(super) struct Muxer<'a> {
     pub plan: &'a Plan,
     pub clip: &'a Clip<'a>,
     pub rate: Ratio,
-    pub lead_in: LeadIn,
+    pub demands: Demands,
     pub least_delay: usize,
 }
 
@@ -97,7 +97,7 @@ impl Muxer<'_> {
             height: picture.height,
             lead_in: self.plan.lead_in as u64,
             lead_out: self.plan.lead_out as u64,
-            lead_in_visible: self.lead_in == LeadIn::Visible,
+            lead_in_visible: self.demands.shows_lead_in,
             longest_gop: sync.chunk_by(|_, &next| !next).map(<[bool]>::len).max().unwrap_or(0)
                 as u64,
             copied: (self.clip.frames.len() - repeated - reencoded) as u64,
@@ -115,7 +115,7 @@ impl Muxer<'_> {
         let coding =
             encoded.map_or(self.source.coding, |encoded| Coding::from_name(&encoded.encoding.name));
         // Joining keeps only the first clip's configuration, and only for H.264 makes up for that.
-        if self.lead_in.is_for_loader() && matches!(coding, Coding::Hevc | Coding::Av1) {
+        if self.demands.joins && matches!(coding, Coding::Hevc | Coding::Av1) {
             return true;
         }
         let Some(scan) = self.scan else { return false };
@@ -205,9 +205,9 @@ impl Muxer<'_> {
                 is_sync,
             })
         });
-        let (hidden_before, shown) = match self.lead_in {
-            LeadIn::Visible => (0, slots.len()),
-            LeadIn::Hidden | LeadIn::HiddenForLoader => (self.plan.lead_in, self.clip.frames.len()),
+        let (hidden_before, shown) = match self.demands.shows_lead_in {
+            true => (0, slots.len()),
+            false => (self.plan.lead_in, self.clip.frames.len()),
         };
         let edit = Edit {
             start: (delay + hidden_before as u64) * u64::from(period),
@@ -238,7 +238,7 @@ impl Muxer<'_> {
     /// Whether a reader may seek to a copied packet.
     fn is_sync(&self, sample: usize) -> bool {
         // Only HEVC promises that no later picture refers past an open keyframe.
-        let trusts_open = self.source.coding == Coding::Hevc || !self.lead_in.is_for_loader();
+        let trusts_open = self.source.coding == Coding::Hevc || !self.demands.seeks;
         match self.scan.map(|scan| scan.traits[sample].access) {
             Some(Access::Closed) => true,
             Some(Access::Open) => trusts_open && self.source.index.keyframes()[sample],

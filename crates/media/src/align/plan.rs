@@ -87,11 +87,11 @@ pub(super) struct Planner<'a> {
     /// The first sample of each group that decodes by itself.
     group_starts: Vec<usize>,
     /// Whether the reader finds frames by seeking, and cannot be trusted with open groups.
-    is_for_loader: bool,
+    is_sought: bool,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(source: &'a Source<'a>, scan: &'a Scan, is_for_loader: bool) -> Self {
+    pub fn new(source: &'a Source<'a>, scan: &'a Scan, is_sought: bool) -> Self {
         let first = source.index.keyframes().iter().position(|&keyframe| keyframe);
         let starts =
             |&sample: &usize| Some(sample) == first || scan.traits[sample].access == Access::Closed;
@@ -99,7 +99,7 @@ impl<'a> Planner<'a> {
             source,
             scan,
             group_starts: (0..source.sample_count()).filter(starts).collect(),
-            is_for_loader,
+            is_sought,
         }
     }
 
@@ -290,14 +290,10 @@ impl<'a> Planner<'a> {
             let is_keyframe = source.index.keyframes()[sample];
             let has_leading_pictures =
                 source.rank.get(sample + 1).is_some_and(|&next| next < source.rank[sample]);
-            if self.is_for_loader
-                && is_keyframe
-                && has_leading_pictures
-                && !source.coding.is_still()
-            {
+            if self.is_sought && is_keyframe && has_leading_pictures && !source.coding.is_still() {
                 return Err(self.open_group(sample));
             }
-            if self.is_for_loader && is_keyframe && traits[sample].access == Access::None {
+            if self.is_sought && is_keyframe && traits[sample].access == Access::None {
                 return Err(format!(
                     "{} is marked as a keyframe, but needs earlier frames",
                     source.name_of(sample)

@@ -5,15 +5,12 @@ use ca3_core::{Picture, Ratio, Stream};
 use super::encode::{Encoded, Request};
 use super::mux::Muxer;
 use super::plan::{Plan, Planner};
-use super::{Clip, LeadIn, Scan};
+use super::{Clip, Demands, Scan};
 use crate::codec::{Coding, Shape};
 use crate::decode::upright_filters;
 use crate::ffmpeg::encoder::Settings;
 use crate::source::Source;
 use crate::{ClipRecord, Error, Result, VideoCodec, VideoMode, VideoOptions};
-
-/// Past this many seconds, 32-bit floats cannot hold a row's time plus an offset within LeRobot's tolerance.
-const LOADER_HORIZON: f64 = 1024.0;
 
 /// A lead-in up to this many frames is always worth its bytes.
 const SHORT_LEAD_IN: usize = 300;
@@ -25,10 +22,11 @@ const PATCH_GOP: u32 = 60;
 /// Whether the stream as a whole may be copied, or why not.
 pub(super) fn may_copy(
     source: &Source,
-    lead_in: LeadIn,
+    demands: Demands,
     options: &VideoOptions,
 ) -> Result<(), String> {
-    let (codec, picture) = (&source.encoding.name, source.picture);
+    let (codec, picture, reader) = (&source.encoding.name, source.picture, demands.reader);
+    let is_not_among = |codecs: &[VideoCodec]| codecs.iter().all(|it| it.coding() != source.coding);
     let is_auto = options.mode == VideoMode::Auto;
     let is_images = source.coding.is_still() && source.stream.time_index(Stream::PTS).is_none();
     Err(match source.coding {
@@ -36,12 +34,11 @@ pub(super) fn may_copy(
         Coding::Raw => "its pictures are not compressed".into(),
         Coding::Opaque => format!("its codec, {codec}, is not one that is copied"),
         _ if is_auto && is_images => format!("it is made of {codec} images"),
-        _ if !lead_in.is_for_loader() => return Ok(()),
-        _ if picture.rotation != 0 || picture.mirrored => {
-            "it is rotated or mirrored, which LeRobot's decoders disagree on".into()
+        _ if demands.upright && (picture.rotation != 0 || picture.mirrored) => {
+            format!("it is rotated or mirrored, which {reader}'s decoders disagree on")
         }
-        coding if is_auto && VideoCodec::of(coding).is_none() => {
-            format!("LeRobot's tools refuse {codec} video")
+        _ if is_auto && demands.codecs.is_some_and(is_not_among) => {
+            format!("{reader}'s tools refuse {codec} video")
         }
         _ => return Ok(()),
     })
@@ -60,7 +57,7 @@ pub(super) struct Aligner<'a> {
     /// Or why nothing is copied.
     planner: Result<Planner<'a>, String>,
     rate: Ratio,
-    lead_in: LeadIn,
+    demands: Demands,
     options: &'a VideoOptions,
     /// The frames by which decoding runs ahead in every clip.
     least_delay: usize,
@@ -71,20 +68,20 @@ impl<'a> Aligner<'a> {
         source: &'a Source<'a>,
         scan: Option<&'a Scan>,
         rate: Ratio,
-        lead_in: LeadIn,
+        demands: Demands,
         options: &'a VideoOptions,
     ) -> Self {
-        let planner = may_copy(source, lead_in, options).and_then(|()| {
+        let planner = may_copy(source, demands, options).and_then(|()| {
             let scan = scan.ok_or("its codec configuration cannot be read")?;
-            Ok(Planner::new(source, scan, lead_in.is_for_loader()))
+            Ok(Planner::new(source, scan, demands.seeks))
         });
         // Joined clips need rising decode times, so all keep the delay of B-frames, whether they have any or not.
         let delay =
             source.rank.iter().enumerate().map(|(sample, &rank)| sample.saturating_sub(rank)).max();
-        let is_joined = lead_in.is_for_loader() && planner.is_ok() && !source.coding.is_still();
+        let is_joined = demands.joins && planner.is_ok() && !source.coding.is_still();
         let least_delay =
             delay.filter(|&delay| delay > 0 && is_joined).map_or(0, |delay| delay.clamp(2, 16));
-        Self { source, scan, planner, rate, lead_in, options, least_delay }
+        Self { source, scan, planner, rate, demands, options, least_delay }
     }
 
     /// The sample that each row shows, and how to get it there.
@@ -118,11 +115,12 @@ impl<'a> Aligner<'a> {
     }
 
     fn lead_in_obstacle(&self, frames: usize, rows: usize) -> Option<String> {
-        if self.lead_in == LeadIn::Visible
-            && (frames + rows) as f64 / self.rate.to_f64() >= LOADER_HORIZON
-        {
-            Some("it starts between keyframes, and LeRobot cannot skip a lead-in in a video over 1024 s".into())
-        } else if self.lead_in != LeadIn::Visible && self.source.coding == Coding::Av1 {
+        let Demands { reader, shows_lead_in, lead_in_horizon, .. } = self.demands;
+        if shows_lead_in && (frames + rows) as f64 / self.rate.to_f64() >= lead_in_horizon {
+            Some(format!(
+                "it starts between keyframes, and {reader} cannot skip a lead-in in a video over {lead_in_horizon} s"
+            ))
+        } else if !shows_lead_in && self.source.coding == Coding::Av1 {
             Some(
                 "it starts between keyframes, and ffmpeg shows AV1 frames that an edit hides"
                     .into(),
@@ -162,7 +160,7 @@ impl<'a> Aligner<'a> {
             plan: &plan,
             clip,
             rate: self.rate,
-            lead_in: self.lead_in,
+            demands: self.demands,
             least_delay: self.least_delay,
         };
         let record = muxer.write(encoded)?;
@@ -209,10 +207,9 @@ impl<'a> Aligner<'a> {
 
     fn whole_request(&self, reason: &str) -> Request<'a> {
         let (source, options) = (self.source, self.options);
-        let is_for_loader = self.lead_in.is_for_loader();
-        // LeRobot joins only clips of one codec and pixel format, and the camera's others may be copies.
+        // Only clips of one codec and pixel format can be joined, and the camera's others may be copies.
         let kept_codec =
-            VideoCodec::of(source.coding).filter(|_| is_for_loader && self.planner.is_ok());
+            VideoCodec::of(source.coding).filter(|_| self.demands.joins && self.planner.is_ok());
         let codec = kept_codec.or(options.codec).unwrap_or_default();
         let (width, height) = (source.picture.width, source.picture.height);
         let is_even = width % 2 == 0 && height % 2 == 0;
@@ -231,7 +228,7 @@ impl<'a> Aligner<'a> {
         let settings = Settings {
             codec,
             crf: options.crf.unwrap_or(default_crf),
-            gop: options.gop.unwrap_or(if is_for_loader { 2 } else { 30 }),
+            gop: options.gop.unwrap_or(self.demands.gop),
             size: source.upright_size(),
             is_420: is_even
                 && (conversion.contains("420")

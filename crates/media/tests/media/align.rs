@@ -13,8 +13,8 @@ fn repeating() -> Vec<u64> {
 fn any_rows_are_right(camera: &Camera) {
     for seed in 0..SEEDS {
         let frames = Dice(seed).rows(FRAMES, 8 + 20 * (seed % 3));
-        let lead_in = [LeadIn::Visible, LeadIn::Hidden][seed as usize % 2];
-        let record = camera.align(&frames, lead_in, &VideoOptions::default());
+        let demands = [LOADER, Demands::PLAYER][seed as usize % 2];
+        let record = camera.align(&frames, demands, &VideoOptions::default());
         if seed == 0 {
             camera.check_deep(&frames, &record).unwrap();
         }
@@ -26,9 +26,9 @@ const SEEDS: u64 = 4;
 fn repeats_need_no_encoder(source: &str) {
     let camera = Camera::new(source);
     let frames = repeating();
-    let record = camera.align(&frames, LeadIn::Visible, &options(VideoMode::Copy));
+    let record = camera.align(&frames, LOADER, &options(VideoMode::Copy));
     assert_eq!(counts(&record), (49, frames.len() as u64 - 49, 0));
-    let record = camera.align(&frames, LeadIn::Hidden, &VideoOptions::default());
+    let record = camera.align(&frames, Demands::PLAYER, &VideoOptions::default());
     // A lead-in of AV1 cannot be hidden, so the first GOP is encoded.
     assert_eq!(record.reencoded > 0, record.codec == "av1");
     any_rows_are_right(&camera);
@@ -113,7 +113,7 @@ fn open_gops_are_copied_for_players_only() {
         let record = camera.auto(&all_frames()[25..]);
         assert!(record.reencoded == 35 && record.reason.unwrap().contains("open GOP"));
         assert_eq!(
-            camera.align(&all_frames()[25..], LeadIn::Hidden, &VideoOptions::default()).copied,
+            camera.align(&all_frames()[25..], Demands::PLAYER, &VideoOptions::default()).copied,
             35
         );
         any_rows_are_right(&camera);
@@ -129,16 +129,14 @@ fn a_skip_costs_only_the_rest_of_its_gop() {
     assert_eq!(record.reason.unwrap(), "frame 5 is skipped, and others depend on it");
     assert_eq!(counts(&camera.auto(&without(&[20]))), (40, 0, 19));
 
-    let error =
-        camera.write(&[&without(&[5])], LeadIn::Visible, &options(VideoMode::Copy)).unwrap_err();
+    let error = camera.write(&[&without(&[5])], LOADER, &options(VideoMode::Copy)).unwrap_err();
     assert!(error.to_string().contains("cam cannot be copied: frame 5 is skipped"), "{error}");
 }
 
 #[test]
 fn frames_that_nothing_needs_are_left_out() {
     let camera = Camera::new(HIGH_B);
-    let record =
-        camera.write(&[&without(&[1, 3, 25])], LeadIn::Visible, &options(VideoMode::Copy)).unwrap();
+    let record = camera.write(&[&without(&[1, 3, 25])], LOADER, &options(VideoMode::Copy)).unwrap();
     assert_eq!(record.side_packets, 3);
     assert_eq!(counts(&camera.auto(&without(&[1, 3, 25]))), (57, 0, 0));
 }
@@ -158,11 +156,14 @@ fn rows_may_go_backwards() {
 }
 
 #[test]
-fn mjpeg_is_copied_unless_lerobot_tools_must_take_it() {
+fn mjpeg_is_copied_unless_a_loaders_tools_must_take_it() {
     let camera = Camera::new("-c:v mjpeg -pix_fmt yuvj420p -q 3");
     let frames = [0, 0, 2, 3, 3, 3, 9];
-    assert_eq!(counts(&camera.align(&frames, LeadIn::Hidden, &VideoOptions::default())), (4, 3, 0));
-    assert_eq!(camera.align(&frames, LeadIn::Visible, &options(VideoMode::Copy)).codec, "mjpeg");
+    assert_eq!(
+        counts(&camera.align(&frames, Demands::PLAYER, &VideoOptions::default())),
+        (4, 3, 0)
+    );
+    assert_eq!(camera.align(&frames, LOADER, &options(VideoMode::Copy)).codec, "mjpeg");
     assert_eq!(camera.auto(&frames).codec, "h264");
 }
 
@@ -173,7 +174,7 @@ fn encoding_takes_codec_and_gop() {
     for codec in ["h264", "hevc", "av1"] {
         let mut options = options(VideoMode::Encode);
         (options.codec, options.gop) = (codec.parse().ok(), Some(4));
-        let record = camera.align(&frames, LeadIn::Visible, &options);
+        let record = camera.align(&frames, LOADER, &options);
         assert_eq!(
             (&*record.codec, record.longest_gop, record.reencoded),
             (codec, 4, frames.len() as u64)
@@ -189,7 +190,7 @@ fn clips_share_packets_and_the_rest_goes_aside() {
     let record = camera
         .write(
             &[&frames[3..10], &frames[10..25], &frames[45..50]],
-            LeadIn::Visible,
+            LOADER,
             &VideoOptions::default(),
         )
         .unwrap();
@@ -202,10 +203,7 @@ fn clips_share_packets_and_the_rest_goes_aside() {
     assert_eq!(store.locate(30).unwrap(), PacketPlace::Side);
     assert!(store.read(0..25).is_ok() && store.read(0..26).is_err());
 
-    assert_eq!(
-        camera.write(&[], LeadIn::Visible, &VideoOptions::default()).unwrap().side_packets,
-        FRAMES
-    );
+    assert_eq!(camera.write(&[], LOADER, &VideoOptions::default()).unwrap().side_packets, FRAMES);
 }
 
 #[test]
@@ -213,7 +211,7 @@ fn copying_gives_the_same_bytes_each_time() {
     let camera = Camera::new(HIGH_B);
     let write = || {
         let record =
-            camera.write(&[&repeating()], LeadIn::Hidden, &VideoOptions::default()).unwrap();
+            camera.write(&[&repeating()], Demands::PLAYER, &VideoOptions::default()).unwrap();
         (record, std::fs::read(camera.path(0)).unwrap())
     };
     assert!(write() == write());
@@ -223,7 +221,7 @@ fn copying_gives_the_same_bytes_each_time() {
 fn a_clip_past_1024_seconds_has_no_visible_lead_in() {
     let camera = Camera::new(HIGH);
     let frames: Vec<u64> = (5..FRAMES).chain([59; 1024 * 30]).collect();
-    let record = camera.write(&[&frames], LeadIn::Visible, &VideoOptions::default()).unwrap();
+    let record = camera.write(&[&frames], LOADER, &VideoOptions::default()).unwrap();
     assert_eq!((record.clips[0].lead_in, record.clips[0].reencoded), (0, 15));
 }
 

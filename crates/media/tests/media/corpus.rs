@@ -41,9 +41,9 @@ fn real_videos_align_exactly() {
         let count = pts.len().min(70) as u64;
         let with_repeats = Dice(3).rows(count, u64::MAX);
         let codec = file.video().unwrap().stream("cam", "host").encoding().unwrap().name.clone();
-        let lead_in = if codec == "av1" { LeadIn::Visible } else { LeadIn::Hidden };
+        let demands = if codec == "av1" { LOADER } else { Demands::PLAYER };
         let record = camera
-            .write(&[&with_repeats], lead_in, &VideoOptions::default())
+            .write(&[&with_repeats], demands, &VideoOptions::default())
             .unwrap()
             .clips
             .remove(0);
@@ -53,7 +53,7 @@ fn real_videos_align_exactly() {
         let with_a_skip: Vec<u64> =
             (count / 2..count).filter(|&frame| frame != count * 3 / 4).collect();
         let record = camera
-            .write(&[&with_a_skip], LeadIn::Visible, &VideoOptions::default())
+            .write(&[&with_a_skip], LOADER, &VideoOptions::default())
             .unwrap()
             .clips
             .remove(0);

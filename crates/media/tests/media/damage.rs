@@ -75,7 +75,7 @@ fn changed_bytes_never_panic() {
                 0,
                 &clips,
                 rate(),
-                LeadIn::Hidden,
+                Demands::PLAYER,
                 &options(VideoMode::Copy),
                 None,
             );
@@ -90,7 +90,7 @@ const ROUNDS: usize = 400;
 fn any_change_to_a_clip_is_caught() {
     let camera = Camera::new(HIGH_B);
     let frames = [3, 4, 4, 5, 6, 7, 8, 10, 11, 20, 21];
-    let record = camera.write(&[&frames], LeadIn::Hidden, &VideoOptions::default()).unwrap();
+    let record = camera.write(&[&frames], Demands::PLAYER, &VideoOptions::default()).unwrap();
     let (path, index) = (camera.path(0), FrameIndex::read(&camera.recording, 0).unwrap());
     let original = std::fs::read(&path).unwrap();
     let index_start = original.windows(4).position(|window| window == b"moov").unwrap() - 4;
@@ -142,7 +142,7 @@ fn the_first_wrong_row_is_named() {
 #[test]
 fn a_damaged_record_is_refused() {
     let camera = Camera::new(HIGH);
-    let record = camera.write(&[&all_frames()], LeadIn::Visible, &VideoOptions::default()).unwrap();
+    let record = camera.write(&[&all_frames()], LOADER, &VideoOptions::default()).unwrap();
     let text = serde_json::to_string(&record).unwrap();
     let index = FrameIndex::read(&camera.recording, 0).unwrap();
     for (old, new) in [

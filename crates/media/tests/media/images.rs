@@ -69,7 +69,7 @@ fn tiny_vivid_images_pass_the_deep_check() {
         for codec in [VideoCodec::H264, VideoCodec::Av1] {
             let (frames, mut options) = (&all_frames()[..10], options(VideoMode::Encode));
             options.codec = Some(codec);
-            let record = camera.write(&[frames], LeadIn::Hidden, &options).unwrap();
+            let record = camera.write(&[frames], Demands::PLAYER, &options).unwrap();
             camera.check_deep(frames, &record.clips[0]).unwrap();
         }
     }
@@ -88,8 +88,7 @@ fn a_broken_image_is_named_and_not_replaced_by_its_neighbour() {
     images[7] = vec![1; 50];
     let camera =
         camera(image_stream("cam", "host", Ratio::NANOSECOND, &images[0]).unwrap(), images);
-    let error =
-        camera.write(&[&ROWS], LeadIn::Visible, &VideoOptions::default()).unwrap_err().to_string();
+    let error = camera.write(&[&ROWS], LOADER, &VideoOptions::default()).unwrap_err().to_string();
     assert!(error.contains("frame 7 did not come out"), "{error}");
     assert_eq!(std::fs::read_dir(camera.folder.path()).unwrap().count(), 0);
 }
@@ -100,7 +99,7 @@ fn a_raw_image_of_the_wrong_size_is_named() {
         raw_image_stream("cam", "host", Ratio::NANOSECOND, WIDTH as u32, HEIGHT as u32, "rgb24");
     let error = camera(stream, [draw(0), vec![0; 9]]).write(
         &[&[0, 1]],
-        LeadIn::Hidden,
+        Demands::PLAYER,
         &VideoOptions::default(),
     );
     assert!(error.unwrap_err().to_string().contains("frame 1 has 9 bytes"));

@@ -86,7 +86,7 @@ fn some_frames_bring_the_packets_they_need() {
 }
 
 #[test]
-fn rotation_is_kept_for_players_and_applied_for_lerobot() {
+fn rotation_is_kept_for_players_and_applied_for_loaders() {
     let folder = numbered(HIGH, "a.mp4");
     let original = std::fs::read(folder.path().join("a.mp4")).unwrap();
     let matrix = original.windows(4).rposition(|window| window == b"tkhd").unwrap() + 44;
@@ -103,12 +103,12 @@ fn rotation_is_kept_for_players_and_applied_for_lerobot() {
         let picture = camera.recording.catalog().stream(0).unwrap().picture.clone().unwrap();
         assert_eq!((picture.rotation, picture.mirrored), (rotation, mirrored));
         assert_eq!(
-            camera.align(&all_frames(), LeadIn::Hidden, &VideoOptions::default()).copied,
+            camera.align(&all_frames(), Demands::PLAYER, &VideoOptions::default()).copied,
             FRAMES
         );
 
         let record = camera
-            .write(&[&all_frames()], LeadIn::Visible, &VideoOptions::default())
+            .write(&[&all_frames()], LOADER, &VideoOptions::default())
             .unwrap()
             .clips
             .remove(0);
@@ -214,7 +214,7 @@ fn messages_that_begin_in_mid_gop_become_a_camera() {
     ] {
         let camera = received(format, &messages[7..], 20);
         assert_eq!(
-            camera.align(&all_frames()[3..40], LeadIn::Visible, &options(VideoMode::Copy)).copied,
+            camera.align(&all_frames()[3..40], LOADER, &options(VideoMode::Copy)).copied,
             37
         );
     }

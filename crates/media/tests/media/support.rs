@@ -8,6 +8,18 @@ use ca3_core::{Batch, Clock, FrameIndex, MemoryRecording, Ratio, Recording, Sele
 use ca3_media::*;
 use tempfile::TempDir;
 
+/// A loader of single frames, which is told where row 0 is.
+pub const LOADER: Demands = Demands {
+    shows_lead_in: true,
+    lead_in_horizon: 1024.0,
+    seeks: true,
+    joins: true,
+    upright: true,
+    codecs: Some(&[VideoCodec::H264, VideoCodec::Hevc, VideoCodec::Av1]),
+    gop: 2,
+    ..Demands::PLAYER
+};
+
 pub const WIDTH: usize = 128;
 pub const HEIGHT: usize = 64;
 pub const FRAMES: u64 = 60;
@@ -124,7 +136,7 @@ impl Camera {
     pub fn write(
         &self,
         clips: &[&[u64]],
-        lead_in: LeadIn,
+        demands: Demands,
         options: &VideoOptions,
     ) -> Result<VideoRecord> {
         let paths: Vec<_> = (0..clips.len()).map(|clip| self.path(clip)).collect();
@@ -132,7 +144,7 @@ impl Camera {
             paths.iter().zip(clips).map(|(path, frames)| Clip { path, frames }).collect();
         let mut side = Vec::new();
         let record =
-            write_aligned(&self.recording, 0, &clips, rate(), lead_in, options, Some(&mut side))?;
+            write_aligned(&self.recording, 0, &clips, rate(), demands, options, Some(&mut side))?;
         let record: VideoRecord =
             serde_json::from_str(&serde_json::to_string(&record).unwrap()).unwrap();
         let index = FrameIndex::read(&self.recording, 0).unwrap();
@@ -156,8 +168,8 @@ impl Camera {
     }
 
     /// Writes one clip, and checks by playing it that each row shows its frame, exactly unless re-encoded.
-    pub fn align(&self, frames: &[u64], lead_in: LeadIn, options: &VideoOptions) -> ClipRecord {
-        let record = self.write(&[frames], lead_in, options).unwrap().clips.remove(0);
+    pub fn align(&self, frames: &[u64], demands: Demands, options: &VideoOptions) -> ClipRecord {
+        let record = self.write(&[frames], demands, options).unwrap().clips.remove(0);
         let played = play(self.folder.path(), "clip0.mp4");
         let lead_out = if record.lead_in_visible { record.lead_out } else { 0 };
         let rows = &played[record.first_frame() as usize..played.len() - lead_out as usize];
@@ -177,7 +189,7 @@ impl Camera {
     }
 
     pub fn auto(&self, frames: &[u64]) -> ClipRecord {
-        self.align(frames, LeadIn::Visible, &VideoOptions::default())
+        self.align(frames, LOADER, &VideoOptions::default())
     }
 
     pub fn check_deep(&self, frames: &[u64], record: &ClipRecord) -> Result<()> {

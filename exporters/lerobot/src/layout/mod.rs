@@ -12,7 +12,7 @@ pub(crate) mod settings;
 pub(crate) mod stats;
 pub(crate) mod tasks;
 
-use ca3_media::LeadIn;
+use ca3_media::{Demands, VideoCodec};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const INFO: &str = "meta/info.json";
@@ -54,9 +54,20 @@ impl Version {
         }
     }
 
-    /// Only v3.0 can point past the frames before an episode.
-    pub(crate) fn lead_in(self) -> LeadIn {
-        if self == Self::V21 { LeadIn::HiddenForLoader } else { LeadIn::Visible }
+    /// What LeRobot's loader and tools need of a video.
+    pub(crate) fn demands(self) -> Demands {
+        Demands {
+            reader: "LeRobot",
+            // Only v3.0 can point past the frames before an episode.
+            shows_lead_in: self == Self::V30,
+            // From here on, float32 cannot hold a row's time plus an offset within the loader's tolerance.
+            lead_in_horizon: 1024.0,
+            seeks: true,
+            joins: true,
+            upright: true,
+            codecs: Some(&[VideoCodec::H264, VideoCodec::Hevc, VideoCodec::Av1]),
+            gop: 2,
+        }
     }
 
     /// Every episode has files of its own, so that deleting one never re-encodes another.

@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 
 use ca3_format::{Result, View};
-use ca3_media::{VideoOptions, has_aligned_video, loader_format};
+use ca3_media::{Demands, VideoOptions, clip_format, has_aligned_video};
 
 /// The codec and the pixel format of each camera's videos, by stream.
 pub(crate) type Formats = BTreeMap<String, String>;
 
-pub(crate) fn formats(view: &View, options: &VideoOptions) -> Result<Formats> {
+pub(crate) fn formats(view: &View, demands: Demands, options: &VideoOptions) -> Result<Formats> {
     let recording = view.recording;
     let streams = recording.catalog().streams.iter().enumerate();
     streams
         .filter(|&(at, stream)| has_aligned_video(stream) && recording.sample_count(at) > 0)
-        .map(|(at, stream)| Ok((stream.name.clone(), loader_format(recording, at, options)?)))
+        .map(|(at, stream)| {
+            Ok((stream.name.clone(), clip_format(recording, at, demands, options)?))
+        })
         .collect()
 }
 

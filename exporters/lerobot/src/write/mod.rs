@@ -38,7 +38,7 @@ pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
             .collect()
     };
     let cameras = || {
-        let videos = ca3_archive::write_common_with(job, details.version.lead_in(), clips)?;
+        let videos = ca3_archive::write_common_with(job, details.version.demands(), clips)?;
         Ok::<_, Error>((pictures::describe(job, &rows, &details, &videos)?, videos))
     };
     let tables = || rayon::join(|| write_data(job, &rows, &details), || write_streams(job));

@@ -46,7 +46,7 @@ pub(crate) fn survey(view: &View, settings: &Settings, video: &VideoOptions) -> 
         episodes: episodes.len() as u64,
         rows: episodes.iter().map(|episode| episode.rows.len() as u64).sum(),
         tasks: tasks.cloned().collect(),
-        formats: codecs::formats(view, video)?,
+        formats: codecs::formats(view, settings.version.demands(), video)?,
         robot_type: view.recording.catalog().metadata_value(marks::ROBOT_TYPE).map(str::to_owned),
     })
 }
@@ -138,5 +138,5 @@ pub(crate) fn check_append(before: &DatasetPlan, after: &DatasetPlan) -> Result<
 pub(crate) fn clips(view: &View, settings: &Settings) -> Result<Clips> {
     let notes = &mut Notes::default();
     let episodes = episodes::cut(view, &Schema::of(view, settings, notes)?, settings, notes)?;
-    Ok((settings.version.lead_in(), episodes.into_iter().map(|episode| episode.rows).collect()))
+    Ok((settings.version.demands(), episodes.into_iter().map(|episode| episode.rows).collect()))
 }
