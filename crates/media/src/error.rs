@@ -56,6 +56,14 @@ pub enum Error {
     #[error("ffmpeg failed to {purpose}: {problem}")]
     Ffmpeg { purpose: String, problem: String },
 
+    /// The system failed ffmpeg, as with a full disk.
+    #[error("ffmpeg failed to {purpose}: {error}")]
+    FfmpegIo {
+        purpose: String,
+        #[source]
+        error: io::Error,
+    },
+
     /// An aligned video is not the one that its record and rows describe.
     #[error("{}{}: {problem}", path.display(), row.map(|row| format!(", row {row}")).unwrap_or_default())]
     Mismatch { path: PathBuf, row: Option<u64>, problem: String },

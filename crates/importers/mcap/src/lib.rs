@@ -1,15 +1,8 @@
 //! Reads MCAP files and ROS 2 bags into CA3. `docs/formats/mcap.md` says what becomes of what.
-//!
-//! A bag is read twice. The first pass learns what a stream must declare before its first sample, such
-//! as its joints or the size of its pictures, and the second writes the samples.
 
-mod decode;
+mod channels;
 mod file;
 mod import;
-
-mod schema;
-mod streams;
-mod topics;
 
 use std::path::Path;
 

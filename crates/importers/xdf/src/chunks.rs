@@ -70,9 +70,10 @@ impl XdfFile {
             false => Box::new(file),
         };
         let mut magic = [0; 4];
-        match input.read_exact(&mut magic).is_ok() && magic == MAGIC {
-            true => Ok(input),
-            false => Err(Error::file(&self.path, "it does not begin as an XDF file does")),
+        match input.read_exact(&mut magic) {
+            Ok(()) if magic == MAGIC => Ok(input),
+            Err(error) if error.raw_os_error().is_some() => Err(error).at(&self.path),
+            _ => Err(Error::file(&self.path, "it does not begin as an XDF file does")),
         }
     }
 
@@ -158,8 +159,8 @@ impl Window<'_> {
             self.bytes.drain(..std::mem::take(&mut self.at));
             let wanted = (count - self.bytes.len()).max(READ_BYTES) as u64;
             match self.input.by_ref().take(wanted).read_to_end(&mut self.bytes) {
-                Err(error) if !self.file.is_compressed => {
-                    return Err(Error::file(&self.file.path, error));
+                Err(error) if error.raw_os_error().is_some() => {
+                    return Err(error).at(&self.file.path);
                 }
                 result => self.is_cut = result.is_err(),
             }

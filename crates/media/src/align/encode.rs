@@ -121,8 +121,10 @@ impl Request<'_> {
 
     /// Opens what ffmpeg wrote, and checks that it is what was asked for.
     fn open(&self, path: PathBuf, rows: usize, keyframes: &[usize]) -> Result<Encoded> {
-        let (movie, mut track) =
-            Movie::open_single(&path).map_err(|error| self.failure(&error.to_string()))?;
+        let (movie, mut track) = Movie::open_single(&path).map_err(|error| match error {
+            Error::Io { .. } => error,
+            other => self.failure(&other.to_string()),
+        })?;
         if track.samples.len() != rows {
             return Err(
                 self.failure(&format!("it wrote {} frames instead of {rows}", track.samples.len()))

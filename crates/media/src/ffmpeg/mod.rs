@@ -97,7 +97,10 @@ impl Ffmpeg {
         if outcome.status.success() && !complaints.iter().any(|words| outcome.log.contains(words)) {
             return Ok(outcome.log);
         }
-        Err(Error::Ffmpeg { purpose, problem: outcome.last_words() })
+        Err(match outcome.system_error() {
+            Some(error) => Error::FfmpegIo { purpose, error },
+            None => Error::Ffmpeg { purpose, problem: outcome.last_words() },
+        })
     }
 
     /// Runs to the end, and returns what ffmpeg says, whether it succeeds or not.
@@ -116,10 +119,7 @@ impl Ffmpeg {
             };
             Error::FfmpegMissing { purpose: self.purpose.clone(), problem }
         })?;
-        let failed = |error: io::Error| Error::Ffmpeg {
-            purpose: self.purpose.clone(),
-            problem: error.to_string(),
-        };
+        let failed = |error| Error::FfmpegIo { purpose: self.purpose.clone(), error };
         std::thread::scope(|scope| {
             // Dropped before the scope waits for the reader, which ends only when the child does.
             let mut child = Running(child);
@@ -157,6 +157,21 @@ pub(crate) struct Outcome {
 }
 
 impl Outcome {
+    /// The failure of the system that ffmpeg reports, which it does only in words.
+    fn system_error(&self) -> Option<io::Error> {
+        const FAILURES: [(&str, io::ErrorKind); 5] = [
+            ("No space left on device", io::ErrorKind::StorageFull),
+            ("quota exceeded", io::ErrorKind::QuotaExceeded),
+            ("File too large", io::ErrorKind::FileTooLarge),
+            ("Read-only file system", io::ErrorKind::ReadOnlyFilesystem),
+            ("Permission denied", io::ErrorKind::PermissionDenied),
+        ];
+        let is_told = |words| self.log.lines().any(|line| line.trim_end().ends_with(words));
+        let (_, kind) = FAILURES.into_iter().find(|failure| is_told(failure.0))?;
+        // Each system numbers its errors in its own way. Number 1 is a vaguer kind of denial.
+        (2..2000).map(io::Error::from_raw_os_error).find(|error| error.kind() == kind)
+    }
+
     pub fn last_words(&self) -> String {
         let lines: Vec<_> =
             self.log.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
@@ -227,5 +242,20 @@ impl Abilities {
 
     pub fn has_encoder(&self, name: &str) -> bool {
         self.encoders.iter().any(|known| known == name)
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_disk_is_the_systems_own_error() {
+        let arguments = "-f lavfi -i color=size=16x16:duration=1 -f rawvideo /dev/full";
+        let outcome = Ffmpeg::new("write", Path::new(".")).words(arguments).run(None);
+        assert!(
+            matches!(&outcome, Err(Error::FfmpegIo { error, .. }) if error.raw_os_error() == Some(28)),
+            "{outcome:?}"
+        );
     }
 }

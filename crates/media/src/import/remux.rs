@@ -162,6 +162,7 @@ pub(super) fn remux(path: &Path, container: Container, head: &[u8]) -> Result<Re
                 }
                 movies.push(movie);
             }
+            Err(error @ (Error::FfmpegIo { .. } | Error::Core(_))) => return Err(error),
             Err(error) if kind == "Video" && !is_cover => return Err(error),
             Err(error) => {
                 left_behind.push(format!("track {} ({kind}, {codec}): {error}", number + 1))

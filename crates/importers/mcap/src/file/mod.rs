@@ -12,7 +12,7 @@ use std::path::PathBuf;
 pub(crate) use extras::Extras;
 pub(crate) use folder::{find_bag, is_bag};
 pub(crate) use parse::parse_record;
-pub(crate) use records::{Part, ZSTD_MAGIC};
+pub(crate) use records::Part;
 
 /// The files of one recording.
 #[derive(Debug, Default)]

@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 use ca3_core::limits;
 use ca3_format::{AtPath, Error, Result};
 use ca3_ingest::first_bytes;
+use ca3_messages::ZSTD_MAGIC;
 use mcap::records::{Record, op};
 
 use super::chunk::{self, Unpacker};
 use super::take;
 
-pub(crate) const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 /// The opcode and the length that begin each record.
 const PREFIX_BYTES: usize = 9;
 /// The footer record and the closing magic.
@@ -47,9 +47,10 @@ impl Part {
             false => Box::new(BufReader::with_capacity(1 << 16, file)),
         };
         let mut magic = [0; 8];
-        match input.read_exact(&mut magic).is_ok() && magic == mcap::MAGIC {
-            true => Ok(input),
-            false => Err(Error::file(&self.path, "it does not begin as an MCAP file does")),
+        match input.read_exact(&mut magic) {
+            Ok(()) if magic == mcap::MAGIC => Ok(input),
+            Err(error) if error.raw_os_error().is_some() => Err(error).at(&self.path),
+            _ => Err(Error::file(&self.path, "it does not begin as an MCAP file does")),
         }
     }
 
@@ -111,8 +112,8 @@ impl Part {
         let mut read = |length: u64, body: &mut Vec<u8>| {
             body.clear();
             match input.take(length).read_to_end(body) {
+                Err(error) if error.raw_os_error().is_some() => Err(error).at(&self.path),
                 // A decompressor fails where its input is cut off.
-                Err(error) if !self.is_wrapped => Err(Error::file(&self.path, error)),
                 _ => Ok(body.len() as u64 == length),
             }
         };

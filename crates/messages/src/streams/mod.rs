@@ -26,10 +26,10 @@ use self::camera::Camera;
 use self::clocks::{Clocks, LOG};
 pub(crate) use self::conveyor::Conveyor;
 use self::output::{Output, push_varying};
-use self::plan::{Draft, Feed, Plan};
+use self::plan::{Declarations, Draft, Feed};
 pub(crate) use self::survey::Survey;
 use self::survey::{Meaning, Typed};
-use self::table::Table;
+use self::table::TableWriter;
 pub(crate) use self::timing::Moment;
 use crate::decode::Row;
 use crate::topics::Topic;
@@ -42,7 +42,7 @@ pub(crate) struct Writers {
 
 #[derive(Default)]
 struct TopicWriter {
-    table: Option<(Box<Table>, Output)>,
+    table: Option<(Box<TableWriter>, Output)>,
     camera: Option<(Box<Camera>, Output)>,
     links: Vec<Option<Output>>,
     undecoded: Option<Output>,
@@ -50,7 +50,7 @@ struct TopicWriter {
 
 /// Declares the clocks, the frames and the streams of surveyed topics.
 pub(crate) fn declare(topics: &[Topic], sink: &mut dyn Sink, notes: &mut Notes) -> Result<Writers> {
-    let Plan { drafts, frames, names, .. } = Plan::new(topics, notes);
+    let Declarations { drafts, frames, names, .. } = Declarations::new(topics, notes);
     let timings: Vec<_> =
         drafts.iter().map(|draft| (topics[draft.topic].name.as_str(), draft.timing)).collect();
     let clocks = Clocks::declare(&timings, sink, notes)?;

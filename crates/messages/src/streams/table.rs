@@ -52,20 +52,20 @@ struct Slot {
 }
 
 /// Turns rows into the columns of a stream.
-pub(super) struct Table {
+pub(super) struct TableWriter {
     slots: Vec<Slot>,
     joints: Option<Joints>,
 }
 
 /// A table with what its stream declares.
-pub(super) struct TablePlan {
-    pub table: Table,
+pub(super) struct TableDraft {
+    pub table: TableWriter,
     pub kind: Kind,
     pub fields: Vec<Field>,
     pub metadata: Vec<(String, String)>,
 }
 
-impl TablePlan {
+impl TableDraft {
     /// Plans the table of a topic. With `only`, it holds just those fields, as they are.
     pub fn new(typed: &Typed, only: Option<&[usize]>) -> Self {
         let joints = match &typed.meaning {
@@ -99,7 +99,7 @@ impl TablePlan {
         }
         let is_sampled = typed.timing.count > 0 && only.is_none() && is_signal(typed, &fields);
         let kind = if is_sampled { Kind::Signal } else { Kind::Events };
-        Self { table: Table { slots, joints }, kind, fields, metadata }
+        Self { table: TableWriter { slots, joints }, kind, fields, metadata }
     }
 }
 
@@ -148,7 +148,7 @@ fn is_signal(typed: &Typed, fields: &[Field]) -> bool {
     (has_floats || all_numbers) && !EVENT_TYPES.contains(&typed.standard_name())
 }
 
-impl Table {
+impl TableWriter {
     #[inline]
     pub fn fill(&mut self, row: &Row, columns: &mut [Column<'_>]) {
         if let Some(joints) = &mut self.joints {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use ca3_core::{Field, Ratio, Scalar, Sink, Type};
-use ca3_format::{AtPath, Notes, Result};
+use ca3_format::{AtPath, Error, Notes, Result};
 use ca3_ingest::Distinct;
 use ca3_media::{Track, TrackKind, VideoFile};
 
@@ -56,7 +56,7 @@ impl MediaReferences {
         for (uri, frames) in &self.files {
             let mut frames = frames.clone();
             frames.sort_unstable();
-            match open(folder, uri, &frames) {
+            match open(folder, uri, &frames)? {
                 Ok((path, video)) => {
                     for track in video.tracks() {
                         write_track(track, topic, &frames, &path, names, sink)?;
@@ -82,17 +82,29 @@ impl MediaReferences {
     }
 }
 
-fn open(folder: &Path, uri: &str, frames: &[(i64, i64)]) -> Result<(PathBuf, VideoFile), String> {
-    let path = locate(folder, uri).ok_or("which is not in the MCAP file's folder")?;
-    let video =
-        VideoFile::open(&path).map_err(|error| format!("which cannot be read ({error})"))?;
+/// The video, or what is wrong with it. Only a failure of the machine is an error.
+fn open(
+    folder: &Path,
+    uri: &str,
+    frames: &[(i64, i64)],
+) -> Result<Result<(PathBuf, VideoFile), String>> {
+    let Some(path) = locate(folder, uri) else {
+        return Ok(Err("which is not in the MCAP file's folder".into()));
+    };
+    let video = match VideoFile::open(&path).map_err(Error::from) {
+        Ok(video) => video,
+        Err(error) if error.system_error().is_some() && error.is_environmental() => {
+            return Err(error);
+        }
+        Err(error) => return Ok(Err(format!("which cannot be read ({error})"))),
+    };
     let is_named = |pts: i64| {
         nearest(frames, pts).is_some_and(|(named, _)| named.abs_diff(pts) <= SAME_FRAME_NS)
     };
-    match video.video().is_some_and(|track| times(track).any(is_named)) {
+    Ok(match video.video().is_some_and(|track| times(track).any(is_named)) {
         true => Ok((path, video)),
         false => Err("which has no frame at the times that the messages name".into()),
-    }
+    })
 }
 
 /// The file that a URI names, if it lies within `folder`. Of an absolute path, which was one on the

@@ -21,9 +21,12 @@ const MEMBER_BYTES: usize = 512;
 
 /// A schema as the file states it. All is empty for a channel that has none.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(crate) struct Schema {
+pub struct Schema {
+    /// The name of the type, such as `sensor_msgs/msg/Imu`.
     pub name: String,
+    /// `ros1msg`, `ros2msg`, `ros2idl`, `omgidl`, `protobuf` or `jsonschema`.
     pub language: String,
+    /// The definition, with those of the types inside it.
     pub text: Vec<u8>,
 }
 

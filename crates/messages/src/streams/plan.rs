@@ -7,17 +7,17 @@ use ca3_format::Notes;
 use ca3_ingest::Distinct;
 
 use super::calibration;
-use super::camera::{Camera, CameraPlan};
+use super::camera::{Camera, CameraDraft};
 use super::frames::{FRAME_FIELDS, FrameTree, Place};
 use super::survey::{Meaning, Typed};
-use super::table::{Table, TablePlan};
+use super::table::{TableDraft, TableWriter};
 use super::timing::Timing;
 use super::transforms::Link;
 use crate::topics::Topic;
 
 /// What a stream takes from its topic's messages.
 pub(super) enum Feed {
-    Table(Box<Table>),
+    Table(Box<TableWriter>),
     Camera(Box<Camera>),
     /// The transforms of one link.
     Link(usize),
@@ -33,8 +33,9 @@ pub(super) struct Draft<'a> {
     pub feed: Feed,
 }
 
+/// The streams and the frames of all topics.
 #[derive(Default)]
-pub(super) struct Plan<'a> {
+pub(super) struct Declarations<'a> {
     pub drafts: Vec<Draft<'a>>,
     pub frames: FrameTree,
     pub names: Distinct,
@@ -42,7 +43,7 @@ pub(super) struct Plan<'a> {
     links: Vec<(usize, String, usize, &'a Link)>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Declarations<'a> {
     pub fn new(topics: &'a [Topic], notes: &mut Notes) -> Self {
         let count = |topic: &Topic| topic.survey.arrivals.count;
         let mut order: Vec<_> = topics.iter().enumerate().collect();
@@ -161,11 +162,11 @@ impl<'a> Plan<'a> {
             }
             _ => {}
         }
-        self.add_table(topic, name.to_owned(), typed, TablePlan::new(typed, None));
+        self.add_table(topic, name.to_owned(), typed, TableDraft::new(typed, None));
         typed.timing.count
     }
 
-    fn add_table(&mut self, topic: usize, name: String, typed: &'a Typed, plan: TablePlan) {
+    fn add_table(&mut self, topic: usize, name: String, typed: &'a Typed, plan: TableDraft) {
         let mut stream = Stream::events(name, "", Ratio::NANOSECOND, plan.fields);
         (stream.kind, stream.metadata) = (plan.kind, plan.metadata);
         self.drafts.push(Draft {
@@ -182,11 +183,11 @@ impl<'a> Plan<'a> {
         topic: usize,
         name: &str,
         typed: &'a Typed,
-        plan: CameraPlan<'a>,
+        plan: CameraDraft<'a>,
         others: &[usize],
     ) -> u64 {
-        let CameraPlan { camera, mut stream, timing, messages } = plan;
-        let mut table = TablePlan::new(typed, Some(others));
+        let CameraDraft { camera, mut stream, timing, messages } = plan;
+        let mut table = TableDraft::new(typed, Some(others));
         stream.name = name.to_owned();
         stream.metadata = std::mem::take(&mut table.metadata);
         stream.fields[Stream::DATA].frame = typed.frame(FRAME_FIELDS).map(String::from);

@@ -23,7 +23,7 @@ pub(super) struct Cameras {
 }
 
 /// A camera with what its stream declares.
-pub(super) struct CameraPlan<'a> {
+pub(super) struct CameraDraft<'a> {
     pub camera: Camera,
     pub stream: Stream,
     pub timing: &'a Timing,
@@ -72,7 +72,7 @@ impl Cameras {
     }
 
     /// `None` if no message holds a picture that can be read.
-    pub fn plan(&self, topic: &str) -> Option<CameraPlan<'_>> {
+    pub fn plan(&self, topic: &str) -> Option<CameraDraft<'_>> {
         let video = self.pictures.video_stream().map(|stream| (stream, &self.video, None));
         let stills = self
             .stills
@@ -84,7 +84,7 @@ impl Cameras {
         settle_depth(topic, &mut stream);
         let messages = timing.count + if still.is_none() { self.video_headers } else { 0 };
         let pictures = Pictures::new(self.pictures.layout.clone());
-        Some(CameraPlan { camera: Camera { pictures, still, count: 0 }, stream, timing, messages })
+        Some(CameraDraft { camera: Camera { pictures, still, count: 0 }, stream, timing, messages })
     }
 }
 

@@ -1,0 +1,36 @@
+//! Turns ROS, protobuf and JSON messages into CA3 streams, whatever kind of bag held them.
+//! `docs/formats/mcap.md` says what becomes of what.
+//!
+//! A bag is read more than once. [`Topics::survey`] learns what a stream must declare before its first
+//! sample, such as its joints or the size of its pictures, and [`Topics::write`] writes the samples. Each
+//! time, the bag's reader gives a [`Pass`] the same channels and messages in the same order.
+//!
+//! ```
+//! use ca3_messages::{Channel, Message, Pass, Schema, Topics};
+//!
+//! let read = |pass: &mut Pass| {
+//!     let (name, language) = ("std_msgs/Float64".into(), "ros1msg".into());
+//!     let schema = &Schema { name, language, text: b"float64 data".into() };
+//!     let channel = Channel { topic: "/speed", encoding: "ros1", schema, metadata: Vec::new() };
+//!     let topic = pass.topic(channel).unwrap();
+//!     let data = &1.5_f64.to_le_bytes();
+//!     pass.message(Message { topic, log_time: 7, publish_time: 7, sequence: 0, data })
+//! };
+//! let (mut sink, mut notes) = (ca3_core::MemoryRecording::default(), Default::default());
+//! Topics::survey(read)?.write(read, ".".as_ref(), &mut sink, &mut notes)?;
+//! assert_eq!(ca3_core::Sink::declared(&sink).stream(0).unwrap().name, "/speed");
+//! # Ok::<(), ca3_format::Error>(())
+//! ```
+
+mod decode;
+mod pass;
+mod schema;
+mod streams;
+mod topics;
+
+pub use pass::{Message, Pass};
+pub use schema::Schema;
+pub use topics::{Channel, OverLimit, TopicId, Topics};
+
+/// The first bytes of what Zstandard has compressed. ROS 2 does that to files and to single messages.
+pub const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];

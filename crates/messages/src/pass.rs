@@ -1,0 +1,120 @@
+//! The passes over a bag.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use ca3_core::Sink;
+use ca3_format::{Notes, Result};
+
+use crate::ZSTD_MAGIC;
+use crate::decode::{Decoder, MESSAGE_BYTES, Row};
+use crate::streams::{self, Conveyor, Moment, Survey};
+use crate::topics::{Channel, OverLimit, Topic, TopicId, Topics};
+
+/// One message as the bag holds it.
+#[derive(Debug, Clone, Copy)]
+pub struct Message<'a> {
+    /// What [`Pass::topic`] gave for its channel.
+    pub topic: TopicId,
+    /// When the recorder received it, in nanoseconds.
+    pub log_time: i64,
+    /// When it was sent, or else the log time.
+    pub publish_time: i64,
+    /// The publisher's counter, or zero.
+    pub sequence: u32,
+    /// Its bytes, in its channel's encoding.
+    pub data: &'a [u8],
+}
+
+type Visit<'a> = dyn FnMut(usize, &mut Topic, Moment, &[u8], &mut Row) -> Result<()> + 'a;
+
+/// Takes a bag's channels and messages, from the first to the last.
+pub struct Pass<'a> {
+    topics: &'a mut Topics,
+    visit: &'a mut Visit<'a>,
+    row: Row,
+    decompressed: Vec<u8>,
+}
+
+impl<'a> Pass<'a> {
+    fn new(topics: &'a mut Topics, visit: &'a mut Visit<'a>) -> Self {
+        Self { topics, visit, row: Row::default(), decompressed: Vec::new() }
+    }
+
+    /// The topic that a channel belongs to. A channel may be given any number of times.
+    pub fn topic(&mut self, channel: Channel<'_>) -> Result<TopicId, OverLimit> {
+        self.topics.find_or_add(channel)
+    }
+
+    /// Takes the next message.
+    #[inline]
+    pub fn message(&mut self, message: Message<'_>) -> Result<()> {
+        let Message { topic: TopicId(index), log_time, publish_time, sequence, mut data } = message;
+        let topic = &mut self.topics.all[index];
+        // ROS 2 can compress each message by itself. CDR never begins with these bytes.
+        if data.starts_with(&ZSTD_MAGIC) && topic.encoding == "cdr" {
+            self.decompressed.clear();
+            let size = zstd::Decoder::with_buffer(data).and_then(|decoder| {
+                decoder.take(MESSAGE_BYTES as u64).read_to_end(&mut self.decompressed)
+            });
+            if size.is_ok_and(|size| size < MESSAGE_BYTES) {
+                data = &self.decompressed;
+            }
+        }
+        let moment = Moment { log_time, publish_time, sequence, ..Moment::default() };
+        (self.visit)(index, topic, moment, data, &mut self.row)
+    }
+}
+
+impl Topics {
+    /// Has `read` go through the bag once, and learns what its topics hold.
+    pub fn survey(read: impl FnOnce(&mut Pass<'_>) -> Result<()>) -> Result<Self> {
+        let mut topics = Self::default();
+        read(&mut Pass::new(&mut topics, &mut |_, topic, moment, data, row| {
+            match &mut topic.outline {
+                Some(outline) => outline.observe(data),
+                None => topic.survey.observe(moment, data, row),
+            }
+            Ok(())
+        }))?;
+        Ok(topics)
+    }
+
+    /// Has `read` go through the bag again, twice if it holds JSON, and writes its clocks, frames and streams.
+    /// Videos in `folder` that messages point at are written too, and their paths are returned.
+    pub fn write(
+        mut self,
+        mut read: impl FnMut(&mut Pass<'_>) -> Result<()>,
+        folder: &Path,
+        sink: &mut dyn Sink,
+        notes: &mut Notes,
+    ) -> Result<Vec<PathBuf>> {
+        self.survey_json(&mut read)?;
+        let mut writers = streams::declare(&self.all, sink, notes)?;
+        Conveyor::run(sink, |conveyor| {
+            read(&mut Pass::new(&mut self, &mut |index, topic, moment, data, row| {
+                writers.write(index, &mut topic.survey, moment, data, row, conveyor)
+            }))?;
+            writers.flush(conveyor)
+        })?;
+        writers.bring_in_videos(&self.all, folder, sink, notes)
+    }
+
+    /// JSON can be decoded only once every message has shown its types, so it takes a pass of its own.
+    fn survey_json(&mut self, read: impl FnOnce(&mut Pass<'_>) -> Result<()>) -> Result<()> {
+        if self.all.iter().all(|topic| topic.outline.is_none()) {
+            return Ok(());
+        }
+        for topic in &mut self.all {
+            if let Some(outline) = &topic.outline {
+                topic.survey = Survey::new(Ok(Decoder::json(outline)));
+            }
+        }
+        read(&mut Pass::new(self, &mut |_, topic, moment, data, row| {
+            if topic.outline.is_some() {
+                topic.survey.observe(moment, data, row);
+            }
+            Ok(())
+        }))
+    }
+}
