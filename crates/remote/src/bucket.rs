@@ -1,6 +1,6 @@
 use std::pin::pin;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use ca3_core::Cancellation;
@@ -15,6 +15,8 @@ use crate::{Error, Result};
 /// How long a request may run on after a cancellation.
 const PATIENCE: Duration = Duration::from_millis(50);
 const CONFLICT_TRIES: u32 = 6;
+/// Hadoop and EMR end the key of a folder with this.
+const HADOOP_FOLDER: &str = "_$folder$";
 
 /// One bucket. Keys are taken as they are written, with no decoding.
 pub struct Bucket {
@@ -23,7 +25,7 @@ pub struct Bucket {
 }
 
 /// An object as it was when it was looked at.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Object {
     /// Its key.
@@ -31,17 +33,20 @@ pub struct Object {
     /// Its size in bytes.
     pub size: u64,
     pub(crate) version: Option<String>,
+    written: SystemTime,
 }
 
 impl From<ObjectMeta> for Object {
     fn from(meta: ObjectMeta) -> Self {
-        Self { key: meta.location.to_string(), size: meta.size, version: meta.e_tag }
+        let (key, written) = (meta.location.to_string(), meta.last_modified.into());
+        Self { key, size: meta.size, version: meta.e_tag, written }
     }
 }
 
 impl Bucket {
-    /// The bucket and the key of an `s3://` or `gs://` URL. No request is made.
-    pub fn open(url: &str) -> Result<(Arc<Self>, &str)> {
+    /// The bucket and the key of an `s3://` or `gs://` URL, in which slashes in a row count as one. No
+    /// request is made.
+    pub fn open(url: &str) -> Result<(Arc<Self>, String)> {
         // By process, since a client's thread does not survive a fork.
         static OPEN: Mutex<Vec<(u32, String, Arc<Bucket>)>> = Mutex::new(Vec::new());
         let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
@@ -60,7 +65,8 @@ impl Bucket {
                 bucket
             }
         };
-        Ok((bucket, key.trim_end_matches('/')))
+        let parts: Vec<_> = key.split('/').filter(|part| !part.is_empty()).collect();
+        Ok((bucket, parts.join("/")))
     }
 
     pub(crate) fn wait<T, E: Into<Error>>(
@@ -106,12 +112,20 @@ impl Bucket {
         let listing = self.store.list(Some(&Path::parse(folder)?)).map_ok(Object::from);
         let mut objects: Vec<_> = self.wait(listing.try_collect())?;
         objects.sort_by(|a, b| a.key.split('/').cmp(b.key.split('/')));
-        let is_folder = |at: usize| {
-            let Object { key, size, .. } = &objects[at];
+        let mut files = Vec::new();
+        for (at, object) in objects.iter().enumerate() {
+            let Object { key, size, .. } = object;
             let rest = objects.get(at + 1).and_then(|next| next.key.strip_prefix(key));
-            key == folder || *size == 0 && rest.is_some_and(|rest| rest.starts_with('/'))
-        };
-        Ok((0..objects.len()).filter(|&at| !is_folder(at)).map(|at| objects[at].clone()).collect())
+            // The client lists `a/` as `a`, so only a request tells an empty folder from an empty file.
+            let is_folder = *size == 0
+                && (rest.is_some_and(|rest| rest.starts_with('/'))
+                    || key.ends_with(HADOOP_FOLDER)
+                    || self.head(key)?.is_none_or(|found| found.size > 0));
+            if !is_folder && key != folder {
+                files.push(object.clone());
+            }
+        }
+        Ok(files)
     }
 
     /// The names of the objects and the folders directly in a folder.

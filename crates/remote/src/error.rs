@@ -14,6 +14,9 @@ pub enum Error {
     /// The key cannot name an object.
     #[error(transparent)]
     Key(#[from] object_store::path::Error),
+    /// An object is missing, or has another size than was written.
+    #[error("the store did not keep all of {0}; run the command again")]
+    Incomplete(String),
     /// The local side of a transfer failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),
@@ -23,8 +26,14 @@ pub enum Error {
 }
 
 fn remedy(error: &object_store::Error) -> &'static str {
-    use object_store::Error::{NotFound, PermissionDenied, Precondition, Unauthenticated};
+    use object_store::Error::{
+        InvalidPath, NotFound, PermissionDenied, Precondition, Unauthenticated,
+    };
     match error {
+        InvalidPath { .. } => {
+            "; a key with `//`, `/./` or `/../` in it cannot be read, so rename that object, or name \
+             inputs that do not hold it"
+        }
         PermissionDenied { .. } | Unauthenticated { .. } => {
             "; check the credentials, and their rights in this bucket"
         }

@@ -44,14 +44,26 @@ impl Bucket {
         })
     }
 
-    /// Copies an object inside the store. Only one that is too large for that passes through this machine.
+    /// Copies an object, and sees that the copy is there. One that the store cannot or does not copy itself
+    /// passes through this machine.
     pub fn copy(&self, from: &str, size: u64, to: &str) -> Result<()> {
         let source = Path::parse(from)?;
+        // S3 answers 200 before it copies, and the client overlooks most of the errors that may follow.
         if size <= LARGEST_COPY {
-            return self.wait(self.store.copy(&source, &Path::parse(to)?));
+            let before = self.head(to)?;
+            self.wait(self.store.copy(&source, &Path::parse(to)?))?;
+            let after = self.head(to)?;
+            if after != before && after.is_some_and(|copy| copy.size == size) {
+                return Ok(());
+            }
         }
         let object = Object::from(self.wait(self.store.head(&source))?);
-        self.write(to, object.size, |part| self.range(&object, part))
+        if object.size != size {
+            return Err(Error::Incomplete(object.key));
+        }
+        self.write(to, size, |part| self.range(&object, part))?;
+        let copy = self.head(to)?.filter(|copy| copy.size == size);
+        copy.map(drop).ok_or_else(|| Error::Incomplete(to.to_owned()))
     }
 
     fn write(

@@ -45,7 +45,7 @@ impl Prefix {
     fn open(url: &Path) -> Result<Self> {
         let text = url.to_string_lossy();
         let (bucket, prefix) = Bucket::open(&text).map_err(failed(url))?;
-        Ok(Self { url: url.to_owned(), bucket, prefix: prefix.to_owned() })
+        Ok(Self { url: url.to_owned(), bucket, prefix })
     }
 
     /// Makes a request about a key, which the request is given as the bucket knows it.
