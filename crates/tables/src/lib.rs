@@ -7,6 +7,7 @@ mod conform;
 mod csv;
 mod guard;
 mod read;
+mod repair;
 mod streams;
 mod write;
 

@@ -1,8 +1,8 @@
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
-
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{DataType, Schema, SchemaRef};
@@ -15,7 +15,7 @@ use parquet::arrow::{ProjectionMask, parquet_to_arrow_schema};
 use parquet::file::reader::ChunkReader;
 
 use super::guard::{CheckedPages, check_footer, guarded};
-use super::{check_table, conform};
+use super::{check_table, conform, repair};
 use ca3_format::{AtPath, Error, Result};
 
 const BATCH_BYTES: usize = 2 << 20;
@@ -38,9 +38,20 @@ impl ParquetFile {
         check_footer(&file, path)?;
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
         Ok(Self {
-            metadata: guarded(path, || ArrowReaderMetadata::load(&file, options))?,
+            metadata: guarded(path, || {
+                repair::recount(ArrowReaderMetadata::load(&file, options)?)
+            })?,
             path: path.to_owned(),
         })
+    }
+
+    /// From now on reads INT96 columns as microseconds if their dates do not fit in nanoseconds. Returns the
+    /// names of those that had finer digits.
+    pub fn fit_dates(&mut self) -> Result<Vec<String>> {
+        let source = Arc::new(CheckedPages::new(File::open(&self.path).at(&self.path)?));
+        let (metadata, cut) = guarded(&self.path, || repair::fit_dates(&self.metadata, &source))?;
+        self.metadata = metadata;
+        Ok(cut)
     }
 
     /// Its path.

@@ -9,7 +9,8 @@ mod write;
 use std::path::Path;
 
 use ca3_format::{
-    Detection, Entry, Exporter, ImportOptions, Importer, Job, Manifest, Result, Setting, Stored,
+    Detection, Entry, Exporter, ImportOptions, Importer, Job, Manifest, Result, Revision, Setting,
+    Stored,
 };
 use ca3_ingest::settings;
 
@@ -44,6 +45,10 @@ impl Importer for Parquet {
 
     fn extensions(&self) -> &'static [&'static str] {
         &["parquet"]
+    }
+
+    fn revision(&self) -> Revision {
+        Revision(2)
     }
 
     fn detect(&self, path: &Path) -> Detection {

@@ -49,13 +49,22 @@ pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
 
 fn import(path: &Path, options: &ImportOptions, sink: &mut dyn Sink) -> Result<Notes> {
     let time_options = TimeOptions::parse(options)?;
-    let file = ParquetFile::open(path)?;
+    let mut file = ParquetFile::open(path)?;
     if options.text(TIME_COLUMN).is_none()
         && let Some(notes) = ca3_tables::import_alone(&file, sink)?
     {
         return Ok(notes);
     }
     let mut notes = Notes::default();
+    if !options.revision.is_first() {
+        for name in file.fit_dates()? {
+            notes.lose(format!(
+                "{}: the column {name:?} has dates too far from 1970 to count in nanoseconds, so its digits \
+                 below a microsecond were left out",
+                path.display()
+            ));
+        }
+    }
     let mut columns = Column::all(&file, &mut notes);
     let all = Projection::of(&columns);
     let first_rows = all.read(&file, 0..FIRST_ROWS)?.next().transpose()?;
@@ -175,6 +184,12 @@ fn copy_rows(
         }
         append(&batch)?;
         first_row += count;
+    }
+    let stated = file.row_count();
+    if first_row as u64 != stated && !file.schema().fields().is_empty() {
+        let problem =
+            format!("it states {stated} rows, but {first_row} could be read. Copy it again");
+        return Err(Error::file(file.path(), problem));
     }
     Ok(untimed)
 }
