@@ -26,6 +26,7 @@ pub(super) struct Storage {
 pub struct VideoFile {
     tracks: Vec<Track>,
     left_behind: Vec<String>,
+    asides: Vec<String>,
 }
 
 impl VideoFile {
@@ -37,21 +38,26 @@ impl VideoFile {
 
     /// Reads a file's index, and checks that the file holds all that the index lists.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
+        Self::open_as(path.as_ref(), false)
+    }
+
+    /// With `first_release`, ffmpeg's copies are taken as they come, and so depend on its version.
+    pub fn open_as(path: &Path, first_release: bool) -> Result<Self> {
         let mut head = Vec::new();
         File::open(path)
             .and_then(|file| file.take(512).read_to_end(&mut head))
             .map_err(Error::io(path))?;
-        let mut video = Self { tracks: Vec::new(), left_behind: Vec::new() };
+        let mut video = Self { tracks: Vec::new(), left_behind: Vec::new(), asides: Vec::new() };
         if Movie::recognises(&head) {
             video.add(Movie::open(path)?, path, None)?;
         } else if let Some(container) = Container::of(&head) {
-            let remuxed = remux::remux(path, container, &head)?;
+            let remuxed = remux::remux(path, container, &head, !first_release)?;
             let folder = Arc::new(remuxed.folder);
             for movie in remuxed.movies {
                 video.add(movie, path, Some(folder.clone()))?;
             }
             video.left_behind.extend(remuxed.left_behind);
+            video.asides.extend(remuxed.asides);
         } else if head.is_empty() {
             return Err(Error::damaged(path, "it is empty"));
         } else {
@@ -60,6 +66,8 @@ impl VideoFile {
                 "it is not an MP4, MOV, Matroska, WebM, AVI or MPEG-TS file",
             ));
         }
+        video.asides.sort();
+        video.asides.dedup();
         Ok(video)
     }
 
@@ -78,7 +86,16 @@ impl VideoFile {
         &self.left_behind
     }
 
+    /// What the file says about itself that no stream keeps, such as its date, its place or its chapters.
+    pub fn asides(&self) -> &[String] {
+        &self.asides
+    }
+
     fn add(&mut self, movie: Movie, path: &Path, folder: Option<Arc<TempDir>>) -> Result<()> {
+        self.asides.extend(movie.asides());
+        if folder.is_none() {
+            self.asides.extend(movie.outside().map_err(Error::io(path))?);
+        }
         let storage =
             Arc::new(Storage { file: movie.file, path: path.to_owned(), _folder: folder });
         for (number, track) in (1..).zip(movie.tracks) {

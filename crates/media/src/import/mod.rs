@@ -5,6 +5,7 @@ mod file;
 mod images;
 mod messages;
 mod remux;
+mod steady;
 mod track;
 mod video;
 

@@ -7,6 +7,7 @@ use std::path::Path;
 use mp4_atom::Matrix;
 use tempfile::TempDir;
 
+use super::steady;
 use crate::ffmpeg::{self, Abilities, Ffmpeg};
 use crate::mp4::{Layout, Movie, Timing, Writer, entry};
 use crate::{Error, Result};
@@ -64,6 +65,7 @@ pub(super) struct Remuxed {
     pub folder: TempDir,
     pub movies: Vec<Movie>,
     pub left_behind: Vec<String>,
+    pub asides: Vec<String>,
 }
 
 /// A line of ffmpeg's description of its input: `Stream #0:1(eng): Audio: aac (LC), ...`.
@@ -84,7 +86,12 @@ impl<'a> Listed<'a> {
     }
 }
 
-pub(super) fn remux(path: &Path, container: Container, head: &[u8]) -> Result<Remuxed> {
+pub(super) fn remux(
+    path: &Path,
+    container: Container,
+    head: &[u8],
+    is_steady: bool,
+) -> Result<Remuxed> {
     let size = std::fs::metadata(path).map_err(Error::io(path))?.len();
     let stated =
         head.get(4..).and_then(<[u8]>::first_chunk).map_or(0, |size| u32::from_le_bytes(*size));
@@ -107,6 +114,10 @@ pub(super) fn remux(path: &Path, container: Container, head: &[u8]) -> Result<Re
         return Err(Error::damaged(path, description.last_words()));
     }
 
+    let mut asides = tags(&description.log);
+    let styled = tracks.iter().filter(|it| it.kind == "Subtitle" && it.codec != "subrip");
+    asides.extend(styled.map(|it| format!("the styles of track {}", it.number + 1)));
+
     let (mut movies, mut left_behind) = (Vec::new(), Vec::new());
     for Listed { number, kind, codec, is_cover } in tracks {
         let (options, formats): (_, &[_]) = match kind {
@@ -118,6 +129,11 @@ pub(super) fn remux(path: &Path, container: Container, head: &[u8]) -> Result<Re
             "Video" if !COPIED_CODECS.contains(&codec) => {
                 ("-c ffv1 -level 3 -g 1 -fps_mode passthrough", &["mov"])
             }
+            // Only newer versions put it in an MP4.
+            "Video" if codec == "ffv1" && is_steady && container == Container::Matroska => {
+                ("-c copy -video_track_timescale 1000", &["mov"])
+            }
+            "Video" if codec == "ffv1" && is_steady => ("-c copy", &["mov"]),
             "Video" if container == Container::Matroska => {
                 ("-c copy -video_track_timescale 1000", &["mp4", "mov"])
             }
@@ -134,8 +150,10 @@ pub(super) fn remux(path: &Path, container: Container, head: &[u8]) -> Result<Re
             let output = format!(
                 "-map 0:{number} {options} -copyts -strict -2 -map_chapters -1 -map_metadata -1"
             );
+            let steadying = is_steady.then(|| steady::options(codec, format, &purpose));
             let log = open(flags)
                 .words(&output)
+                .words(&steadying.transpose()?.unwrap_or_default())
                 .words("-fflags +bitexact -flags +bitexact")
                 .arg(&name)
                 .run(None);
@@ -160,6 +178,9 @@ pub(super) fn remux(path: &Path, container: Container, head: &[u8]) -> Result<Re
                 for window in movie.tracks.iter_mut().filter_map(|track| track.windows.last_mut()) {
                     window.media.end = i64::MAX;
                 }
+                if is_steady {
+                    steady::settle(&mut movie, &copy, container, codec)?;
+                }
                 movies.push(movie);
             }
             Err(error @ (Error::FfmpegIo { .. } | Error::Core(_))) => return Err(error),
@@ -169,7 +190,44 @@ pub(super) fn remux(path: &Path, container: Container, head: &[u8]) -> Result<Re
             }
         }
     }
-    Ok(Remuxed { folder, movies, left_behind })
+    Ok(Remuxed { folder, movies, left_behind, asides })
+}
+
+/// The chapters and the tags in ffmpeg's description of a file, but for those that only tell how it was stored.
+fn tags(description: &str) -> Vec<String> {
+    const STORAGE: [&str; 12] = [
+        "encoder",
+        "software",
+        "duration",
+        "bps",
+        "bitsps",
+        "number_of_",
+        "_statistics_",
+        "handler_name",
+        "vendor_id",
+        "major_brand",
+        "minor_version",
+        "compatible_brands",
+    ];
+    const PLACEHOLDERS: [&str; 2] = ["Service01", "FFmpeg"];
+    let (mut tags, mut heading_indent) = (Vec::new(), None);
+    for line in description.lines() {
+        let text = line.trim_start();
+        let indent = line.len() - text.len();
+        heading_indent = heading_indent.filter(|&heading| indent > heading);
+        match text.split_once(':').map(|(key, value)| (key.trim(), value.trim())) {
+            Some((key, value)) if heading_indent.is_some() => {
+                let is_storage = STORAGE.iter().any(|it| key.to_lowercase().starts_with(it));
+                if !key.is_empty() && !is_storage && !PLACEHOLDERS.contains(&value) {
+                    tags.push(format!("the tag {key:?}"));
+                }
+            }
+            Some(("Metadata", _)) => heading_indent = Some(indent),
+            Some(("Chapter #0", _)) => tags.push("its chapters".into()),
+            _ => {}
+        }
+    }
+    tags
 }
 
 /// Rewrites an IVF file as an MP4 beside it.

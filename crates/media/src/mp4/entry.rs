@@ -10,7 +10,7 @@ use crate::codec::Coding;
 const WHOLE_ENTRY: &str = "mp4-sample-entry";
 
 /// The bytes of a visual sample entry before its child boxes.
-const VISUAL_FIELDS: usize = 78;
+pub(super) const VISUAL_FIELDS: usize = 78;
 
 /// The codecs with a configuration box: the entry that is written, the others that are read, and the box.
 const CONFIGURED: [(Coding, &Kind, &[&Kind], &Kind); 4] = [
@@ -74,13 +74,37 @@ fn read_color(boxes: &[u8]) -> Option<Color> {
 
 /// The codec that an `esds` box names (ISO/IEC 14496-1).
 fn object_type(boxes: &[u8]) -> Option<u8> {
+    decoder_config(boxes)?.first().copied()
+}
+
+/// The rest of an `esds` box, from the body of its decoder's descriptor.
+fn decoder_config(boxes: &[u8]) -> Option<&[u8]> {
     fn descriptor(bytes: &[u8], tag: u8) -> Option<&[u8]> {
         let length = bytes.strip_prefix(&[tag])?;
         length.get(length.iter().position(|byte| byte & 0x80 == 0)? + 1..)
     }
     let stream = descriptor(find(boxes, b"esds")?.get(4..)?, 3)?;
     let optional_fields = 2 * (stream.get(2)? & 0xa0).count_ones() as usize;
-    descriptor(stream.get(3 + optional_fields..)?, 4)?.first().copied()
+    descriptor(stream.get(3 + optional_fields..)?, 4)
+}
+
+/// Puts the template's 2 in a sound entry's count of channels. The codec's own configuration has the real one.
+pub(crate) fn reserve_channels(entry: &mut [u8]) {
+    if let Some(count) = entry.get_mut(24..26) {
+        count.copy_from_slice(&[0, 2]);
+    }
+}
+
+/// States an average bit rate wherever a visual entry has 0 for it.
+pub(crate) fn fill_bit_rate(entry: &mut [u8], bit_rate: u32) {
+    let boxes = entry.get(8 + VISUAL_FIELDS..).unwrap_or_default();
+    let places = [(find(boxes, b"btrt"), 8), (decoder_config(boxes), 9)].map(|(body, at)| {
+        let average = body?.get(at..at + 4).filter(|&average| average == [0; 4])?;
+        Some(average.as_ptr().addr() - entry.as_ptr().addr())
+    });
+    for at in places.into_iter().flatten() {
+        entry[at..at + 4].copy_from_slice(&bit_rate.to_be_bytes());
+    }
 }
 
 /// How many instants of uncompressed sound are stored together, and in how many bytes.

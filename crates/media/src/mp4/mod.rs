@@ -4,6 +4,7 @@
 //! unknown or malformed matters only if it is needed, and codec configurations pass through
 //! byte for byte.
 
+mod asides;
 mod boxes;
 pub(crate) mod entry;
 mod fragments;
