@@ -127,5 +127,14 @@ pub fn is_hdf5(path: &Path) -> bool {
         Some(bytes)
     };
     let offsets = std::iter::once(0).chain((9..24).map(|power| 1 << power));
-    offsets.map_while(signature_at).any(|bytes| &bytes == b"\x89HDF\r\n\x1a\n")
+    offsets.map_while(signature_at).any(|bytes| &bytes == SIGNATURE)
 }
+
+/// Whether an HDF5 file begins with bytes of its writer's own, such as a header in JSON.
+pub fn has_user_block(path: &Path) -> bool {
+    let mut start = [0; 8];
+    std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && &start != SIGNATURE
+}
+
+const SIGNATURE: &[u8; 8] = b"\x89HDF\r\n\x1a\n";

@@ -49,7 +49,7 @@ mod writer;
 
 pub use column::{ColumnReader, ColumnWriter, Leaf, Naming, batch_end, validity_type};
 pub use dataset::Dataset;
-pub use file::{File, is_hdf5};
+pub use file::{File, has_user_block, is_hdf5};
 pub use group::{Group, Member};
 pub use object::{Object, ObjectId};
 pub use value::Value;

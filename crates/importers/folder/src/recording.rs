@@ -23,6 +23,11 @@ pub fn import(capture: &Capture, options: &Options, sink: &mut dyn Sink) -> Resu
     let mut files = list_files(&capture.path, &mut notes)?;
     let own_settings =
         files.iter().position(|(file, kind)| *kind == FileKind::Settings && file.parts.len() == 1);
+    if let Some(path) = own_settings.map(|at| &files[at].0.path)
+        && has_comment(&crate::text::read_whole(path)?)
+    {
+        notes.pass_over(format!("{}: its comments", path.display()));
+    }
     let settings =
         own_settings.map(|at| files.remove(at).0.path).or(capture.shared_settings.clone());
     let settings = settings.map(|path| Settings::read(&path)).transpose()?.unwrap_or_default();
@@ -56,6 +61,10 @@ pub fn import(capture: &Capture, options: &Options, sink: &mut dyn Sink) -> Resu
         source.write(clocks.of_source(at), &settings, sink, &mut notes)?;
     }
     Ok(notes)
+}
+
+fn has_comment(toml: &str) -> bool {
+    toml.lines().any(|line| line.split_whitespace().any(|word| word.starts_with('#')))
 }
 
 fn list_files(path: &Path, notes: &mut Notes) -> Result<Vec<(File, FileKind)>> {

@@ -20,7 +20,7 @@ pub fn read(
     notes: &mut Notes,
 ) -> Result<(Vec<SyncPair>, Option<Era>)> {
     let survey = Survey::of(table)?;
-    table.report(notes);
+    table.report(&survey, notes);
     let columns = || (0..survey.columns.len()).filter(|&at| !table.headings()[at].name.is_empty());
     let with_word = |known: &[&str]| {
         columns().find(|&at| {
@@ -45,6 +45,11 @@ pub fn read(
             table.path.display(),
             table.list_columns(unread)
         ));
+    }
+
+    let mut found = table.headings().iter().zip(&survey.columns);
+    if found.any(|(heading, it)| heading.name.is_empty() && !it.is_blank() && !it.is_row_number()) {
+        notes.pass_over(format!("{}: its columns that have no name", table.path.display()));
     }
 
     let context = TimeContext { table, survey: &survey, options, stated_unit: None };

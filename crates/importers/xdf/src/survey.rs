@@ -110,14 +110,14 @@ return Err(Error::file(&file.path, problem));
             chunks::SAMPLES => source.add_samples(chunk, content),
             chunks::CLOCK_OFFSET => source.add_offset(content).is_some(),
             chunks::STREAM_FOOTER => {
-                source.footer = Some(content.to_vec());
-                true
+                source.footer.replace(content.to_vec()).is_none_or(|it| it == content)
             }
             _ => content == source.header.xml,
         };
         let what = match chunk.tag {
             chunks::SAMPLES => "damaged chunks of samples",
             chunks::CLOCK_OFFSET => "clock offsets that are no numbers",
+            chunks::STREAM_FOOTER => "earlier footers",
             _ => "further headers",
         };
         if is_sound {

@@ -54,6 +54,9 @@ pub(super) fn add(item: &Item, sink: &mut dyn Sink, notes: &mut Notes) -> Result
         );
         return Ok(false);
     }
+    if !item.dataset.labels().is_empty() {
+        notes.pass_over(item.dataset.error("the names of its values").to_string());
+    }
     let value = match item.column {
         None => item.dataset.value()?,
         Some(_) => Value::new(item.read(0..rows)?, &[rows]),

@@ -17,6 +17,9 @@ use super::{Layout, Source, agibot, constants, signals};
 pub(super) fn read(source: &Source, settings: &Settings, sink: &mut dyn Sink) -> Result<Notes> {
     let (file, mut notes) = (File::open(&source.file)?, Notes::default());
     notes.losses.clone_from(&source.left_behind);
+    if ca3_hdf5_io::has_user_block(&source.file) {
+        notes.pass_over(format!("{}: its user block", source.file.display()));
+    }
     let (root, outside) = match &source.episode {
         Some(episode) => {
             (file.group(&episode.path)?, Inventory::of(&file, &episode.all, &mut notes)?)

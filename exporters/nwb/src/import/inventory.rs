@@ -107,6 +107,8 @@ impl Walk<'_> {
             Some(_) if has("timestamp") => Holder::Events,
             Some(_) if has("spike_times") => Holder::Units,
             Some(_) if group.find_dataset("id")?.is_some_and(|ids| ids.rows() == 0) => {
+                self.notes
+                    .pass_over(group.error("the description of this empty table").to_string());
                 return Ok(());
             }
             Some(_) => {

@@ -1,5 +1,6 @@
 //! NWB files of other writers. `docs/formats/nwb.md` says what becomes of what.
 
+mod asides;
 mod constants;
 mod electrodes;
 mod inventory;
@@ -76,6 +77,9 @@ fn read(file: &Group, zone: Option<Offset>, sink: &mut dyn Sink) -> Result<Notes
     let mut notes = Notes::default();
     let types = Types::of(file, &mut notes);
     let (found, mut metadata) = inventory::take(file, &mut notes)?;
+    if let Err(error) = asides::report(file, &found, &mut notes) {
+        notes.pass_over(error.to_string());
+    }
     sink.add_clock(session::clock(file, zone, &mut metadata, &mut notes))?;
 
     let mut reading = Reading { types, electrodes: UsedElectrodes::default(), notes };

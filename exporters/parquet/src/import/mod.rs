@@ -3,6 +3,7 @@
 //! A field's type and validity channel depend on all of its values, so the file is read twice: once for
 //! the columns whose statistics do not settle that, and once to convert it.
 
+mod asides;
 mod cells;
 mod column;
 mod form;
@@ -26,8 +27,8 @@ const CLOCK: &str = "reference";
 /// The rows that tell a time column from the others.
 const FIRST_ROWS: u64 = 4096;
 /// Metadata that only says how a library stored the table.
-const STORAGE_KEYS: [&str; 3] =
-    ["ARROW:schema", "pandas", "org.apache.spark.sql.parquet.row.metadata"];
+const STORAGE_KEYS: [&str; 3] = ["ARROW:schema", "pandas", SPARK_SCHEMA];
+const SPARK_SCHEMA: &str = "org.apache.spark.sql.parquet.row.metadata";
 
 /// What gives each row its time.
 enum Timing {
@@ -97,6 +98,9 @@ fn import(path: &Path, options: &ImportOptions, sink: &mut dyn Sink) -> Result<N
                 column.heading.text
             ));
         });
+    }
+    for aside in asides::of(&file, &columns) {
+        notes.pass_over(format!("{}: {aside}", path.display()));
     }
     let stream = declare(&file, &columns, &timing, sink)?;
     let untimed =

@@ -100,6 +100,13 @@ impl Sequence {
         }
         let files = self.frames.iter().map(|(_, file)| file.path.clone()).collect();
         if let Some(timestamps) = timestamps {
+            if !self.is_counted() && self.scaled(1).is_ok_and(|numbers| numbers != timestamps.times)
+            {
+                notes.pass_over(format!(
+                    "{}: the numbers in its images' names",
+                    self.folder().display()
+                ));
+            }
             return Images::stamped(files, timestamps).map(Some);
         }
         let (ticks, rate, era) = self.times(name, context, notes)?;

@@ -75,7 +75,7 @@ impl Tabular {
         }
 
         let survey = Survey::of(&table)?;
-        table.report(notes);
+        table.report(&survey, notes);
         let stated_unit = settings.time_unit.map(|unit| unit.0);
         let time_context = TimeContext { table: &table, survey: &survey, options, stated_unit };
         let times = match columns {

@@ -54,7 +54,7 @@ impl Timestamps {
             table.rename_columns(names)?;
         }
         let survey = Survey::of(&table)?;
-        table.report(notes);
+        table.report(&survey, notes);
         let is_spent = |column: &usize| {
             let found = &survey.columns[*column];
             used.contains(column) || found.is_row_number() || found.is_blank()

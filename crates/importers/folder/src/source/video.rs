@@ -40,6 +40,9 @@ impl Video {
         for part in file.left_behind() {
             notes.lose(format!("{}: {part}", path.display()));
         }
+        for aside in file.asides() {
+            notes.pass_over(format!("{}: {aside}", path.display()));
+        }
         Ok(Self { file, main, timestamps })
     }
 

@@ -43,6 +43,8 @@ struct Chunks {
     others: Vec<(String, Vec<u8>)>,
     /// The names of those that there is no room for.
     unread: Vec<String>,
+    /// Where the bytes start that are no chunk.
+    tail: Option<u64>,
 }
 
 impl Wav {
@@ -56,7 +58,7 @@ impl Wav {
         }
         let file = File::open(path).at(path)?;
         let size = file.size().at(path)?;
-        let Chunks { format, data, others, unread } = Chunks::read(&file, size).at(path)?;
+        let Chunks { format, data, others, unread, tail } = Chunks::read(&file, size).at(path)?;
         let word = |at: usize| Some(u16::from_le_bytes(*format.get(at..)?.first_chunk()?));
         let header = || {
             let tag =
@@ -92,6 +94,9 @@ impl Wav {
                 path.display(),
                 first_few(unread)
             ));
+        }
+        if let Some(start) = tail {
+            notes.pass_over(format!("{}: what follows byte {start}", path.display()));
         }
         Ok(Some(Self { rate, channels, width, scalar, data, others }))
     }
@@ -179,7 +184,9 @@ impl Chunks {
                     if length == 0 || length == u64::from(u32::MAX) {
                         length = long_length.filter(|&length| length > 0).unwrap_or(size - start);
                     }
-                    chunks.data = Some(start..start.saturating_add(length));
+                    if chunks.data.replace(start..start.saturating_add(length)).is_some() {
+                        chunks.unread.push("\"data\" before the last".into());
+                    }
                 }
 
                 b"LIST" if is_only_software(&body) => {}
@@ -194,7 +201,10 @@ impl Chunks {
                         chunks.unread.push(format!("{name:?}"));
                     }
                 }
-                _ => break,
+                _ => {
+                    chunks.tail = Some(at);
+                    break;
+                }
             }
             at = start.saturating_add(length).saturating_add(length % 2);
         }

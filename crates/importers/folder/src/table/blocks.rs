@@ -28,17 +28,17 @@ impl Block<'_> {
     }
 
     /// Calls `visit` with each row's line and exactly one cell per column. A problem that it returns is
-    /// reported with the file and the line.
+    /// reported with the file and the line. Returns the line of the first comment that says something.
     pub fn rows<'a>(
         &'a self,
         mut visit: impl FnMut(u64, &[&'a str]) -> Result<(), String>,
-    ) -> Result<()> {
+    ) -> Result<Option<u64>> {
         let layout = &self.table.layout;
         let width = layout.headings.len();
         let named = layout.headings.iter().rposition(|heading| !heading.name.is_empty());
         let needed = named.map_or(width, |last| last + 1);
         let mut records = Records::new(&self.text, layout.delimiter, self.first_line);
-        let mut cells = Vec::new();
+        let (mut cells, mut first_comment) = (Vec::new(), None);
         while let Some(record) = records.next(&mut cells) {
             let fail = |problem: String| self.table.error_at(record.line, problem);
             if record.has_open_quote {
@@ -54,6 +54,9 @@ impl Block<'_> {
                 || is_header
                 || cells.iter().all(|cell| is_empty(cell))
             {
+                if !is_header && cells.iter().any(|cell| cell.contains(char::is_alphanumeric)) {
+                    first_comment.get_or_insert(record.line);
+                }
                 continue;
             }
             if !fits {
@@ -62,7 +65,7 @@ impl Block<'_> {
             cells.resize(width, "");
             visit(record.line, &cells).map_err(fail)?;
         }
-        Ok(())
+        Ok(first_comment)
     }
 }
 

@@ -173,7 +173,11 @@ impl Table {
     }
 
     /// Tells the user of what was assumed or passed over in reading the file.
-    pub fn report(&self, notes: &mut Notes) {
+    pub fn report(&self, survey: &Survey, notes: &mut Notes) {
+        if let Some(line) = self.layout.preamble.map(|(line, _)| line).or(survey.first_comment) {
+            notes
+                .pass_over(format!("{}: the title or comment in line {line}", self.path.display()));
+        }
         if self.encoding == WINDOWS_1252 {
             self.warn(notes, "it is not UTF-8 and was read as Windows-1252. If its text is wrong, save it as UTF-8");
         }

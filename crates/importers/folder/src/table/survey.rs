@@ -14,6 +14,8 @@ pub struct Survey {
     pub columns: Vec<ColumnSurvey>,
     /// The cells of its first row and of its last, without quotes.
     pub ends: Option<[Vec<String>; 2]>,
+    /// The line of the first comment among the rows.
+    pub first_comment: Option<u64>,
 }
 
 /// What a whole column holds.
@@ -98,7 +100,7 @@ impl Survey {
     fn of_block(block: &Block<'_>, width: usize) -> Result<Self> {
         let mut survey = Self::empty(width);
         let mut ends = [Vec::new(), Vec::new()];
-        block.rows(|line, cells| {
+        survey.first_comment = block.rows(|line, cells| {
             for (column, cell) in survey.columns.iter_mut().zip(cells) {
                 column.add(cell, survey.rows, line);
             }
@@ -116,7 +118,9 @@ impl Survey {
     }
 
     fn extend(&mut self, next: Self) {
-        let Some([_, last]) = &mut self.ends else { return *self = next };
+        let first_comment = self.first_comment.or(next.first_comment);
+        self.first_comment = first_comment;
+        let Some([_, last]) = &mut self.ends else { return *self = Self { first_comment, ..next } };
         let Some([_, next_last]) = next.ends else { return };
         *last = next_last;
         for (column, next) in self.columns.iter_mut().zip(next.columns) {

@@ -67,6 +67,12 @@ impl Extras {
     }
 
     pub fn finish(mut self, bag: &Bag, sink: &mut dyn Sink, notes: &mut Notes) -> Result<()> {
+        if let Some(path) = &bag.annotated {
+            notes.pass_over(format!(
+                "{}: its comments, or entries that ROS does not write",
+                path.display()
+            ));
+        }
         self.custom_data.extend(bag.custom_data.iter().cloned());
         for (key, value) in self.custom_data.into_iter().chain(self.metadata) {
             sink.add_metadata(&key, &value)?;

@@ -63,7 +63,8 @@ fn contents(folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
 fn described_bag(folder: &Path, mut parts: Vec<PathBuf>) -> Result<Bag> {
     let text =
         limits::read_whole(&folder.join(DESCRIPTION), limits::DESCRIPTION_BYTES, "a description")?;
-    let Description { files, custom_data } = Description::parse(&String::from_utf8_lossy(&text));
+    let Description { files, custom_data, is_understood } =
+        Description::parse(&String::from_utf8_lossy(&text));
     if parts.is_empty() {
         let problem = match files.iter().any(|file| file.contains(".db3")) {
             true => {
@@ -81,7 +82,8 @@ fn described_bag(folder: &Path, mut parts: Vec<PathBuf>) -> Result<Bag> {
     let missing = files.into_iter().filter(|file| !present.contains(&stem(Path::new(file))));
     // Renaming a bag's only file loses nothing.
     let missing = missing.filter(|_| (listed.len(), parts.len()) != (1, 1)).collect();
-    Ok(Bag { files: parts, custom_data, missing, ..Bag::default() })
+    let annotated = (!is_understood).then(|| folder.join(DESCRIPTION));
+    Ok(Bag { files: parts, custom_data, missing, annotated, ..Bag::default() })
 }
 
 /// Whether files are the parts of a bag whose recorder stopped before it wrote `metadata.yaml`. They are

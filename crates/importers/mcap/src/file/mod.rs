@@ -23,6 +23,8 @@ pub(crate) struct Bag {
     pub is_inferred: bool,
     /// The user's own entries in `metadata.yaml`.
     pub custom_data: Vec<(String, String)>,
+    /// `metadata.yaml`, if it says more than those and than what ROS writes there.
+    pub annotated: Option<PathBuf>,
     /// Files that `metadata.yaml` lists and that are not there.
     pub missing: Vec<String>,
     /// Files that came with it, and are left behind unless its messages point at them.

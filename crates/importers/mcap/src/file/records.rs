@@ -62,7 +62,15 @@ impl Part {
         let mut lose = |problem: String| losses.push(format!("{}: {problem}", self.path.display()));
         loop {
             match self.next_record(&mut input, &mut body)? {
-                Next::Whole(op::FOOTER) => break,
+                Next::Whole(op::FOOTER) => {
+                    let mut rest = input.bytes().skip(mcap::MAGIC.len()).map_while(io::Result::ok);
+                    if rest.any(|byte| byte != 0) {
+                        lose(format!(
+                            "it goes on after its footer at byte {offset}, as when files are joined; the rest was not read"
+                        ));
+                    }
+                    break;
+                }
                 Next::Whole(op::CHUNK) => {
                     let problem = match unpacker.whole(&body) {
                         Ok(records) => {

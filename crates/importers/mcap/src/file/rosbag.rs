@@ -7,6 +7,8 @@ use yaml_rust2::parser::Parser;
 use yaml_rust2::{Event, Yaml, YamlLoader};
 
 const ROOT_KEY: &str = "rosbag2_bagfile_information";
+const KEYS: &str = "version storage_identifier relative_file_paths files duration starting_time message_count \
+                    topics_with_message_count compression_format compression_mode custom_data ros_distro";
 
 /// What a bag's messages cannot tell. The rest of the description counts them.
 #[derive(Default)]
@@ -14,6 +16,8 @@ pub(super) struct Description {
     /// The names of its files, without folders.
     pub files: Vec<String>,
     pub custom_data: Vec<(String, String)>,
+    /// Whether it says nothing else that a person may have added.
+    pub is_understood: bool,
 }
 
 impl Description {
@@ -32,7 +36,14 @@ impl Description {
         let root = if document[ROOT_KEY].is_badvalue() { document } else { &document[ROOT_KEY] };
         let paths = root["relative_file_paths"].as_vec().into_iter().flatten();
         let entries = root["custom_data"].as_hash().into_iter().flatten();
+        let is_known =
+            |key: &Yaml| KEYS.split(' ').chain([ROOT_KEY]).any(|it| key.as_str() == Some(it));
         Self {
+            is_understood: [document, root]
+                .iter()
+                .all(|it| it.as_hash().is_some_and(|it| it.keys().all(is_known)))
+                && entries.clone().all(|(key, value)| plain(key).and(plain(value)).is_some())
+                && !text.lines().any(|line| line.trim_start().starts_with('#')),
             files: paths
                 .filter_map(|path| Some(path.as_str()?.rsplit(['/', '\\']).next()?.into()))
                 .collect(),
