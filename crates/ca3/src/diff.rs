@@ -3,13 +3,14 @@ use std::path::{Path, PathBuf};
 
 use arrow_array::ArrayRef;
 use ca3_core::json::to_json;
-use ca3_core::{Batch, Ca3File, Hash, Recording, Select, Stream, content_hash};
+use ca3_core::{Batch, Hash, Recording, Select, Stream, content_hash};
 use ca3_tables::first_difference;
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use crate::input::{self, Origin};
 use crate::new_file::scratch_in;
-use crate::{Error, Options, Result, input};
+use crate::{Error, Notes, Options, Result};
 
 /// How two recordings differ.
 #[derive(Debug, Clone, Serialize)]
@@ -20,13 +21,17 @@ pub struct DiffReport {
     /// One line per difference, with the first differing sample of each stream. Empty exactly when the
     /// hashes are equal.
     pub differences: Vec<String>,
+    /// What the user should hear about an export among the two.
+    #[serde(flatten)]
+    pub notes: Notes,
 }
 
 /// Compares two recordings, each in any format that can be imported.
 pub fn diff(a: &Path, b: &Path, options: &Options) -> Result<DiffReport> {
     let scratch = scratch_in(&std::env::temp_dir())?;
-    let open = |path: &Path, name: &str| {
-        let (sources, _) = input::find(&[PathBuf::from(path)], options)?;
+    let mut notes = Notes::default();
+    let mut open = |path: &Path| {
+        let (sources, general) = input::find(&[PathBuf::from(path)], options)?;
         let [source] = &sources[..] else {
             return Err(Error::usage(format!(
                 "{} holds {} recordings; import it, and compare one",
@@ -34,16 +39,22 @@ pub fn diff(a: &Path, b: &Path, options: &Options) -> Result<DiffReport> {
                 sources.len()
             )));
         };
-        Ok(crate::store::open_ca3(&source.stage(&scratch.path().join(name), options)?.0)?)
+        let staged = source.stage(scratch.path(), options)?;
+        if matches!(source.readable().origin, Origin::Ours(_)) {
+            notes.extend(general);
+            notes.extend(staged.notes.clone());
+        }
+        Ok((source.open(&staged)?, staged))
     };
-    let (a, b) = (open(a, "a.ca3")?, open(b, "b.ca3")?);
-    let hashes = [content_hash(&a)?, content_hash(&b)?];
+    let (a, b) = (open(a)?, open(b)?);
+    let (a, b) = (&*a.0, &*b.0);
+    let hashes = [content_hash(a)?, content_hash(b)?];
     let mut differences = Vec::new();
     if hashes[0] != hashes[1] {
-        differences = declared_differences(&declared(&a)?, &declared(&b)?);
+        differences = declared_differences(&declared(a)?, &declared(b)?);
         for (index, stream) in a.catalog().streams.iter().enumerate() {
             if let Some(other) = b.catalog().stream_index(&stream.name) {
-                let found = sample_differences((&a, index), (&b, other))?;
+                let found = sample_differences((a, index), (b, other))?;
                 differences.extend(
                     found
                         .into_iter()
@@ -52,7 +63,7 @@ pub fn diff(a: &Path, b: &Path, options: &Options) -> Result<DiffReport> {
             }
         }
     }
-    Ok(DiffReport { hashes, differences })
+    Ok(DiffReport { hashes, differences, notes })
 }
 
 /// Everything but the samples, under the words that name it in a report.
@@ -109,8 +120,8 @@ fn first_json_difference(a: &Json, b: &Json, place: String) -> Option<String> {
 }
 
 fn sample_differences(
-    (a, left): (&Ca3File, usize),
-    (b, right): (&Ca3File, usize),
+    (a, left): (&dyn Recording, usize),
+    (b, right): (&dyn Recording, usize),
 ) -> Result<Vec<String>> {
     let (stream, other) = (&a.catalog().streams[left], &b.catalog().streams[right]);
     let (count, other_count) = (a.sample_count(left), b.sample_count(right));

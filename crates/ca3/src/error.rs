@@ -1,3 +1,5 @@
+use std::io;
+
 use ca3_format::Error as FormatError;
 
 /// The result of a command.
@@ -50,7 +52,12 @@ impl Error {
 
     /// What to do about the failures together, which is not part of their text.
     pub fn advice(&self) -> Option<&str> {
-        self.advice.as_deref().or_else(|| self.failures.iter().find_map(|it| lack_of_room(&it.1)))
+        self.advice.as_deref().or_else(|| remedy_for_shortage(self.system_error()?))
+    }
+
+    /// The system's own error, where one of its calls failed.
+    pub fn system_error(&self) -> Option<&io::Error> {
+        self.failures.iter().find_map(|(_, error)| error.system_error())
     }
 
     /// The failures of some recordings, which are `several` or the only one.
@@ -58,8 +65,8 @@ impl Error {
         failures: impl IntoIterator<Item = (String, FormatError)>,
         several: bool,
     ) -> Self {
-        let named = |(name, error)| {
-            let needs_name = match error {
+        let named = |(name, error): (String, FormatError)| {
+            let needs_name = match error.unshared() {
                 FormatError::Unfit(_) => true,
                 FormatError::Misfit { .. } => false,
                 // These name a file or a stream by themselves.
@@ -93,42 +100,31 @@ pub(crate) fn all_or_named<'a, T>(
     if failures.is_empty() { Ok(values) } else { Err(Error::of_recordings(failures, several)) }
 }
 
-/// Another error with the same words and kind.
-pub(crate) fn repeat(error: &FormatError) -> FormatError {
-    match error {
-        FormatError::File { path, problem } => FormatError::file(path, problem),
-        FormatError::Caused { path, cause } => FormatError::file(path, cause),
-        FormatError::Mismatch { path, problem } => FormatError::mismatch(path, problem),
-        _ if error.is_usage() => FormatError::Usage(error.to_string()),
-        _ => FormatError::Unfit(error.to_string()),
-    }
-}
-
 /// Whether an error is the machine's or the store's, so that leaving the recording out would be wrong.
 pub(crate) fn is_fatal(error: &FormatError) -> bool {
-    match error {
-        FormatError::Store { .. } => true,
-        FormatError::Recording(ca3_core::Error::Cancelled) => true,
+    match error.unshared() {
         FormatError::Recording(ca3_core::Error::File {
             path,
             problem: ca3_core::ContainerError::Io(_),
         }) if crate::store::is_url(path) => true,
-        FormatError::Media(ca3_media::Error::FfmpegMissing { .. }) => true,
-        _ => lack_of_room(error).is_some(),
+        other => other.is_environmental(),
     }
 }
 
-/// The remedy, if the machine has run out of something. The HDF5 library and ffmpeg say so only as text.
-fn lack_of_room(error: &FormatError) -> Option<&'static str> {
-    const FREE_SPACE: &str = "free some space on that disk, and run the same command again";
-    let remedies = [
-        ("No space left", FREE_SPACE),
-        ("quota exceeded", FREE_SPACE),
-        ("File too large", "write to a file system that takes larger files, or raise `ulimit -f`"),
-        ("Too many open files", "raise `ulimit -n`, or lower --jobs"),
-    ];
-    let text = error.to_string();
-    remedies.into_iter().find(|(words, _)| text.contains(words)).map(|(_, remedy)| remedy)
+/// The remedy, if the machine has run out of something.
+fn remedy_for_shortage(error: &io::Error) -> Option<&'static str> {
+    match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            Some("free some space on that disk, and run the same command again")
+        }
+        io::ErrorKind::FileTooLarge => {
+            Some("write to a file system that takes larger files, or raise `ulimit -f`")
+        }
+        _ if cfg!(unix) && matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)) => {
+            Some("raise `ulimit -n`, or lower --jobs")
+        }
+        _ => None,
+    }
 }
 
 impl From<FormatError> for Error {
@@ -156,4 +152,9 @@ impl std::fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    /// The first failure.
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.failures.first().map(|(_, error)| error.unshared() as _)
+    }
+}

@@ -6,15 +6,12 @@ use std::sync::{Mutex, PoisonError};
 use ca3_archive::{Exported, document};
 use ca3_core::Hash;
 use ca3_format::{
-    Exporter, FileRecord, Files, Manifest, Members, Notes, Result, Rules, existing, in_order,
+    Exporter, FileRecord, Files, Manifest, Members, Result, Revision, Rules, existing,
 };
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::export::interrupted_append;
-use crate::options::Table;
-use crate::registry;
+use crate::options::OptionValues;
 use crate::store::{self, Local, Store};
 
 pub(crate) const FILE_NAME: &str = "ca3.json";
@@ -28,7 +25,7 @@ pub(crate) struct Index {
     pub target: String,
     pub lossy: bool,
     /// Those that decide the bytes, that all recordings share, and that are not at their default.
-    pub options: Table,
+    pub options: OptionValues,
     /// The corrected rules that its `files` follow.
     #[serde(default, skip_serializing_if = "Rules::is_empty")]
     pub rules: Rules,
@@ -50,19 +47,14 @@ pub(crate) struct Listed {
     pub hash: Hash,
     /// The hash of the whole source, which differs from that of a subset.
     pub source: Hash,
+    /// That of the importer which gave this hash.
+    #[serde(default, skip_serializing_if = "Revision::is_first")]
+    pub revision: Revision,
     /// The options that may differ among the recordings.
-    pub options: Table,
+    pub options: OptionValues,
     /// What the target must know of it to plan for more recordings.
     pub survey: Json,
     pub manifest: FileRecord,
-}
-
-/// The files of an export that belong to no one recording.
-pub(crate) struct DatasetFiles<'a> {
-    local: Local,
-    records: &'a [FileRecord],
-    /// What an interrupted append may have put in their place.
-    successors: Vec<FileRecord>,
 }
 
 /// Writes the pages under `root`. Each is named by its content, so an append replaces none.
@@ -81,34 +73,6 @@ impl Index {
         store::open(root)?.document(FILE_NAME)
     }
 
-    pub fn exporter(&self) -> Result<&'static dyn Exporter> {
-        registry::exporter(&self.target)
-    }
-
-    /// Checks what the target's files say of the whole dataset.
-    pub fn check_dataset(
-        &self,
-        root: &Path,
-        listed: &[Listed],
-        notes: &mut Notes,
-    ) -> Result<DatasetFiles<'_>> {
-        let store = &*store::open(root)?;
-        let paths: Vec<_> = self.files.iter().map(|file| file.path.as_str()).collect();
-        let successors = interrupted_append(store)?;
-        let local = store.fetch("", &paths)?;
-        if successors.is_some() {
-            notes.warn(format!(
-                "{}: an append to it is unfinished, so it is read as it was before; run that command again",
-                root.display()
-            ));
-        } else {
-            let written: &dyn Members = &Recordings::new(store, listed, Vec::new());
-            document::check_rules(&self.rules, self.exporter()?.rules(), &root.join(FILE_NAME))?;
-            self.exporter()?.check_dataset(&local.root, &self.rules, &mut written.manifests())?;
-        }
-        Ok(DatasetFiles { local, records: &self.files, successors: successors.unwrap_or_default() })
-    }
-
     pub fn listed(&self, root: &Path) -> Result<Vec<Listed>> {
         let (store, mut listed) = (store::open(root)?, Vec::new());
         for page in &self.pages {
@@ -124,18 +88,6 @@ impl Index {
             return Err(ca3_format::Error::mismatch(root.join(FILE_NAME), problem));
         }
         Ok(listed)
-    }
-}
-
-impl DatasetFiles<'_> {
-    /// Checks that they are byte for byte as they were written.
-    pub fn check_bytes(&self) -> Result<()> {
-        let root = &self.local.root;
-        let check = |file: &FileRecord| {
-            let is_replaced = |new: &FileRecord| new.path == file.path && new.check(root).is_ok();
-            if self.successors.iter().any(is_replaced) { Ok(()) } else { file.check(root) }
-        };
-        in_order(self.records.par_iter().map(check)).map(drop)
     }
 }
 

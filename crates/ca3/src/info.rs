@@ -4,8 +4,9 @@ use ca3_core::{Ca3File, Catalog, ContainerError, Hash, Recording};
 use ca3_format::{Error, Notes};
 use serde::Serialize;
 
+use crate::input::{self, Opened};
 use crate::new_file::scratch_in;
-use crate::{Options, Result, input, store};
+use crate::{Options, Result};
 
 /// What a recording holds.
 #[derive(Debug, Clone, Serialize)]
@@ -45,21 +46,22 @@ pub fn info(path: &Path, options: &Options) -> Result<Vec<Info>> {
     let (sources, mut general) = input::find(&[PathBuf::from(path)], options)?;
     let describe = |source: &input::Source| {
         let scratch = scratch_in(&std::env::temp_dir())?;
-        let (path, mut notes) = source.stage(&scratch.path().join("staged.ca3"), options)?;
+        let staged = source.stage(scratch.path(), options)?;
+        let (path, mut notes) = (&source.path, staged.notes.clone());
         notes.extend(std::mem::take(&mut general));
-        let file = match store::open_ca3(&path) {
+        let file = match source.open(&staged) {
             Err(
                 error @ Error::Recording(ca3_core::Error::File {
                     problem: ContainerError::Unsealed,
                     ..
                 }),
             ) if path.is_file() => {
-                let live = Ca3File::open_live(&path)?;
+                let live = Ca3File::open_live(path)?;
                 if live.catalog().streams.is_empty() {
                     return Err(error.into());
                 }
                 notes.lose(format!("{error}. It is shown as of its last checkpoint"));
-                live
+                Opened::File(live.into())
             }
             opened => opened?,
         };
@@ -67,7 +69,7 @@ pub fn info(path: &Path, options: &Options) -> Result<Vec<Info>> {
         let streams = streams.collect::<Result<_>>()?;
         Ok(Info {
             name: source.name.clone(),
-            hash: file.sealed_hash(),
+            hash: file.recorded_hash(),
             streams,
             catalog: file.catalog().clone(),
             notes,
@@ -76,7 +78,7 @@ pub fn info(path: &Path, options: &Options) -> Result<Vec<Info>> {
     sources.iter().map(describe).collect()
 }
 
-fn stream_info(file: &Ca3File, index: usize) -> Result<StreamInfo> {
+fn stream_info(file: &Opened, index: usize) -> Result<StreamInfo> {
     let stream = &file.catalog().streams[index];
     let ticks = file.tick_range(index)?;
     let [start_ns, end_ns] =

@@ -1,13 +1,14 @@
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::Path;
 
 use ca3_format::{Error, Notes, in_order};
 use rayon::prelude::*;
 
-use crate::error::{all_or_named, repeat};
+use crate::error::all_or_named;
 use crate::index::{Index, Listed};
 use crate::input::{Origin, Ours, Reading, Source};
 use crate::progress::run_stage;
-use crate::{ImportReport, ImportedRecording, Options, Progress, Result, store};
+use crate::{ImportReport, ImportedRecording, Options, Progress, Result, dataset, store};
 
 /// Checks CA3 files and exports, and fails with the place of any change.
 ///
@@ -16,12 +17,16 @@ use crate::{ImportReport, ImportedRecording, Options, Progress, Result, store};
 /// they were written. Of a lossy export, only the last can be checked.
 pub fn verify(path: &Path, options: &Options, progress: &dyn Progress) -> Result<ImportReport> {
     let Some(index) = Index::read(path)? else {
-        return ImportReport::of(
-            &[PathBuf::from(path)],
-            options,
-            (progress, "verifying"),
-            |source| check(source, options),
-        );
+        let check = |source: &Source| check(source, options);
+        let report = ImportReport::of(&[path.into()], options, (progress, "verifying"), check)?;
+        // An import takes the exports in a folder in spite of their dataset's files, and only names those.
+        let roots: BTreeSet<_> = report.recordings.iter().map(|it| &it.path).collect();
+        if !report.notes.losses.is_empty() {
+            for root in roots {
+                dataset::check_at(root, &options.registry, &mut Notes::default(), |_| Ok(()))?;
+            }
+        }
+        return Ok(report);
     };
     options.on_threads(|| {
         let listed = index.listed(path)?;
@@ -37,10 +42,10 @@ pub(crate) fn verify_export(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<ImportReport> {
-    let (exporter, mut notes) = (index.exporter()?, Notes::default());
-    let files = index.check_dataset(root, all, &mut notes)?;
+    let (exporter, mut notes) = (options.registry.exporter(&index.target)?, Notes::default());
+    let files = dataset::check(&**exporter, root, index, all, &mut notes)?;
     let results = run_stage(progress, "verifying", some, |_, listed| {
-        let origin = Origin::Ours(Ours::Listed(exporter, Box::new(listed.clone())));
+        let origin = Origin::Ours(Ours::Listed(exporter.clone(), Box::new(listed.clone())));
         let (name, path) = (listed.name.clone(), root.to_owned());
         check(&Source { name, path, inner_name: None, origin }, options)
     });
@@ -77,8 +82,8 @@ fn check(source: &Source, options: &Options) -> ca3_format::Result<ImportedRecor
                 _ => manifest.content.hash,
             }
         }
-        Origin::Unreadable(error) => return Err(repeat(error)),
-        Origin::Foreign(_) | Origin::Fetched { .. } => {
+        Origin::Unreadable(error) => return Err(Error::Shared(error.clone())),
+        Origin::Foreign(..) | Origin::Fetched { .. } => {
             return Err(Error::file(
                 &source.path,
                 "it is no CA3 file and no whole export, so it has no hash to check",

@@ -7,8 +7,7 @@ use clap::{Arg, ArgAction, Command, value_parser};
 
 use crate::Program;
 use crate::flags::{
-    self, APPEND, COMPRESS, DEEP, DELETE_SOURCE, DRY_RUN, Flag, INPUT_FPS, JOBS, KEEP_GOING,
-    OVERWRITE,
+    self, APPEND, COMPRESS, DEEP, DELETE_SOURCE, DRY_RUN, Flag, JOBS, KEEP_GOING, OVERWRITE,
 };
 
 const EXIT_CODES: &str =
@@ -93,7 +92,7 @@ fn exporting(command: Command) -> Command {
         .args(group(Some("Rows"), flags::TIMESYNC))
         .args(group(Some("Video"), flags::VIDEO))
         .args(of_targets)
-        .args(group(Some("Reading"), flags::READING))
+        .args(group(Some("Reading"), &flags::reading(false)))
 }
 
 fn import() -> Command {
@@ -150,7 +149,7 @@ pub(crate) fn base(name: &'static str, about: &'static str) -> Command {
 }
 
 fn reading(command: Command) -> Command {
-    command.args(group(Some("Reading"), flags::READING)).args(group(Some("Reading"), &[INPUT_FPS]))
+    command.args(group(Some("Reading"), &flags::reading(true)))
 }
 
 pub(crate) fn inputs(value_name: &'static str, help: &'static str) -> Arg {

@@ -40,22 +40,16 @@ pub(crate) const APPEND: Flag =
     Flag("append", Nothing, "", "Add the recordings to a finished export");
 pub(crate) const DRY_RUN: Flag = Flag("dry-run", Nothing, "", "Print the plan, and write nothing");
 
-pub(crate) const READING: &[Flag] = &[
-    Flag("from", Text, "FORMAT", "The input's format [default: told from its content]"),
-    Flag("allow-modified", Nothing, "", "Read an edited export as it now is, unverified"),
-    Flag("time-unit", Text, "s|ms|us|ns", "The unit of times that state none"),
-    Flag("time-column", Text, "NAME", "The time column, where it cannot be told"),
-    Flag(
-        "time-zone",
-        Text,
-        "ZONE",
-        "The zone of dates that state none: UTC, or an offset like +02:00",
-    ),
-    Flag("date-order", Text, "dmy|mdy", "The order in dates like 01/02/2024"),
-    Flag("decimal", Text, "point|comma", "The decimal mark, where numbers allow two readings"),
-];
-pub(crate) const INPUT_FPS: Flag =
-    Flag("fps", Text, "N", "The rate of data without timestamps: 30, 29.97 or 30000/1001");
+/// The flags for reading any input, and those that the importers declare. `--fps` is among them only `with_fps`,
+/// since commands that make rows have it for those.
+pub(crate) fn reading(with_fps: bool) -> Vec<Flag> {
+    let own = [
+        Flag("from", Text, "FORMAT", "The input's format [default: told from its content]"),
+        Flag("allow-modified", Nothing, "", "Read an edited export as it now is, unverified"),
+    ];
+    let declared = ca3::registry().source_settings().into_iter().filter_map(Flag::of);
+    own.into_iter().chain(declared.filter(|flag| with_fps || flag.0 != "fps")).collect()
+}
 
 pub(crate) const EXPORTING: &[Flag] = &[
     Flag("streams", List, "A,B", "Export only these streams"),
@@ -133,19 +127,24 @@ pub(crate) const VIDEO: &[Flag] = &[
 pub(crate) fn target_flags() -> Vec<(&'static str, Flag)> {
     let mut flags: Vec<(_, Flag)> = Vec::new();
     for (target, setting) in ca3::target_settings() {
-        let takes = match setting.kind {
-            ca3::SettingKind::Text => Text,
-            ca3::SettingKind::List => List,
-            _ => continue,
-        };
         if flags.iter().all(|(_, flag)| flag.0 != setting.name) {
-            flags.push((target, Flag(setting.name, takes, setting.value_name, setting.help)));
+            flags.extend(Flag::of(setting).map(|flag| (target, flag)));
         }
     }
     flags
 }
 
 impl Flag {
+    /// `None` for a setting that only a configuration file can give.
+    fn of(setting: ca3::Setting) -> Option<Self> {
+        let takes = match setting.kind {
+            ca3::SettingKind::Text => Text,
+            ca3::SettingKind::List => List,
+            _ => return None,
+        };
+        Some(Self(setting.name, takes, setting.value_name, setting.help))
+    }
+
     pub fn arg(&self) -> Arg {
         let Self(name, takes, value_name, help) = *self;
         let arg = Arg::new(name).long(name).help(help);
@@ -173,7 +172,7 @@ pub(crate) fn given(matches: &ArgMatches) -> Json {
     let own = [
         &[OVERWRITE, COMPRESS, DEEP, JOBS, Flag("to", Text, "", "")][..],
         &[KEEP_GOING, DELETE_SOURCE, APPEND, DRY_RUN],
-        READING,
+        &reading(false),
         EXPORTING,
         TIMESYNC,
         VIDEO,

@@ -171,6 +171,7 @@ fn perform(action: &str, matches: &ArgMatches) -> ca3::Result<Outcome> {
             let report = ca3::diff(invocation.input(0)?, invocation.input(1)?, options)?;
             Outcome {
                 failed: report.hashes[0] != report.hashes[1],
+                notes: report.notes.clone(),
                 ..Outcome::new(&report, text::diff(&report))
             }
         }

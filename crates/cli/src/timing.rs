@@ -32,7 +32,7 @@ fn with_shared_flags(command: Command) -> Command {
         .args(group(None, &[DEEP, JOBS]))
         .args(group(Some("Limits"), flags::LIMITS))
         .args(group(Some("Rows (an export keeps its own)"), flags::TIMESYNC))
-        .args(group(Some("Reading"), flags::READING))
+        .args(group(Some("Reading"), &flags::reading(false)))
         .mut_arg("span", |span| span.help("The time that gets rows [default: overlap]"))
 }
 

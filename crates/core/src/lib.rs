@@ -44,6 +44,9 @@ pub mod testing;
 pub mod units;
 mod writer;
 
+// The versions whose types this crate takes and gives.
+pub use {arrow_array, arrow_schema, serde_json};
+
 pub use batch::Batch;
 pub use ca3_container::{
     Addresses, Attachment, Attribute, ByteSource, Calibration, Catalog, Chunk, ChunkEntry, Clock,

@@ -14,7 +14,7 @@ use crate::file::checksums;
 
 /// What decides the order, and a rank's part of it.
 #[derive(FromPyObject)]
-pub(crate) struct Plan {
+pub(crate) struct EpochPlan {
     lengths: Vec<u64>,
     block_size: NonZeroU32,
     fetch_blocks: NonZeroU32,
@@ -26,7 +26,7 @@ pub(crate) struct Plan {
     world_size: u64,
 }
 
-impl Plan {
+impl EpochPlan {
     fn resolve(&self) -> Result<(Epoch, Share)> {
         let mut sampling = Sampling::default();
         sampling.block_size = self.block_size;
@@ -43,7 +43,7 @@ impl Plan {
 
 /// The samples that a rank gets in an epoch.
 #[pyfunction]
-pub(crate) fn rank_size(plan: Plan) -> Result<u64> {
+pub(crate) fn rank_size(plan: EpochPlan) -> Result<u64> {
     let (epoch, rank) = plan.resolve()?;
     let places = epoch.places(rank);
     Ok(places.end - places.start)
@@ -64,7 +64,7 @@ impl Fetches {
     /// `files` are paths with their sealed hashes, and `streams` descriptors that suit all of them.
     #[new]
     fn new(
-        plan: Plan,
+        plan: EpochPlan,
         worker: (u64, u64),
         files: Vec<(PathBuf, Option<String>)>,
         streams: &str,

@@ -10,10 +10,10 @@ use serde_json::{Map, Value as Json};
 
 use crate::error::{Result, usage};
 
-type Table = Vec<(Field, Column<'static>)>;
+type Columns = Vec<(Field, Column<'static>)>;
 
 /// `options` has the options that decide the rows, and may have `streams`.
-pub(crate) fn build(file: &Ca3File, aligned: bool, options: &str) -> Result<Table> {
+pub(crate) fn build(file: &Ca3File, aligned: bool, options: &str) -> Result<Columns> {
     let mut options: Map<String, Json> = serde_json::from_str(options)?;
     let streams: Option<Vec<String>> =
         serde_json::from_value(options.remove("streams").unwrap_or_default())?;
@@ -30,7 +30,7 @@ pub(crate) fn build(file: &Ca3File, aligned: bool, options: &str) -> Result<Tabl
     if aligned { values(&recording, &alignment, &names) } else { timesync(&alignment, &names) }
 }
 
-fn timesync(alignment: &Alignment, names: &Names) -> Result<Table> {
+fn timesync(alignment: &Alignment, names: &Names) -> Result<Columns> {
     let (schema, batches) = alignment.table(&names.streams);
     let describe = |column: &arrow_schema::FieldRef| {
         let ty = arrays::scalar_of(column.data_type()).map_or(Type::Text, Type::from);
@@ -38,7 +38,7 @@ fn timesync(alignment: &Alignment, names: &Names) -> Result<Table> {
         field.validity = column.is_nullable().then_some(Validity::PerField);
         (field, Column::default())
     };
-    let mut table: Table = schema.fields().iter().map(describe).collect();
+    let mut table: Columns = schema.fields().iter().map(describe).collect();
     for batch in batches {
         for (column, cells) in table.iter_mut().zip(batch?.columns()) {
             let code = |row| if cells.is_null(row) { Reason::MISSING } else { Reason::VALID };
@@ -48,9 +48,9 @@ fn timesync(alignment: &Alignment, names: &Names) -> Result<Table> {
     Ok(table)
 }
 
-fn values(recording: &dyn Recording, alignment: &Alignment, names: &Names) -> Result<Table> {
+fn values(recording: &dyn Recording, alignment: &Alignment, names: &Names) -> Result<Columns> {
     let rows = Int64Array::from_iter_values(0..alignment.row_count() as i64);
-    let mut table = Table::new();
+    let mut table = Columns::new();
     for (name, cells) in [("row", rows), ("time_ns", alignment.row_times().to_vec().into())] {
         let mut column = (Field::new(name, Scalar::I64), Column::default());
         append(&mut column, &cells, &[])?;
@@ -61,7 +61,7 @@ fn values(recording: &dyn Recording, alignment: &Alignment, names: &Names) -> Re
     signals.sort_by_key(|(_, stream)| &stream.name);
     for (index, stream) in signals {
         let fields = alignment.aligned_fields(index).into_iter();
-        let mut columns: Table = fields.map(|field| (field, Column::default())).collect();
+        let mut columns: Columns = fields.map(|field| (field, Column::default())).collect();
         for batch in alignment.values(recording, index) {
             let batch = batch?;
             for (at, (column, cells)) in columns.iter_mut().zip(&batch.values).enumerate() {

@@ -1,74 +1,25 @@
 //! `--delete-source`: an input goes only when the published export is proved to hold all of it.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use ca3_format::{AtPath, Error, Notes, Result, original_name};
+use ca3_format::{AtPath, Error, Result};
 
-use super::survey::{Failed, Inputs, Work, source_hash};
-use super::{ExportReport, Request};
-use crate::index::{self, Index, Listed};
-use crate::input::{self, Origin, Source};
+use super::inputs::Inputs;
+use super::report::ExportReport;
+use super::request::Request;
+use crate::index::{self, Index};
+use crate::input::{Origin, Source};
 use crate::progress::run_stage;
 use crate::store::{self, is_url};
 use crate::verify::verify_export;
+use crate::work::Work;
 
 const CHANGED: &str = "it has changed since it was exported";
 
 /// A file to delete, with its size and its time of change if it is on a disk.
 type Doomed = (PathBuf, Option<(u64, SystemTime)>);
-
-/// The inputs that an earlier run, which exported `kept`, has not deleted yet.
-pub(super) fn remaining(
-    paths: &[PathBuf],
-    kept: &[Listed],
-    notes: &mut Notes,
-) -> Result<Vec<PathBuf>> {
-    let names: HashSet<_> = kept.iter().map(|listed| original_name(&listed.name)).collect();
-    let mut remaining = Vec::new();
-    for path in paths {
-        let is_exported =
-            |name: Option<&OsStr>| name.is_some_and(|it| names.contains(&*it.to_string_lossy()));
-        let is_deleted = match is_url(path) {
-            true => {
-                let (folder, name) = store::around(path)?;
-                !folder.exists(&name)? && store::open(path)?.children("")?.is_empty()
-            }
-            // Any other path that is missing is a mistake, and is told as one.
-            false => {
-                !path.exists() && (is_exported(path.file_stem()) || is_exported(path.file_name()))
-            }
-        };
-        match is_deleted {
-            true => {
-                notes.warn(format!("{} is gone, so there is nothing to delete", path.display()))
-            }
-            false => remaining.push(path.clone()),
-        }
-    }
-    Ok(remaining)
-}
-
-/// Takes out what an earlier run may have left of its sources, which is no reason to stop deleting others.
-pub(super) fn spare_remnants(
-    kept: &[Listed],
-    (works, failed): (&mut Vec<Work>, &mut Vec<Failed>),
-    notes: &mut Notes,
-) {
-    let sources: HashMap<_, _> = kept.iter().map(|listed| (&listed.name, listed.source)).collect();
-    failed.retain(|failed| !(failed.path.is_dir() && input::is_unknown(&failed.error)));
-    let changed =
-        works.extract_if(.., |work| sources.get(&work.name).is_some_and(|it| *it != work.source));
-    let unreadable = failed.extract_if(.., |failed| sources.contains_key(&failed.name));
-    for name in changed.map(|work| work.name).chain(unreadable.map(|failed| failed.name)) {
-        notes.lose(format!(
-            "the input called {name} is not the recording of that name in the export, so it is neither exported \
-             nor deleted. If a deletion was interrupted, remove the rest yourself"
-        ));
-    }
-}
 
 pub(super) fn delete_sources(
     request: &Request,
@@ -131,11 +82,11 @@ fn verify_published(request: &Request, out: &Path, exported: &[&Work]) -> crate:
 }
 
 fn check_source(request: &Request, work: &Work, inputs: &Inputs, source: &Source) -> Result<()> {
-    let staged = inputs.stage(request, source)?;
+    let staged = inputs.stage(request, work)?;
     if !staged.notes.losses.is_empty() {
         return Err(Error::file(&source.path, "its import left something behind"));
     }
-    if source_hash(&store::open_ca3(&staged.path)?)? != work.source {
+    if source.open(&staged)?.hash()? != work.source {
         return Err(Error::file(&source.path, CHANGED));
     }
     Ok(())
@@ -153,7 +104,7 @@ fn files_of(source: &Source, out: &Path) -> Result<Vec<Doomed>> {
         _ if is_url(path) => return Ok(vec![(path.clone(), None)]),
         // With a slash at its end, a link to a folder would be taken for that folder.
         _ if path.components().as_path().is_symlink() => return Err(kept("it is a link")),
-        (Origin::Foreign(entry), _) if path.is_dir() => {
+        (Origin::Foreign(_, entry), _) if path.is_dir() => {
             entry.files().ok_or_else(|| kept("its format has files that are not imported"))??
         }
         _ => vec![path.clone()],

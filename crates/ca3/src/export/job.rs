@@ -7,14 +7,16 @@ use std::str::FromStr;
 use ca3_format::{Error as FormatError, Notes};
 use serde::Serialize;
 
-use super::finished::Base;
-use super::output::{Access, DECISION, FAILURES, Output, PLAN};
-use super::plan::Plan;
-use super::prepare::{Prepared, Purpose, prepare};
-use super::request::some_of;
-use super::survey::{Failed, Inputs};
-use super::{ExportReport, Failure, Request, attempt, delete, publish, receipt};
+use super::base::Base;
+use super::inputs::Inputs;
+use super::planning::{self, Planned, Purpose};
+use super::prepare::prepare;
+use super::refusal::some_of;
+use super::report::ExportReport;
+use super::request::Request;
+use super::{delete, publishing, writing};
 use crate::index::Index;
+use crate::work::{Access, DECISION, ExportPlan, FAILURES, Failed, Failure, Output, PLAN, Receipt};
 use crate::{Error, Options, Progress, Result, input};
 
 /// The options that each step takes for itself. The others are the plan's.
@@ -83,7 +85,7 @@ pub fn plan(
     let request = Request::new(options, progress)?;
     options.on_threads(|| {
         let mut output = Output::open(out)?;
-        let Prepared { mut plan, base, failed, .. } =
+        let Planned { mut plan, base, failed, .. } =
             prepare(&request, inputs, &mut output, Purpose::Job)?;
         let count = plan.works.len();
         plan.failures = request.tolerate(failed, count + base.kept().len(), count)?;
@@ -134,11 +136,11 @@ pub fn run(
     let request = Request::new(options, progress)?;
     options.on_threads(|| {
         let numbers: Vec<_> = (shard.index..plan.works.len()).step_by(shard.count).collect();
-        let done = receipt::find(&request, &output, &plan, &numbers, true)?;
+        let done = writing::finished(&request, &output, &plan, &numbers, true)?;
         let open = numbers.iter().zip(&done).filter(|(_, done)| done.is_none());
         let open: Vec<_> = open.map(|(&number, _)| &plan.works[number]).collect();
         let inputs = Inputs::reopen(&request, &open, &output)?;
-        let results = attempt::run(&request, &output, &plan, (&numbers, done), &inputs)?;
+        let results = writing::run(&request, &output, &plan, (&numbers, done), &inputs)?;
         for (work, result) in numbers.iter().map(|&number| &plan.works[number]).zip(results) {
             match result {
                 Ok(receipt) => report.works.push(WorkReport {
@@ -149,7 +151,7 @@ pub fn run(
                 }),
                 Err(error) => {
                     let failure = Failure::of(&work.failed(error));
-                    receipt::record_failure(&output, &work.id, &failure)?;
+                    output.record_failure(&work.id, &failure)?;
                     report.failures.push(failure);
                 }
             }
@@ -185,11 +187,11 @@ pub fn commit(out: &Path, options: &Options, progress: &dyn Progress) -> Result<
             )
             .into());
         }
-        base.check_unedited(&output)?;
+        base.check_unedited(&request, &output)?;
         let receipts = gather(&request, &output, &mut plan, &base)?;
         let mut report = match plan.works.is_empty() {
             true => output.clear().map(|()| ExportReport::new(request.exporter.name(), out))?,
-            false => super::commit::commit(&request, &output, &plan, &base, receipts)?,
+            false => publishing::commit(&request, &output, &plan, &base, receipts)?,
         };
         report.add(&plan.notes, std::mem::take(&mut plan.failures));
         if options.general.delete_source {
@@ -205,18 +207,18 @@ pub fn commit(out: &Path, options: &Options, progress: &dyn Progress) -> Result<
 fn gather(
     request: &Request,
     output: &Output,
-    plan: &mut Plan,
+    plan: &mut ExportPlan,
     base: &Base,
-) -> Result<Vec<receipt::Receipt>> {
+) -> Result<Vec<Receipt>> {
     loop {
         let all: Vec<_> = (0..plan.works.len()).collect();
         let (mut results, mut silent) = (Vec::new(), Vec::new());
         for (work, receipt) in
-            plan.works.iter().zip(receipt::find(request, output, plan, &all, false)?)
+            plan.works.iter().zip(writing::finished(request, output, plan, &all, false)?)
         {
             match receipt {
                 Some(receipt) => results.push(Ok(receipt)),
-                None => match receipt::read_failure(output, &work.id)? {
+                None => match output.failure(&work.id)? {
                     Some(failure) => results.push(Err(FormatError::Unfit(failure.error))),
                     None => silent.push(work.name.clone()),
                 },
@@ -237,7 +239,7 @@ fn gather(
         if failed.is_empty() {
             return Ok(receipts);
         }
-        plan.settle(request, base.kept(), &mut failed)?;
+        planning::settle(request, plan, base.kept(), &mut failed)?;
         let count = plan.works.len();
         plan.failures.extend(request.tolerate(failed, count + base.kept().len(), count)?);
         plan.save(output)?;
@@ -245,12 +247,12 @@ fn gather(
 }
 
 /// Takes the lock, and gives the plan unless its job is published.
-fn load(output: &mut Output, access: Access) -> Result<Option<Plan>> {
+fn load(output: &mut Output, access: Access) -> Result<Option<ExportPlan>> {
     output.lock(access)?;
     if access == Access::Alone {
-        publish::resume(output)?;
+        publishing::resume(output)?;
     }
-    match Plan::load(output)? {
+    match ExportPlan::load(output)? {
         Some(plan) if !plan.frozen => {
             let problem =
                 "it holds no job but an unfinished `ca3-export`; run that again, or `ca3 job plan`";
@@ -265,9 +267,9 @@ fn published(out: &Path) -> Result<Index> {
         .ok_or_else(|| FormatError::file(out, "it holds no job; make one with `ca3 job plan`"))?)
 }
 
-fn options_of(plan: &Plan, step: &Options) -> Result<Options> {
+fn options_of(plan: &ExportPlan, step: &Options) -> Result<Options> {
     let (mut planned, mut own) = (plan.given.clone(), step.given.clone());
     planned.remove("jobs");
     own.retain(|key, _| STEP_OPTIONS.contains(&key.as_str()));
-    Options::layered([planned.into(), own.into()])
+    Options::of_layers(step.registry.clone(), [planned.into(), own.into()])
 }

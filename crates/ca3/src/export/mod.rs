@@ -1,31 +1,28 @@
-//! An export from start to end: survey and plan, write each recording, commit, publish.
-//! `spec/jobs.md` defines what is stored on the way.
+//! An export runs one way through three stages: [`planning`], [`writing`] and [`publishing`].
+//!
+//! They do not know each other. Each takes the [`request`], and what the stage before left in [`crate::work`].
+//! [`export`], the steps of a [`job`] and the [`preview`] put them in order.
 
-mod attempt;
-mod commit;
+mod base;
 mod delete;
-mod finished;
+mod inputs;
 pub mod job;
-mod output;
-mod plan;
+mod planning;
 mod prepare;
 mod preview;
-mod publish;
-mod receipt;
+mod publishing;
+mod refusal;
+mod repeated;
 mod report;
 mod request;
-mod room;
-mod survey;
+mod writing;
 
 use std::path::{Path, PathBuf};
 
-use self::output::Output;
-pub(crate) use self::output::WORK_FOLDER;
-use self::prepare::{Prepared, Purpose};
-pub use self::preview::{Preview, RecordingPreview, VideoPreview};
-pub(crate) use self::publish::interrupted_append;
-pub use self::report::{ExportReport, ExportedRecording, Failure, VideoSummary};
+use self::planning::{Planned, Purpose};
+pub use self::report::{ExportReport, ExportedRecording, Preview, RecordingPreview, VideoPreview};
 use self::request::Request;
+use crate::work::{Output, Receipt};
 use crate::{Options, Progress, Result};
 
 /// Exports the recordings in `inputs` to the folder `out`, in the target that the option `to` names.
@@ -44,28 +41,28 @@ pub fn export(
         if options.general.dry_run {
             return preview::preview(&request, inputs, &mut output);
         }
-        let Prepared { mut plan, inputs, base, known, mut failed } =
+        let Planned { mut plan, inputs, base, known, mut failed } =
             prepare::prepare(&request, inputs, &mut output, Purpose::Export)?;
         let mut receipts = Vec::new();
         while !plan.works.is_empty() {
             let all: Vec<_> = (0..plan.works.len()).collect();
-            let done = receipt::find(&request, &output, &plan, &all, true)?;
-            output.sweep(done.iter().flatten().flat_map(receipt::Receipt::keys))?;
-            let results = attempt::run(&request, &output, &plan, (&all, done), &inputs)?;
+            let done = writing::finished(&request, &output, &plan, &all, true)?;
+            output.sweep(done.iter().flatten().flat_map(Receipt::keys))?;
+            let results = writing::run(&request, &output, &plan, (&all, done), &inputs)?;
             let failed_before = failed.len();
             receipts = plan.drop_failed(results, &mut failed);
             if failed.len() == failed_before || !options.general.keep_going {
                 break;
             }
             // The recordings after one that is left out may get other numbers.
-            plan.settle(&request, base.kept(), &mut failed)?;
+            planning::settle(&request, &mut plan, base.kept(), &mut failed)?;
             plan.save(&output)?;
         }
         let survivors = plan.works.len() + base.kept().len();
         let failures = request.tolerate(failed, survivors, plan.works.len())?;
         let mut report = match plan.works.is_empty() {
-            true => finished::report(&request, &output, &base, &known)?,
-            false => commit::commit(&request, &output, &plan, &base, receipts)?,
+            true => repeated::report(&request, &output, &base, &known)?,
+            false => publishing::commit(&request, &output, &plan, &base, receipts)?,
         };
         report.add(&plan.notes, failures);
         if options.general.delete_source {

@@ -2,79 +2,34 @@
 
 use std::path::{Path, PathBuf};
 
-use ca3_core::{Ca3File, Recording};
-use ca3_format::{Names, Notes, Result, View};
-use ca3_timesync::{Alignment, Summary};
-use serde::Serialize;
+use ca3_core::Recording;
+use ca3_format::{Names, Result};
+use ca3_timesync::Alignment;
 
-use super::output::Output;
-use super::prepare::{Prepared, Purpose, prepare};
-use super::survey::{Work, chosen_streams};
-use super::{ExportReport, Request};
+use super::planning::{Planned, Purpose};
+use super::prepare::prepare;
+use super::report::{ExportReport, Preview, RecordingPreview, VideoPreview};
+use super::request::Request;
 use crate::error::is_fatal;
+use crate::input::Opened;
 use crate::progress::run_stage_until;
+use crate::work::{Output, Work};
 
 /// What a stream adds to each row of the two timesync files, about.
 const TIMESYNC_BYTES: u64 = 90;
 /// What an encoder makes of one large picture, about.
 const LARGEST_ENCODED_FRAME: u64 = 100_000;
 
-/// What an export would write.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct Preview {
-    /// The recordings to be written, in the export's order.
-    pub recordings: Vec<RecordingPreview>,
-    /// How many inputs the export holds already.
-    pub already_exported: usize,
-    /// The features that the target fixes for the dataset, in words.
-    pub features: Vec<String>,
-}
-
-/// One recording of a [`Preview`].
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct RecordingPreview {
-    /// Its name in the export.
-    pub name: String,
-    /// The input that holds it.
-    pub source: PathBuf,
-    /// The episodes or takes that it becomes.
-    pub episodes: usize,
-    /// How well its streams align.
-    pub timesync: Summary,
-    /// What becomes of each camera.
-    pub videos: Vec<VideoPreview>,
-    /// An estimate of its size, which takes no compression of signals into account.
-    pub bytes: u64,
-    /// What the user should hear about it.
-    #[serde(flatten)]
-    pub notes: Notes,
-}
-
-/// What becomes of one camera.
-#[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
-pub struct VideoPreview {
-    /// The camera's stream.
-    pub stream: String,
-    /// The rows of its videos.
-    pub rows: u64,
-    /// Those that go through an encoder.
-    pub reencoded: u64,
-    /// Why the first of those has to.
-    pub reason: Option<String>,
-}
-
 pub(super) fn preview(
     request: &Request,
     paths: &[PathBuf],
     output: &mut Output,
 ) -> crate::Result<ExportReport> {
-    let Prepared { mut plan, inputs, base, known, mut failed } =
+    let Planned { mut plan, inputs, base, known, mut failed } =
         prepare(request, paths, output, Purpose::Preview)?;
-    let describe =
-        |_, work: &Work| inputs.with_file(request, work, |file| describe(request, work, &file));
+    let describe = |_, work: &Work| {
+        inputs.with_recording(request, work, |whole| describe(request, work, whole))
+    };
     let results = run_stage_until(request.progress, "planning", &plan.works, is_fatal, describe)?;
     let recordings = plan.drop_failed(results, &mut failed);
     let failures =
@@ -90,19 +45,18 @@ pub(super) fn preview(
     Ok(report)
 }
 
-fn describe(request: &Request, work: &Work, file: &Ca3File) -> Result<RecordingPreview> {
-    let recording = chosen_streams(request, file)?;
+fn describe(request: &Request, work: &Work, whole: &Opened) -> Result<RecordingPreview> {
+    let recording = request.chosen_streams(&**whole)?;
     let (alignment, names) =
         (Alignment::replay(&recording, &work.rows)?, Names::of(recording.catalog()));
-    let view = View::of(
-        ca3_format::Source::new(&work.name, &recording, &alignment, &names),
-        &Default::default(),
-    );
+    let view = request.view(&work.name, &recording, &alignment, &names);
     let (lead_in, clips) = request.exporter.clips(&view, &request.own_options)?;
     let (rows, mut videos, mut bytes) = (work.summary.rows, Vec::new(), 0);
     for (index, stream) in recording.catalog().streams.iter().enumerate() {
-        let stored =
-            file.catalog().stream_index(&stream.name).map_or(0, |it| stored_bytes(file, it));
+        let stored = whole
+            .catalog()
+            .stream_index(&stream.name)
+            .map_or(Ok(0), |it| whole.stored_bytes(it))?;
         let per_sample = stored / recording.sample_count(index).max(1);
         bytes += stored + rows * TIMESYNC_BYTES;
         if !ca3_media::has_aligned_video(stream) {
@@ -136,11 +90,4 @@ fn describe(request: &Request, work: &Work, file: &Ca3File) -> Result<RecordingP
         bytes,
         notes: work.all_notes(),
     })
-}
-
-/// A stream's size in its file, or that of its values if the file is compressed.
-fn stored_bytes(file: &Ca3File, stream: usize) -> u64 {
-    let chunks = file.container().chunks(stream, 0..u64::MAX).flatten();
-    let in_file: u64 = chunks.map(|chunk| chunk.bytes().end - chunk.bytes().start).sum();
-    in_file.max(file.sample_count(stream).saturating_mul(file.container().row_bytes(stream) as u64))
 }

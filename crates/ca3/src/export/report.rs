@@ -1,12 +1,11 @@
 use std::path::{Path, PathBuf};
 
 use ca3_core::Hash;
-use ca3_format::{Notes, Video};
+use ca3_format::Notes;
 use ca3_timesync::Summary;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::Preview;
-use super::survey::{Failed, Work};
+use crate::work::{Failure, VideoSummary, Work};
 
 /// What an export wrote.
 #[derive(Debug, Clone, Serialize)]
@@ -53,16 +52,51 @@ pub struct ExportedRecording {
     pub notes: Notes,
 }
 
-/// A recording that could not be exported.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+/// What an export would write.
+#[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
-pub struct Failure {
-    /// The name that it would have had.
+pub struct Preview {
+    /// The recordings to be written, in the export's order.
+    pub recordings: Vec<RecordingPreview>,
+    /// How many inputs the export holds already.
+    pub already_exported: usize,
+    /// The features that the target fixes for the dataset, in words.
+    pub features: Vec<String>,
+}
+
+/// One recording of a [`Preview`].
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct RecordingPreview {
+    /// Its name in the export.
     pub name: String,
     /// The input that holds it.
     pub source: PathBuf,
-    /// What is wrong, and what to do.
-    pub error: String,
+    /// The episodes or takes that it becomes.
+    pub episodes: usize,
+    /// How well its streams align.
+    pub timesync: Summary,
+    /// What becomes of each camera.
+    pub videos: Vec<VideoPreview>,
+    /// An estimate of its size, which takes no compression of signals into account.
+    pub bytes: u64,
+    /// What the user should hear about it.
+    #[serde(flatten)]
+    pub notes: Notes,
+}
+
+/// What becomes of one camera.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct VideoPreview {
+    /// The camera's stream.
+    pub stream: String,
+    /// The rows of its videos.
+    pub rows: u64,
+    /// Those that go through an encoder.
+    pub reencoded: u64,
+    /// Why the first of those has to.
+    pub reason: Option<String>,
 }
 
 impl ExportReport {
@@ -96,49 +130,6 @@ impl ExportedRecording {
             timesync: work.summary.clone(),
             videos: Vec::new(),
             notes: work.all_notes(),
-        }
-    }
-}
-
-impl Failure {
-    pub(super) fn of(failed: &Failed) -> Self {
-        let source = failed.path.to_string_lossy().into_owned().into();
-        Self { name: failed.name.clone(), source, error: failed.error.to_string() }
-    }
-
-    pub(super) fn as_loss(&self) -> String {
-        format!("recording {} failed: {}", self.name, self.error)
-    }
-}
-
-/// How one camera's aligned video was made. Each row is counted once.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct VideoSummary {
-    /// The camera's stream.
-    pub stream: String,
-    /// Rows that show a source packet.
-    pub copied: u64,
-    /// Rows that show the row before again, exactly.
-    pub repeated: u64,
-    /// Rows that went through an encoder.
-    pub reencoded: u64,
-    /// Why the first of those had to.
-    pub reason: Option<String>,
-    /// The most frames from one keyframe to the next.
-    pub longest_gop: u64,
-}
-
-impl VideoSummary {
-    pub(super) fn of(video: &Video) -> Self {
-        let clips = || video.record.clips.iter();
-        Self {
-            stream: video.stream.clone(),
-            copied: clips().map(|clip| clip.copied).sum(),
-            repeated: clips().map(|clip| clip.repeated).sum(),
-            reencoded: clips().map(|clip| clip.reencoded).sum(),
-            reason: clips().find_map(|clip| clip.reason.clone()),
-            longest_gop: clips().map(|clip| clip.longest_gop).max().unwrap_or(0),
         }
     }
 }

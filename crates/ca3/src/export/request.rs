@@ -1,26 +1,25 @@
 //! What a command asks for, and which part of that decides the bytes.
 
-use ca3_format::{Error as FormatError, ExportOptions, Exporter, Notes};
+use ca3_core::Recording;
+use ca3_format::{ExportOptions, Exporter, Names, Notes, Source, View};
+use ca3_timesync::Alignment;
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use super::Failure;
-use super::survey::Failed;
-use crate::options::Table;
-use crate::{Error, Options, Progress, Result, registry};
-
-/// The most differences that one message lists.
-const MOST_LISTED: usize = 8;
+use crate::options::OptionValues;
+use crate::progress::Watched;
+use crate::work::{Failed, Failure};
+use crate::{Error, Options, Progress, Result};
 
 pub(super) struct Request<'a> {
-    pub exporter: &'static dyn Exporter,
+    pub exporter: &'a dyn Exporter,
     pub options: &'a Options,
     /// Without the settings of other targets.
     pub own_options: ExportOptions,
     /// The options that decide the bytes, and that all recordings of an export share.
-    pub shared: Table,
+    pub shared: OptionValues,
     /// Those that decide the bytes, and that appended recordings may have of their own.
-    pub varying: Table,
+    pub varying: OptionValues,
     pub notes: Notes,
     pub progress: &'a dyn Progress,
 }
@@ -29,10 +28,11 @@ impl<'a> Request<'a> {
     pub fn new(options: &'a Options, progress: &'a dyn Progress) -> Result<Self> {
         let general = &options.general;
         let no_target = || {
-            let targets = registry::targets().join(", ");
+            let targets = options.registry.targets().join(", ");
             Error::usage(format!("say which target to write with --to: {targets}"))
         };
-        let exporter = registry::exporter(general.to.as_deref().ok_or_else(no_target)?)?;
+        let exporter =
+            &**options.registry.exporter(general.to.as_deref().ok_or_else(no_target)?)?;
         check_combination(options)?;
 
         let mut shared = changed(&options.timesync);
@@ -47,7 +47,7 @@ impl<'a> Request<'a> {
         shared.extend(general.lossy.then(|| ("lossy".into(), true.into())));
 
         let (mut own_options, mut varying, mut notes) =
-            (options.export.clone(), Table::new(), Notes::default());
+            (options.export.clone(), OptionValues::new(), Notes::default());
         own_options.settings.retain(|name, value| {
             let setting = exporter.settings().iter().find(|setting| setting.name == name);
             match setting {
@@ -65,12 +65,31 @@ impl<'a> Request<'a> {
     }
 
     /// All the options that decide the bytes.
-    pub fn identity(&self) -> Table {
+    pub fn identity(&self) -> OptionValues {
         self.shared.clone().into_iter().chain(self.varying.clone()).collect()
     }
 
     pub fn verifies(&self) -> bool {
         !self.options.general.no_verify
+    }
+
+    /// The streams of a recording that are exported.
+    pub fn chosen_streams<'r>(
+        &'r self,
+        whole: &'r dyn Recording,
+    ) -> ca3_format::Result<impl Recording + use<'r>> {
+        Ok(Watched(self.options.chosen_streams(whole)?, self.progress))
+    }
+
+    /// What the target is to show of a recording.
+    pub fn view<'r>(
+        &self,
+        name: &'r str,
+        recording: &'r dyn Recording,
+        alignment: &'r Alignment,
+        names: &'r Names,
+    ) -> View<'r> {
+        View::of(Source::new(name, recording, alignment, names), &Default::default())
     }
 
     /// The failures to report, if the export may go on without them. There are `survivors` in all, and the
@@ -117,43 +136,11 @@ fn check_combination(options: &Options) -> Result<()> {
 }
 
 /// The members that are not at their default.
-fn changed<T: Default + Serialize>(options: &T) -> Table {
+fn changed<T: Default + Serialize>(options: &T) -> OptionValues {
     let defaults = serde_json::to_value(T::default()).unwrap_or_default();
-    let Ok(Json::Object(mut table)) = serde_json::to_value(options) else { return Table::new() };
+    let Ok(Json::Object(mut table)) = serde_json::to_value(options) else {
+        return OptionValues::new();
+    };
     table.retain(|key, value| defaults[key] != *value);
     table
-}
-
-pub(super) fn option_differences(before: &Table, now: &Table) -> Vec<String> {
-    let words = |value: Option<&Json>| value.map_or("not given".into(), Json::to_string);
-    let keys: std::collections::BTreeSet<_> = before.keys().chain(now.keys()).collect();
-    let differing = keys.into_iter().filter(|&key| before.get(key) != now.get(key));
-    differing
-        .map(|key| {
-            format!("--{key} was {}, and is now {}", words(before.get(key)), words(now.get(key)))
-        })
-        .collect()
-}
-
-/// Fails with the differences, if there are any.
-pub(super) fn refuse(
-    out: &std::path::Path,
-    what: &str,
-    differences: &[String],
-    remedy: &str,
-) -> Result<()> {
-    if differences.is_empty() {
-        return Ok(());
-    }
-    let problem = format!("it holds {what} that differs: {}. {remedy}", some_of(differences));
-    Err(FormatError::file(out, problem).into())
-}
-
-/// The first few, and how many more there are.
-pub(super) fn some_of(items: &[String]) -> String {
-    let listed = items[..items.len().min(MOST_LISTED)].join("; ");
-    match items.len().saturating_sub(MOST_LISTED) {
-        0 => listed,
-        more => format!("{listed}; and {more} more"),
-    }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ca3_format::{AtPath, Detection, Error, Importer, Notes, Result};
 use ca3_ingest::first_bytes;
@@ -9,17 +10,8 @@ use ca3_ingest::first_bytes;
 use super::naming::Found;
 use super::{Origin, ours};
 use crate::Options;
-use crate::registry::{self, CAPTURE_FOLDER, IMPORTERS};
+use crate::formats::CAPTURE_FOLDER;
 use crate::store::is_url;
-
-const NOTHING: &str = "it holds nothing that can be read";
-/// In a folder of recordings, a file with one of these is meant as one.
-const EXTENSIONS: [&str; 9] = ["ca3", "mcap", "bag", "xdf", "xdfz", "nwb", "h5", "hdf5", "parquet"];
-
-/// Whether an error says that a path is in no known format.
-pub(crate) fn is_unknown(error: &Error) -> bool {
-    matches!(error, Error::File { problem, .. } if problem.starts_with(NOTHING))
-}
 
 pub(super) struct Finder<'a> {
     pub options: &'a Options,
@@ -47,19 +39,20 @@ impl<'a> Finder<'a> {
         if from != Some(CAPTURE_FOLDER) && self.add_whole_recordings(path)? {
             return Ok(());
         }
-        let fallback = registry::importer(CAPTURE_FOLDER)
+        let registry = &self.options.registry;
+        let fallback = registry
+            .importer(CAPTURE_FOLDER)
             .filter(|importer| importer.detect(path) > Detection::No);
         match from {
             Some("ca3") if path.is_file() => self.push(path, None, Origin::Ca3),
-            _ => {
-                let importer = from.map_or(fallback, registry::importer);
-                let formats = registry::source_formats().join(", ");
-                let unknown = || Error::file(path, format!("{NOTHING}; the formats are {formats}"));
-                match importer {
-                    Some(importer) => self.add_with(importer, path),
-                    None => self.push(path, None, Origin::Unreadable(unknown())),
+            _ => match from.map_or(fallback, |from| registry.importer(from)) {
+                Some(importer) => self.add_with(importer, path),
+                None => {
+                    let remedy =
+                        format!("the formats are {}", registry.source_formats().join(", "));
+                    self.add(path, Err(Error::Unrecognised { path: path.into(), remedy }));
                 }
-            }
+            },
         }
         Ok(())
     }
@@ -78,9 +71,13 @@ impl<'a> Finder<'a> {
             self.add(path, found);
             return Ok(true);
         }
-        let allowed =
-            IMPORTERS.iter().filter(|importer| from.is_none_or(|from| from == importer.name()));
-        let claims = allowed.map(|&importer| (importer.detect(path), importer)).filter(
+        let allowed = self
+            .options
+            .registry
+            .importers()
+            .iter()
+            .filter(|importer| from.is_none_or(|from| from == importer.name()));
+        let claims = allowed.map(|importer| (importer.detect(path), importer)).filter(
             |&(detection, importer)| {
                 // A capture folder stands by itself only when it says so, with a recording.toml.
                 let is_declared = detection == Detection::Certain && path.is_dir();
@@ -122,17 +119,20 @@ impl<'a> Finder<'a> {
             return Ok(false);
         }
         let companions = self.found[found_before..].iter().flat_map(|found| match &found.origin {
-            Origin::Foreign(entry) => entry.companions(),
+            Origin::Foreign(_, entry) => entry.companions(),
             _ => &[],
         });
         let companions: HashSet<_> = companions.collect();
         others.retain(|other| !companions.contains(other));
+        let registry = &self.options.registry;
+        let mut meant = vec!["ca3"];
+        meant.extend(registry.importers().iter().flat_map(|importer| importer.extensions()));
         let is_broken = |other: &mut PathBuf| {
             let extension = other.extension().unwrap_or_default().to_ascii_lowercase();
-            !other.exists() || other.is_file() && EXTENSIONS.iter().any(|known| extension == *known)
+            !other.exists() || other.is_file() && meant.iter().any(|known| extension == *known)
         };
         let broken: Vec<_> = others.extract_if(.., is_broken).collect();
-        let Some(capture) = registry::importer(CAPTURE_FOLDER) else { return Ok(true) };
+        let Some(capture) = registry.importer(CAPTURE_FOLDER) else { return Ok(true) };
         let (folders, files): (Vec<_>, Vec<_>) = others
             .into_iter()
             .filter(|other| capture.detect(other) > Detection::No)
@@ -156,12 +156,14 @@ impl<'a> Finder<'a> {
             return Ok(false);
         }
         for path in broken {
-            let problem = if path.exists() { NOTHING } else { "it is a link to nothing" };
-            self.push(
-                &path,
-                None,
-                Origin::Unreadable(Error::file(&path, format!("{problem}; restore or remove it"))),
-            );
+            let error = match path.exists() {
+                true => Error::Unrecognised {
+                    path: path.clone(),
+                    remedy: "restore or remove it".into(),
+                },
+                false => Error::file(&path, "it is a link to nothing; restore or remove it"),
+            };
+            self.add(&path, Err(error));
         }
         for file in loose {
             self.notes.lose(format!(
@@ -173,14 +175,14 @@ impl<'a> Finder<'a> {
         Ok(true)
     }
 
-    fn add_with(&mut self, importer: &dyn Importer, path: &Path) {
+    fn add_with(&mut self, importer: &Arc<dyn Importer>, path: &Path) {
         self.add(path, foreign(importer, path, self.options));
     }
 
     fn add(&mut self, path: &Path, found: Result<Vec<Found>>) {
         match found {
             Ok(found) => self.found.extend(found),
-            Err(error) => self.push(path, None, Origin::Unreadable(error)),
+            Err(error) => self.push(path, None, Origin::Unreadable(error.into())),
         }
     }
 
@@ -190,7 +192,7 @@ impl<'a> Finder<'a> {
 }
 
 pub(super) fn foreign(
-    importer: &dyn Importer,
+    importer: &Arc<dyn Importer>,
     path: &Path,
     options: &Options,
 ) -> Result<Vec<Found>> {
@@ -201,7 +203,7 @@ pub(super) fn foreign(
     let found = |entry: ca3_format::Entry| Found {
         path: path.to_owned(),
         inner_name: entry.name().map(str::to_owned),
-        origin: Origin::Foreign(entry),
+        origin: Origin::Foreign(importer.clone(), entry),
     };
     Ok(entries.into_iter().map(found).collect())
 }

@@ -4,18 +4,18 @@ mod discover;
 mod naming;
 mod ours;
 mod remote;
+mod staging;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ca3_core::{Ca3Writer, Hash, Sink, WriterOptions};
-use ca3_format::{Entry, Error, Notes, Result};
+use ca3_core::{Hash, Sink};
+use ca3_format::{Entry, Error, Importer, Notes, Result, Revision};
 
-pub(crate) use self::discover::is_unknown;
 pub(crate) use self::naming::absolute;
 pub(crate) use self::ours::Ours;
+pub(crate) use self::staging::{Opened, Staged};
 use crate::Options;
-use crate::error::repeat;
 use crate::new_file::scratch_in;
 use crate::store::{self, Local};
 
@@ -35,14 +35,14 @@ pub(crate) enum Origin {
     /// An export of ours.
     Ours(Ours),
     /// Another program's format.
-    Foreign(Entry),
+    Foreign(Arc<dyn Importer>, Entry),
     /// In an object store, in a format that must be read from files. These are its local copy.
     Fetched {
         copy: Box<Source>,
         _folder: Arc<Local>,
     },
     /// It could not be opened. That is told when it is read, so that it does not stop the others.
-    Unreadable(Error),
+    Unreadable(Arc<Error>),
 }
 
 /// What reading a source turned up.
@@ -84,13 +84,17 @@ impl Source {
                 ca3_core::copy(&file, sink)?;
                 Reading { promised: file.sealed_hash(), ..Reading::default() }
             }
-            Origin::Ours(ours) => ours.read_into(&self.path, sink, options)?,
-            Origin::Foreign(entry) => Reading {
+            Origin::Ours(ours) => {
+                let (exported, reading) = ours.examine(&self.path, options)?;
+                ca3_core::copy(&exported, sink)?;
+                reading
+            }
+            Origin::Foreign(_, entry) => Reading {
                 notes: entry.read(sink, scratch_in(scratch_parent)?.path())?,
                 promised: None,
             },
             Origin::Fetched { copy, .. } => copy.read_into(sink, scratch_parent, options)?,
-            Origin::Unreadable(error) => return Err(repeat(error)),
+            Origin::Unreadable(error) => return Err(Error::Shared(error.clone())),
         };
         Ok(reading)
     }
@@ -103,15 +107,12 @@ impl Source {
         }
     }
 
-    /// The path of a CA3 file with this recording: its own, or one written at `staged`.
-    pub fn stage(&self, staged: &Path, options: &Options) -> Result<(PathBuf, Notes)> {
-        if matches!(self.origin, Origin::Ca3) {
-            return Ok((self.path.clone(), Notes::default()));
+    /// That of the importer which reads it.
+    pub fn revision(&self) -> Revision {
+        match &self.readable().origin {
+            Origin::Foreign(importer, _) => importer.revision(),
+            _ => Revision::FIRST,
         }
-        let mut writer = Ca3Writer::create(staged, WriterOptions::default())?;
-        let reading = self.read_into(&mut writer, crate::new_file::folder_of(staged), options)?;
-        reading.check(writer.seal()?.1, &self.path)?;
-        Ok((staged.to_owned(), reading.notes))
     }
 }
 

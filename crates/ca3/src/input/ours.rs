@@ -1,27 +1,28 @@
 //! Exports of ours as inputs: the round trip.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use ca3_archive::{Exported, document};
-use ca3_core::Sink;
-use ca3_format::{Detection, Error, Exporter, Manifest, Notes, Result, original_name};
+use ca3_format::{Detection, Error, Exporter, Manifest, Notes, Registry, Result, original_name};
 use ca3_ingest::first_bytes;
 
 use super::discover::foreign;
 use super::naming::Found;
 use super::{Origin, Reading};
-use crate::export::WORK_FOLDER;
+use crate::error::is_fatal;
 use crate::index::{self, Index, Listed};
-use crate::{Options, registry};
+use crate::work::WORK_FOLDER;
+use crate::{Options, dataset};
 
 /// Where the manifest of an exported recording is.
 pub(crate) enum Ours {
     /// In the export's index.
-    Listed(&'static dyn Exporter, Box<Listed>),
+    Listed(Arc<dyn Exporter>, Box<Listed>),
     /// In a recording's folder that was taken out of its export.
-    Folder,
+    Folder(Registry),
     /// Inside the file.
-    File(&'static dyn Exporter),
+    File(Arc<dyn Exporter>),
 }
 
 /// The recordings of an export, or of a part of one. `None` if `path` is neither.
@@ -33,7 +34,9 @@ pub(super) fn find(
     let found =
         |ours| Found { path: path.to_owned(), inner_name: None, origin: Origin::Ours(ours) };
     if let Some(index) = Index::read(path)? {
-        let importer = registry::importer(&index.target)
+        let importer = options
+            .registry
+            .importer(&index.target)
             .filter(|importer| importer.detect(path) == Detection::Certain);
         if let Some((importer, why)) =
             importer.and_then(|importer| Some((importer, why_not_rebuilt(path, &index, options)?)))
@@ -55,12 +58,12 @@ pub(super) fn find(
         .windows(9)
         .any(|bytes| bytes == b"\"target\":")
     {
-        return Ok(Some(vec![found(Ours::Folder)]));
+        return Ok(Some(vec![found(Ours::Folder(options.registry.clone()))]));
     }
-    for &exporter in registry::EXPORTERS.iter().filter(|_| path.is_file()) {
+    for exporter in options.registry.exporters().iter().filter(|_| path.is_file()) {
         // A file that cannot be opened is reported when it is read, so that it does not stop the others.
         if !matches!(exporter.open_file(path), Ok(None)) {
-            return Ok(Some(vec![found(Ours::File(exporter))]));
+            return Ok(Some(vec![found(Ours::File(exporter.clone()))]));
         }
     }
     Ok(None)
@@ -73,17 +76,14 @@ pub(super) fn listed(
     options: &Options,
     notes: &mut Notes,
 ) -> Result<Vec<Found>> {
-    let (exporter, listed) = (index.exporter()?, index.listed(root)?);
-    match index.check_dataset(root, &listed, notes) {
-        Err(error) if options.general.allow_modified => {
-            notes.warn(format!("{error}; the streams are imported without it"));
-        }
-        checked => drop(checked.map_err(with_remedy)?),
+    let (exporter, listed) = (options.registry.exporter(&index.target)?, index.listed(root)?);
+    if let Err(error) = dataset::check(&**exporter, root, index, &listed, notes) {
+        leave_behind(error, "The recordings are read without that file", options, notes)?;
     }
     let found = |listed: Listed| Found {
         path: root.to_owned(),
         inner_name: Some(original_name(&listed.name)),
-        origin: Origin::Ours(Ours::Listed(exporter, Box::new(listed))),
+        origin: Origin::Ours(Ours::Listed(exporter.clone(), Box::new(listed))),
     };
     Ok(listed.into_iter().map(found).collect())
 }
@@ -105,15 +105,23 @@ fn why_not_rebuilt(root: &Path, index: &Index, options: &Options) -> Option<&'st
     if !listed.is_empty() && !listed.iter().any(is_there) {
         return Some("it has lost its side files");
     }
-    let rows_differ = |listed: &Listed| match index
-        .exporter()
-        .and_then(|exporter| listed.open(exporter, root))
-    {
-        Ok(exported) => exported.verify_content().is_ok() && exported.verify_rows(false).is_err(),
-        Err(_) => true,
-    };
-    (options.general.allow_modified && (listed.is_empty() || listed.iter().any(rows_differ)))
-        .then_some("it was edited")
+    if !options.general.allow_modified {
+        return None;
+    } else if options.general.from.as_ref() == Some(&index.target) {
+        return Some("--from names its format");
+    }
+    let exporter = options.registry.exporter(&index.target).ok()?;
+    (!listed.iter().any(|listed| listed.open(&**exporter, root).is_ok())).then_some("it was edited")
+}
+
+/// Reports a difference in what an export derives. That keeps no recording from coming back.
+fn leave_behind(error: Error, outcome: &str, options: &Options, notes: &mut Notes) -> Result<()> {
+    match (is_fatal(&error), options.general.allow_modified) {
+        (true, _) => return Err(error),
+        (_, true) => notes.warn(format!("{error}. {outcome}")),
+        (_, false) => notes.lose(format!("{error}. {outcome}")),
+    }
+    Ok(())
 }
 
 fn with_remedy(error: Error) -> Error {
@@ -129,50 +137,69 @@ fn with_remedy(error: Error) -> Error {
 impl Ours {
     pub fn open(&self, path: &Path) -> Result<Exported> {
         match self {
-            Self::Listed(exporter, listed) => listed.open(*exporter, path),
-            Self::Folder => {
+            Self::Listed(exporter, listed) => listed.open(&**exporter, path),
+            Self::Folder(registry) => {
                 let file = path.join(Manifest::FILE_NAME);
                 let manifest = ca3_archive::manifest::parse(&document::read_bytes(&file)?, &file)?
                     .rooted_at_folder();
-                Exported::open(registry::exporter(&manifest.target)?, path, manifest)
+                Exported::open(&**registry.exporter(&manifest.target)?, path, manifest)
             }
-            Self::File(exporter) => Exported::open_file(*exporter, path)?
+            Self::File(exporter) => Exported::open_file(&**exporter, path)?
                 .ok_or_else(|| Error::file(path, "it has lost its manifest")),
         }
     }
 
-    pub(super) fn read_into(
-        &self,
-        path: &Path,
-        sink: &mut dyn Sink,
-        options: &Options,
-    ) -> Result<Reading> {
-        let exported = self.open(path)?;
+    /// Opens the recording, and checks it against all that its export says.
+    pub(super) fn examine(&self, path: &Path, options: &Options) -> Result<(Exported, Reading)> {
+        let exported =
+            self.open(path).map_err(|error| self.with_way_to_rows(error, path, options))?;
         exported.require_complete()?;
-        let mut reading = Reading::default();
-        match exported.verify_content().and_then(|()| exported.verify_rows(options.general.deep)) {
-            Ok(()) => reading.promised = Some(exported.manifest().content.hash),
-            Err(error) if options.general.allow_modified => {
-                reading
-                    .notes
+        let (manifest, mut notes) = (exported.manifest(), Notes::default());
+        let promised = match exported.verify_content() {
+            Ok(()) => Some(manifest.content.hash),
+            Err(error) if options.general.allow_modified && !is_fatal(&error) => {
+                notes
                     .warn(format!("{error}; the streams are imported as they now are, unverified"));
+                None
             }
             Err(error) => return Err(with_remedy(error)),
-        }
-        if reading.promised.is_some() {
-            let changed = exported
-                .manifest()
-                .files
-                .iter()
-                .filter_map(|file| file.check(exported.root()).err());
-            changed.for_each(|error| {
-                reading.notes.warn(format!("{error}, but the recording and its rows verify"))
-            });
+        };
+        match promised.map(|_| exported.verify_rows(options.general.deep)) {
+            Some(Ok(())) => {
+                for error in manifest.files.iter().filter_map(|it| it.check(exported.root()).err())
+                {
+                    notes.warn(format!("{error}, but the recording and its rows verify"));
+                }
+            }
+            Some(Err(error)) => {
+                let error = self.with_way_to_rows(error, path, options);
+                leave_behind(
+                    error,
+                    "The recording itself is intact, and is read without that change",
+                    options,
+                    &mut notes,
+                )?;
+            }
+            None => {}
         }
         for addition in exported.additions()? {
-            reading.notes.lose(format!("{addition}, and is not imported"));
+            notes.lose(format!("{addition}, and is not imported"));
         }
-        ca3_core::copy(&exported, sink)?;
-        Ok(reading)
+        Ok((exported, Reading { notes, promised }))
+    }
+
+    /// Where a target's importer can read the rows of an edited export, the same error that says how.
+    fn with_way_to_rows(&self, error: Error, root: &Path, options: &Options) -> Error {
+        let Self::Listed(exporter, _) = self else { return error };
+        let importer = options.registry.importer(exporter.name());
+        match error {
+            Error::Mismatch { path, problem }
+                if importer.is_some_and(|it| it.detect(root) == Detection::Certain) =>
+            {
+                let flags = format!("--from {} --allow-modified", exporter.name());
+                Error::mismatch(path, format!("{problem} ({flags} reads the rows as they now are)"))
+            }
+            other => other,
+        }
     }
 }

@@ -7,9 +7,9 @@ use ca3_format::{Error, Result};
 
 use super::discover::Finder;
 use super::{Origin, Source, ours};
-use crate::export::WORK_FOLDER;
 use crate::index::{self, Index};
 use crate::store::{self, Local};
+use crate::work::WORK_FOLDER;
 
 impl Finder<'_> {
     pub(super) fn add_url(&mut self, url: &Path) -> Result<()> {

@@ -8,9 +8,9 @@ use ca3_timesync::{Alignment, Span};
 use rayon::prelude::*;
 
 use super::inputs::Inputs;
-use crate::input::{Origin, Ours, Source};
+use crate::Options;
+use crate::input::{Opened, Origin, Ours, Source};
 use crate::new_file::scratch_in;
-use crate::{Options, store};
 
 pub(super) struct Assessed {
     pub assessment: Assessment,
@@ -53,14 +53,15 @@ pub(super) fn assess(
 impl Assessor<'_> {
     fn recording(&mut self) -> Result<()> {
         let scratch = scratch_in(&std::env::temp_dir())?;
-        let (path, notes) = self.source.stage(&scratch.path().join("staged.ca3"), self.options)?;
+        let staged = self.source.stage(scratch.path(), self.options)?;
+        let notes = staged.notes.clone();
         for loss in notes.losses {
             self.found.add(Finding::new("left-behind", Severity::Warning, loss));
         }
-        let file = store::open_ca3(&path)?;
-        self.found.verification.hash = file.sealed_hash();
-        match self.source.origin {
-            Origin::Ca3 => self.verify_file(&file),
+        let file = self.source.open(&staged)?;
+        self.found.verification.hash = file.recorded_hash();
+        match (&self.source.origin, &file) {
+            (Origin::Ca3, Opened::File(file)) => self.verify_file(file),
             _ => {
                 let verification = &mut self.found.verification;
                 (verification.status, verification.source) = (Status::Hashed, "imported".into());
@@ -69,7 +70,7 @@ impl Assessor<'_> {
                 verification.not_checked.push(why.into());
             }
         }
-        let chosen = self.options.chosen_streams(&file)?;
+        let chosen = self.options.chosen_streams(&*file)?;
         let alignment = self.resolve(&chosen)?;
         self.found.measure(&chosen, &alignment, &self.options.report, self.drawn_among)?;
         for warning in notes.warnings {

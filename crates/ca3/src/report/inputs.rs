@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use ca3_format::{Notes, Result};
+use ca3_format::Result;
 
-use crate::Options;
 use crate::index::{Index, Listed};
 use crate::input::{self, Origin, Ours, Source};
+use crate::{Options, dataset};
 
 pub(super) struct Inputs {
     pub sources: Vec<Source>,
@@ -19,7 +19,7 @@ pub(super) struct Inputs {
 impl Inputs {
     pub fn find(paths: &[PathBuf], options: &Options) -> Result<Self> {
         let export = match paths {
-            [path] if !options.general.allow_modified => listed(path)?,
+            [path] if !options.general.allow_modified => listed(path, options)?,
             _ => None,
         };
         let (sources, mut notes) = match export {
@@ -32,8 +32,11 @@ impl Inputs {
         let exports = || sources.iter().map(Source::readable).filter(is_export);
         for source in exports() {
             if !options.general.no_verify && !dataset_faults.contains_key(&source.path) {
-                let fault =
-                    check_dataset(&source.path, &mut notes).err().map(|error| error.to_string());
+                let checked =
+                    dataset::check_at(&source.path, &options.registry, &mut notes, |files| {
+                        files.check_bytes()
+                    });
+                let fault = checked.err().map(|error| error.to_string());
                 dataset_faults.insert(source.path.clone(), fault);
             }
         }
@@ -50,19 +53,14 @@ impl Inputs {
 
 /// The recordings of an export, whatever has become of it. An import would refuse an edited one, and
 /// read a lossy one as another program's.
-fn listed(root: &Path) -> Result<Option<Vec<Source>>> {
+fn listed(root: &Path, options: &Options) -> Result<Option<Vec<Source>>> {
     let Some(index) = Index::read(root)? else { return Ok(None) };
-    let exporter = index.exporter()?;
+    let exporter = options.registry.exporter(&index.target)?;
     let source = |listed: Listed| Source {
         name: listed.name.clone(),
         path: root.to_owned(),
         inner_name: None,
-        origin: Origin::Ours(Ours::Listed(exporter, Box::new(listed))),
+        origin: Origin::Ours(Ours::Listed(exporter.clone(), Box::new(listed))),
     };
     Ok(Some(index.listed(root)?.into_iter().map(source).collect()))
-}
-
-fn check_dataset(root: &Path, notes: &mut Notes) -> Result<()> {
-    let Some(index) = Index::read(root)? else { return Ok(()) };
-    index.check_dataset(root, &index.listed(root)?, notes)?.check_bytes()
 }

@@ -11,15 +11,15 @@ const CELL_CHARACTERS: usize = 300;
 #[derive(Debug, Serialize)]
 pub(super) struct Descriptors {
     /// Stream, field, type, unit, coordinate frame, remarks.
-    fields: Table<6>,
+    fields: Listing<6>,
     /// Name, handedness, axes, origin, placement.
-    frames: Table<5>,
+    frames: Listing<5>,
     /// Key, value.
-    metadata: Table<2>,
+    metadata: Listing<2>,
 }
 
 #[derive(Debug, Serialize)]
-struct Table<const COLUMNS: usize> {
+struct Listing<const COLUMNS: usize> {
     rows: Vec<Vec<String>>,
     left_out: usize,
 }
@@ -37,14 +37,14 @@ impl Descriptors {
             [key, file.name.clone()]
         });
         Self {
-            fields: Table::new(fields, bytes / 2),
-            frames: Table::new(catalog.frames.iter().map(frame_row), bytes / 4),
-            metadata: Table::new(metadata.chain(attachments), bytes / 4),
+            fields: Listing::new(fields, bytes / 2),
+            frames: Listing::new(catalog.frames.iter().map(frame_row), bytes / 4),
+            metadata: Listing::new(metadata.chain(attachments), bytes / 4),
         }
     }
 }
 
-impl<const COLUMNS: usize> Table<COLUMNS> {
+impl<const COLUMNS: usize> Listing<COLUMNS> {
     fn new(mut all: impl Iterator<Item = [String; COLUMNS]>, room: usize) -> Self {
         let (mut rows, mut bytes) = (Vec::new(), 0);
         while let Some(row) = (bytes < room).then(|| all.next()).flatten() {

@@ -1,21 +1,26 @@
-use ca3_format::{AtPath, ExportOptions, ImportOptions, SettingKind};
+mod builder;
+
+use ca3_format::{AtPath, ExportOptions, ImportOptions, Registry, Setting, SettingKind};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
+pub use self::builder::OptionsBuilder;
 use crate::{Error, Result, registry};
 
-pub(crate) type Table = Map<String, Json>;
+/// Options under their flags' names.
+pub(crate) type OptionValues = Map<String, Json>;
 
 /// The options of any command. A command ignores those that do not concern it.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct Options {
+    pub(crate) registry: Registry,
     pub(crate) general: General,
     pub(crate) timesync: ca3_timesync::Options,
     pub(crate) import: ImportOptions,
     pub(crate) export: ExportOptions,
     /// As they were given, for a job's plan.
-    pub(crate) given: Table,
+    pub(crate) given: OptionValues,
     pub(crate) report: ca3_report::Options,
 }
 
@@ -39,7 +44,26 @@ pub(crate) struct General {
     pub jobs: Option<std::num::NonZeroUsize>,
 }
 
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            registry: registry(),
+            general: General::default(),
+            timesync: ca3_timesync::Options::default(),
+            import: ImportOptions::default(),
+            export: ExportOptions::default(),
+            given: OptionValues::new(),
+            report: ca3_report::Options::default(),
+        }
+    }
+}
+
 impl Options {
+    /// Sets options one by one, each with its own type.
+    pub fn builder() -> OptionsBuilder {
+        OptionsBuilder::new()
+    }
+
     /// Reads options from an object whose keys are the commands' flags without their dashes, as in a
     /// configuration file. `_` may stand for `-`.
     pub fn from_json(options: Json) -> Result<Self> {
@@ -48,7 +72,14 @@ impl Options {
 
     /// Reads several such objects, where later ones win: a configuration file, then flags.
     pub fn layered(layers: impl IntoIterator<Item = Json>) -> Result<Self> {
-        let mut table = Table::new();
+        Self::of_layers(registry(), layers)
+    }
+
+    pub(crate) fn of_layers(
+        registry: Registry,
+        layers: impl IntoIterator<Item = Json>,
+    ) -> Result<Self> {
+        let mut table = OptionValues::new();
         for layer in layers {
             for (key, value) in normalised(layer)? {
                 match (table.get_mut(&key), value) {
@@ -59,18 +90,24 @@ impl Options {
         }
         let given = table.clone();
         let mut import = ImportOptions::default();
-        for setting in registry::IMPORTERS.iter().flat_map(|importer| importer.settings()) {
-            import.settings.extend(table.remove_entry(setting.name));
+        for setting in registry.source_settings() {
+            let Some((key, value)) = table.remove_entry(setting.name) else { continue };
+            let value = of_kind(setting, value);
+            if setting.kind == SettingKind::Text {
+                parse::<String>(&key, &value)?;
+            }
+            import.settings.insert(key, value);
         }
         // A rate is both that of the rows and that of an input without timestamps.
         table.extend(given.get("fps").map(|fps| ("fps".to_owned(), fps.clone())));
         let mut options = Self {
+            registry,
             given,
             import,
             timesync: take(&mut table)?,
             report: take(&mut table)?,
             general: take(&mut table)?,
-            ..Self::default()
+            export: ExportOptions::default(),
         };
         if let Some(mode) = table.remove("video") {
             options.export.video.mode = parse("video", &mode)?;
@@ -81,23 +118,18 @@ impl Options {
         options.export.video.validate().map_err(|error| Error::usage(error.to_string()))?;
         options.export.lossy = options.general.lossy;
         for (key, value) in table {
-            let setting =
-                registry::target_settings().into_iter().find(|(_, setting)| setting.name == key);
+            let setting = options
+                .registry
+                .target_settings()
+                .into_iter()
+                .find(|(_, setting)| setting.name == key);
             let (_, setting) = setting
                 .ok_or_else(|| Error::usage(format!("there is no option {key:?}; see --help")))?;
-            let value = if setting.kind == SettingKind::List { listed(value) } else { value };
-            options.export.settings.insert(
-                key,
-                if setting.kind == SettingKind::Text { as_text(value) } else { value },
-            );
+            options.export.settings.insert(key, of_kind(setting, value));
         }
-        if let Some(format) = options
-            .general
-            .from
-            .as_deref()
-            .filter(|name| !registry::source_formats().contains(name))
-        {
-            let known = registry::source_formats().join(", ");
+        let known = options.registry.source_formats();
+        if let Some(format) = options.general.from.as_deref().filter(|it| !known.contains(it)) {
+            let known = known.join(", ");
             return Err(Error::usage(format!(
                 "this build has no format {format:?} for --from; it has {known}"
             )));
@@ -132,13 +164,14 @@ impl Options {
 }
 
 /// One spelling for each key, with `[stream.NAME]` tables spread over the per-stream options.
-fn normalised(layer: Json) -> Result<Table> {
+fn normalised(layer: Json) -> Result<OptionValues> {
     let object = |value: Json, what: &str| match value {
         Json::Object(table) => Ok(table),
         _ => Err(Error::usage(format!("{what} must be a table"))),
     };
     let entries = object(layer, "the options")?.into_iter().filter(|(_, value)| !value.is_null());
-    let mut table: Table = entries.map(|(key, value)| (key.replace('_', "-"), value)).collect();
+    let mut table: OptionValues =
+        entries.map(|(key, value)| (key.replace('_', "-"), value)).collect();
     for (key, value) in &mut table {
         *value = match (key.as_str(), value.take()) {
             ("streams" | "exclude", value) => listed(value),
@@ -152,17 +185,26 @@ fn normalised(layer: Json) -> Result<Table> {
             (_, value) => value,
         };
     }
-    for (stream, settings) in
-        table.remove("stream").map_or(Ok(Table::new()), |streams| object(streams, "stream"))?
+    for (stream, settings) in table
+        .remove("stream")
+        .map_or(Ok(OptionValues::new()), |streams| object(streams, "stream"))?
     {
         for (key, value) in object(settings, &format!("stream.{stream}"))? {
-            match table.entry(&key).or_insert_with(|| Table::new().into()) {
+            match table.entry(&key).or_insert_with(|| OptionValues::new().into()) {
                 Json::Object(by_stream) => drop(by_stream.insert(stream.clone(), value)),
                 _ => return Err(Error::usage(format!("{key} cannot be set for one stream"))),
             }
         }
     }
     Ok(table)
+}
+
+fn of_kind(setting: Setting, value: Json) -> Json {
+    match setting.kind {
+        SettingKind::List => listed(value),
+        SettingKind::Text => as_text(value),
+        _ => value,
+    }
 }
 
 fn listed(value: Json) -> Json {
@@ -177,15 +219,15 @@ fn parse<T: DeserializeOwned>(key: &str, value: &Json) -> Result<T> {
     T::deserialize(value).map_err(|error| Error::usage(format!("--{key}: {error}")))
 }
 
-fn take_one<T: DeserializeOwned>(table: &mut Table, key: &str) -> Result<Option<T>> {
+fn take_one<T: DeserializeOwned>(table: &mut OptionValues, key: &str) -> Result<Option<T>> {
     table.remove(key).map(|value| parse(key, &value)).transpose()
 }
 
 /// Moves the keys that `T` has out of the table. Each is tried alone first, so that an error names it.
-fn take<T: Default + Serialize + DeserializeOwned>(table: &mut Table) -> Result<T> {
+fn take<T: Default + Serialize + DeserializeOwned>(table: &mut OptionValues) -> Result<T> {
     let defaults = serde_json::to_value(T::default()).unwrap_or_default();
     let keys = defaults.as_object().into_iter().flat_map(Map::keys);
-    let taken: Table = keys.filter_map(|key| table.remove_entry(key)).collect();
+    let taken: OptionValues = keys.filter_map(|key| table.remove_entry(key)).collect();
     for (key, value) in &taken {
         parse::<T>(key, &Json::from_iter([(key, value.clone())]))?;
     }
@@ -212,6 +254,29 @@ mod tests {
             Vec::from_iter(options.timesync.align.into_values()),
             [Policy::Linear, Policy::Hold]
         );
+    }
+
+    #[test]
+    fn typed_setters_give_what_json_gives() {
+        let typed = Options::builder()
+            .to("parquet")
+            .keep_going(true)
+            .exclude(&["a,b"])
+            .fps("29.97".parse().unwrap())
+            .video(crate::VideoMode::Copy)
+            .align("imu", Policy::Mean)
+            .align("gaze", Policy::Linear)
+            .offset("imu", crate::TimeDelta::from_nanos(-12_000_001))
+            .build()
+            .unwrap();
+        let untyped = Options::from_json(json!({
+            "fps": 29.97, "video": "copy", "align": { "imu": "mean", "gaze": "linear" },
+            "offset": { "imu": "-12000001ns" },
+        }))
+        .unwrap();
+        assert_eq!((typed.timesync, typed.export), (untyped.timesync, untyped.export));
+        assert!(typed.general.keep_going);
+        assert_eq!(typed.general.exclude, ["a,b"]);
     }
 
     #[test]

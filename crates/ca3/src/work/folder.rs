@@ -7,35 +7,27 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use ca3_format::{AtPath, Error, Result};
+use serde::Deserialize;
 use tempfile::TempDir;
 
-use super::plan;
+use super::{ATTEMPTS, DECISION, FAILURES, LOCK, PLAN, PLAN_PAGES, RECEIPTS, SCRATCH, WORK_FOLDER};
 use crate::durable::sync_folder;
 use crate::index;
 use crate::new_file::{folder_of, scratch_in};
 use crate::store::{self, Store, key};
 
-pub(crate) const WORK_FOLDER: &str = ".ca3-work";
-pub(super) const PLAN: &str = ".ca3-work/plan.json";
-pub(super) const PLAN_PAGES: &str = ".ca3-work/pages";
-pub(super) const ATTEMPTS: &str = ".ca3-work/attempts";
-pub(super) const RECEIPTS: &str = ".ca3-work/receipts";
-pub(super) const FAILURES: &str = ".ca3-work/failures";
-pub(super) const DECISION: &str = ".ca3-work/commit.json";
-const SCRATCH: &str = ".ca3-work/scratch";
-const LOCK: &str = ".ca3-work/lock";
 /// What systems put in an empty folder.
 const LITTER: [&str; 3] = [".DS_Store", "lost+found", "Thumbs.db"];
 
 /// Dropping it removes a work folder that holds nothing worth resuming.
-pub(super) struct Output {
+pub(crate) struct Output {
     store: Box<dyn Store>,
     lock: Option<(File, Access)>,
     made_root: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Access {
+pub(crate) enum Access {
     Alone,
     /// Beside other shards of the same job.
     Shared,
@@ -135,10 +127,17 @@ impl Output {
     }
 
     fn is_worth_resuming(&self) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct PlanHead {
+            frozen: bool,
+        }
         let has_receipts =
             || Ok::<_, Error>(!self.children(RECEIPTS)?.iter().all(|it| it.starts_with('.')));
         Ok(self.exists(DECISION)?
-            || self.exists(PLAN)? && (plan::is_frozen(self)? || has_receipts()?))
+            || match self.document::<PlanHead>(PLAN)? {
+                Some(plan) => plan.frozen || has_receipts()?,
+                None => false,
+            })
     }
 }
 
@@ -168,11 +167,15 @@ impl Drop for Output {
 }
 
 /// Tells one attempt at some work from all others, on any machine.
-pub(super) fn new_attempt() -> String {
+pub(crate) fn new_attempt() -> String {
     format!(
         "{:016x}",
         RandomState::new().hash_one((std::process::id(), std::time::SystemTime::now()))
     )
+}
+
+pub(crate) fn attempt_folder(attempt: &str) -> String {
+    key(ATTEMPTS, attempt)
 }
 
 #[cfg(unix)]

@@ -5,15 +5,18 @@ use std::path::Path;
 
 use ca3_format::{Error, Result};
 
-use super::finished::Base;
-use super::output::Output;
-use super::publish::Decision;
-use super::request::some_of;
 use crate::error::is_fatal;
+use crate::export::base::Base;
+use crate::export::refusal::some_of;
 use crate::index::Index;
+use crate::work::{Decision, Output};
 
 /// Notes which files of the export before must go, and refuses to replace any file that is not its own.
-pub(super) fn make_room(output: &Output, base: &Base, decision: &mut Decision) -> Result<()> {
+pub(super) fn find_stale_files(
+    output: &Output,
+    base: &Base,
+    decision: &mut Decision,
+) -> Result<()> {
     let (mut old, mut is_all_known) = (Vec::new(), true);
     if let Some(index) = &base.index {
         old.extend(index.files.iter().chain(&index.pages).map(|file| file.path.clone()));

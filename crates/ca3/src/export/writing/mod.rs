@@ -1,27 +1,28 @@
-//! Writing recordings, into a folder that no other command knows of.
+//! The second stage: from the works of a plan to receipts, in a folder that no other command knows of.
+
+mod reuse;
 
 use std::path::Path;
 
 use ca3_archive::Exported;
 use ca3_core::Recording;
-use ca3_format::{Error, FileRecord, Files, Job, Names, Result, View};
+use ca3_format::{Error, FileRecord, Files, Job, Names, Result};
 use ca3_timesync::Alignment;
 
-use super::output::{Output, new_attempt};
-use super::plan::Plan;
-use super::receipt::{Receipt, attempt_folder};
-use super::survey::{Inputs, chosen_streams};
-use super::{Request, VideoSummary};
+pub(super) use self::reuse::finished;
+use super::inputs::Inputs;
+use super::request::Request;
 use crate::error::is_fatal;
 use crate::progress::run_stage_until;
 use crate::store::key;
+use crate::work::{ExportPlan, Output, Receipt, VideoSummary, attempt_folder, new_attempt};
 
 /// A receipt or an error for each of the works `numbers`, of which some are `done`. An error that is no
 /// recording's fault stops them all.
 pub(super) fn run(
     request: &Request,
     output: &Output,
-    plan: &Plan,
+    plan: &ExportPlan,
     (numbers, done): (&[usize], Vec<Option<Receipt>>),
     inputs: &Inputs,
 ) -> Result<Vec<Result<Receipt>>> {
@@ -63,30 +64,27 @@ pub(super) fn run(
 /// Writes a recording and its manifest under `root`, and reads them back.
 pub(super) fn write(
     request: &Request,
-    plan: &Plan,
+    plan: &ExportPlan,
     number: usize,
     inputs: &Inputs,
     root: &Path,
 ) -> Result<Receipt> {
     let (exporter, work) = (request.exporter, &plan.works[number]);
-    inputs.with_file(request, work, |file| {
-        let recording = chosen_streams(request, &file)?;
+    inputs.with_recording(request, work, |whole| {
+        let recording = request.chosen_streams(&**whole)?;
         let (content, alignment) = rayon::join(
             || ca3_archive::content_of(&recording),
             || Alignment::replay(&recording, &work.rows),
         );
         let (content, alignment, names) = (content?, alignment?, Names::of(recording.catalog()));
-        if content.hash != work.source && content.streams.len() == file.catalog().streams.len() {
+        if content.hash != work.source && content.streams.len() == whole.catalog().streams.len() {
             let problem = format!(
                 "its content has the hash {}, but its seal says {}",
                 content.hash, work.source
             );
             return Err(Error::mismatch(work.shown_path(), problem));
         }
-        let view = View::of(
-            ca3_format::Source::new(&work.name, &recording, &alignment, &names),
-            &Default::default(),
-        );
+        let view = request.view(&work.name, &recording, &alignment, &names);
         let parts = (&plan.dataset.shared, plan.part(number));
         let (manifest, notes) =
             Job::run(exporter, root, view, &content, &request.own_options, parts)?;

@@ -1,23 +1,25 @@
-//! Writes the dataset's own files and its index, and decides on their publication. No video is read.
+//! The last stage: from a plan and its receipts to a published export. No video is read.
+
+mod obstacles;
+mod placing;
 
 use ca3_archive::document::{self, Layout};
 use ca3_format::{Dataset, FileRecord, Files, Members, Result};
 
-use super::finished::Base;
-use super::output::{Output, new_attempt};
-use super::plan::Plan;
-use super::publish::{self, Decision, STAGED_INDEX, Waiting};
-use super::receipt::{Receipt, attempt_folder};
-use super::room::make_room;
-use super::{ExportReport, ExportedRecording, Request};
+use self::placing::STAGED_INDEX;
+pub(super) use self::placing::resume;
+use super::base::Base;
+use super::report::{ExportReport, ExportedRecording};
+use super::request::Request;
 use crate::index::{self, Index, Listed, Recordings};
 use crate::store::key;
+use crate::work::{Decision, ExportPlan, Output, Receipt, Waiting, attempt_folder, new_attempt};
 
 /// Publishes a plan whose works have these receipts.
 pub(super) fn commit(
     request: &Request,
     output: &Output,
-    plan: &Plan,
+    plan: &ExportPlan,
     base: &Base,
     receipts: Vec<Receipt>,
 ) -> crate::Result<ExportReport> {
@@ -35,14 +37,14 @@ pub(super) fn commit(
         marker: None,
         stale: Vec::new(),
     };
-    make_room(output, base, &mut decision)?;
+    obstacles::find_stale_files(output, base, &mut decision)?;
 
     let unsynced = receipts.iter().filter(|receipt| !receipt.durable).flat_map(Receipt::keys);
     let own = decision.pages.iter().chain(&decision.files).chain([&decision.index]);
     output
         .sync(&unsynced.chain(own.map(|it| key(&decision.folder, &it.path))).collect::<Vec<_>>())?;
     ca3_core::Cancellation::check()?;
-    publish::decide(output, &decision)?;
+    placing::decide(output, &decision)?;
 
     let mut report = ExportReport::new(request.exporter.name(), output.root());
     report.notes.warnings.clone_from(&plan.dataset.warnings);
@@ -59,7 +61,7 @@ pub(super) fn commit(
 fn write_dataset(
     request: &Request,
     output: &Output,
-    plan: &Plan,
+    plan: &ExportPlan,
     (base, receipts): (&Base, &[Receipt]),
     folder: &str,
 ) -> Result<(Index, FileRecord)> {
@@ -69,6 +71,7 @@ fn write_dataset(
         name: work.name.clone(),
         hash: receipt.hash,
         source: work.source,
+        revision: work.revision,
         options: request.varying.clone(),
         survey: work.survey.clone(),
         manifest: receipt.manifest.clone(),

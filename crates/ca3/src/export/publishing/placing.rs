@@ -1,52 +1,17 @@
-//! Publication. One create-only document decides what the export will be. Carrying that out can be
-//! repeated, so whichever command comes after an interruption finishes it.
+//! Carries out a decision. That can be repeated, so whichever command comes after an interruption finishes it.
 
 use ca3_archive::document;
 use ca3_core::Hash;
 use ca3_format::{Error, FileRecord, Manifest, Result};
-use serde::{Deserialize, Serialize};
 
-use super::output::{DECISION, Output};
-use super::receipt::Receipt;
 use crate::index;
-use crate::store::{Durability, Move, Store, key};
+use crate::store::{Durability, Move, key};
+use crate::work::{DECISION, Decision, Output, Waiting};
 
 /// `ca3.json` until it is published, so that nothing in the work folder looks like an export.
 pub(super) const STAGED_INDEX: &str = "index.json";
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Decision {
-    /// The hash of the `ca3.json` that gives way to the new one.
-    pub base: Option<Hash>,
-    /// Whether that export is kept, and so stays readable throughout.
-    pub appends: bool,
-    pub recordings: Vec<Waiting>,
-    /// The folder in which the next three wait.
-    pub folder: String,
-    pub pages: Vec<FileRecord>,
-    pub files: Vec<FileRecord>,
-    pub index: FileRecord,
-    /// The file by which the target's readers know the export that is replaced.
-    pub marker: Option<String>,
-    /// The files of the export before that the new one does not have.
-    pub stale: Vec<String>,
-}
-
-/// The files of one recording, by path and size.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Waiting {
-    folder: String,
-    files: Vec<(String, u64)>,
-    manifest: (String, u64),
-}
-
 impl Waiting {
-    pub fn of(receipt: &Receipt) -> Self {
-        let entry = |file: &FileRecord| (file.path.clone(), file.size);
-        let files = receipt.files.iter().map(entry).collect();
-        Self { folder: receipt.folder(), files, manifest: entry(&receipt.manifest) }
-    }
-
     fn is_beside_manifest(&self, (path, _): &(String, u64)) -> bool {
         self.manifest
             .0
@@ -60,14 +25,6 @@ impl Waiting {
 }
 
 impl Decision {
-    /// All that it publishes but the index.
-    pub fn paths(&self) -> impl Iterator<Item = &str> {
-        let of_recordings =
-            self.recordings.iter().flat_map(|it| it.files.iter().chain([&it.manifest]));
-        let own = self.pages.iter().chain(&self.files).map(|file| &file.path[..]);
-        of_recordings.map(|(path, _)| &path[..]).chain(own)
-    }
-
     fn step(&self, file: &FileRecord) -> Move {
         Move { from: key(&self.folder, &file.path), to: file.path.clone(), size: file.size }
     }
@@ -149,14 +106,6 @@ pub(super) fn decide(output: &Output, decision: &Decision) -> Result<()> {
 }
 
 /// Finishes an interrupted publication. False if there was none.
-pub(super) fn resume(output: &Output) -> Result<bool> {
+pub(in crate::export) fn resume(output: &Output) -> Result<bool> {
     output.document::<Decision>(DECISION)?.map_or(Ok(false), |decision| decision.carry_out(output))
-}
-
-/// The dataset's own files as they will be, if an append has begun to replace them and `ca3.json` is not yet
-/// the new one.
-pub(crate) fn interrupted_append(store: &dyn Store) -> Result<Option<Vec<FileRecord>>> {
-    let Some(decision) = store.document::<Decision>(DECISION)? else { return Ok(None) };
-    let current = store.read(index::FILE_NAME)?.map(|bytes| Hash::of(&bytes));
-    Ok((decision.appends && decision.base == current).then_some(decision.files))
 }

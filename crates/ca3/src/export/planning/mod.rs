@@ -1,0 +1,98 @@
+//! The first stage: from the inputs and the state of the output to a plan, or to a refusal that says what differs.
+
+mod earlier;
+mod known;
+mod remnants;
+mod settle;
+mod survey;
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use ca3_format::Notes;
+
+use self::earlier::Earlier;
+pub(super) use self::settle::settle;
+use super::base::Base;
+use super::inputs::Inputs;
+use super::refusal::some_of;
+use super::request::Request;
+use crate::work::{ExportPlan, Failed, Output, Work};
+use crate::{Result, input};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// This process writes the recordings next.
+    Export,
+    /// Others will.
+    Job,
+    /// Nobody will, and the output is only read.
+    Preview,
+}
+
+pub(super) struct Planned {
+    /// It has no works if there is nothing to write.
+    pub plan: ExportPlan,
+    pub inputs: Inputs,
+    pub base: Base,
+    /// The inputs that are in the export already, under their names there.
+    pub known: Vec<Work>,
+    pub failed: Vec<Failed>,
+}
+
+pub(super) fn plan(
+    base: Base,
+    request: &Request,
+    paths: &[PathBuf],
+    output: &Output,
+    purpose: Purpose,
+) -> Result<Planned> {
+    let general = &request.options.general;
+    base.check_options(request, output)?;
+    let writes = base.may_grow(request);
+    let earlier = Earlier::read(output, &base, writes && !general.overwrite)?;
+    earlier.check_options(request, output)?;
+
+    let mut plan = ExportPlan::new(request.options.given.clone(), request.identity(), base.hash);
+    (plan.frozen, plan.notes) = (purpose == Purpose::Job, request.notes.clone());
+    let may_have_deleted = general.delete_source && !base.kept().is_empty();
+    let paths = match may_have_deleted {
+        true => remnants::remaining(paths, base.kept(), &mut plan.notes)?,
+        false => paths.to_vec(),
+    };
+    let (sources, notes) = input::find_outside(Some(output.root()), &paths, request.options)?;
+    plan.notes.extend(notes);
+    let mut inputs = Inputs::new(sources, output.scratch()?);
+    let written: HashSet<_> =
+        base.kept().iter().map(|it| &it.name).chain(earlier.done.keys()).collect();
+    let (mut works, mut failed) = survey::survey_all(request, &mut inputs, |source| {
+        purpose != Purpose::Job && writes && !written.contains(&source.name)
+    })?;
+
+    if may_have_deleted {
+        remnants::spare_remnants(base.kept(), (&mut works, &mut failed), &mut plan.notes);
+    }
+    warn_of_twins(&works, &mut plan.notes);
+
+    let known;
+    (known, plan.works) = known::split(&base, request, output, works, &failed)?;
+    earlier.check_works(output, &plan.works, &failed)?;
+    settle(request, &mut plan, base.kept(), &mut failed)?;
+    Ok(Planned { plan, inputs, base, known, failed })
+}
+
+/// A link to a folder, or an export among its own inputs, brings recordings in twice.
+fn warn_of_twins(works: &[Work], notes: &mut Notes) {
+    let mut first = HashMap::new();
+    let twins = works.iter().filter_map(|work| {
+        let earlier = *first.entry(work.source).or_insert(&work.name);
+        (*earlier != work.name).then(|| format!("{} equals {earlier}", work.name))
+    });
+    let twins: Vec<_> = twins.collect();
+    if !twins.is_empty() {
+        notes.warn(format!(
+            "some recordings are among the inputs more than once: {}",
+            some_of(&twins)
+        ));
+    }
+}
