@@ -38,7 +38,7 @@ check-install: build-tools ffmpeg
 
 lint: build-tools
 	cargo fmt --all --check
-	rustfmt --edition 2024 --check fuzz/targets/*.rs
+	rustfmt --edition 2024 --check fuzz/targets/*.rs fixtures/plugin/tests/*.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --workspace --all-targets --no-default-features $(NEED_HDF5:%=--exclude %) -- -D warnings
 	$(TOOLS)/build/bin/ruff check .
