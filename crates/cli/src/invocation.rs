@@ -73,16 +73,8 @@ pub fn read_config(
     path: &Path,
 ) -> Result<serde_json::Map<String, Json>, Box<dyn std::error::Error>> {
     let bytes = std::fs::read(path)?;
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16(&bytes.as_chunks().0.iter().map(|pair| unit(*pair)).collect::<Vec<_>>())
-    };
-    // Windows editors and shells save with a byte order mark, often as UTF-16.
-    let text = match &bytes[..] {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => {
-            std::str::from_utf8(rest).map_err(|_| "it is not UTF-8; save it as that")?.to_owned()
-        }
+    let (text, _, false) = encoding_rs::UTF_8.decode(&bytes) else {
+        return Err("it is not UTF-8; save it as that".into());
     };
     let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
         let line = error.span().map_or(0, |span| {

@@ -8,3 +8,12 @@ pub mod time;
 
 pub use limits::first_bytes;
 pub use listing::{Distinct, first_few, natural_order};
+
+/// Notes a part of an input as lost. A failure of the machine is no fault of the input, and is passed on.
+pub fn lose(error: ca3_format::Error, notes: &mut ca3_format::Notes) -> ca3_format::Result<()> {
+    if error.is_environmental() && error.system_error().is_some() {
+        return Err(error);
+    }
+    notes.lose(error.to_string());
+    Ok(())
+}

@@ -31,14 +31,18 @@ pub fn check_size(path: &Path, size: u64, limit: usize, what: &str) -> Result<()
     Ok(())
 }
 
-/// Up to `count` bytes from the start of a file; none if it cannot be read.
-pub fn first_bytes(path: &Path, count: u64) -> Vec<u8> {
+/// Up to `count` bytes from the start of a file.
+pub fn read_start(path: &Path, count: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     // Opening a pipe would wait for a writer.
-    if !path.is_file() {
-        return bytes;
+    if path.is_file() {
+        let read = |file: std::fs::File| file.take(count).read_to_end(&mut bytes);
+        std::fs::File::open(path).and_then(read).at(path)?;
     }
-    std::fs::File::open(path)
-        .and_then(|file| file.take(count).read_to_end(&mut bytes))
-        .map_or(Vec::new(), |_| bytes)
+    Ok(bytes)
+}
+
+/// The same for telling a file's format: none if it cannot be read.
+pub fn first_bytes(path: &Path, count: u64) -> Vec<u8> {
+    read_start(path, count).unwrap_or_default()
 }

@@ -53,7 +53,7 @@ pub fn write(
             if let Err(error) =
                 inside(file.capture(), file.path.strip_prefix(file.capture()).unwrap_or(&file.path))
             {
-                notes.lose(error.to_string());
+                ca3_ingest::lose(error, notes)?;
                 continue;
             }
             let bytes = limits::read_whole(&file.path, limits::CHUNK_BYTES, "an attachment")?;

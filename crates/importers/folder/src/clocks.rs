@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use ca3_core::{Clock, Sink, SyncPair};
 use ca3_format::{Error, Notes, Result};
+use ca3_ingest::time::READ_AS_UTC;
 
 use crate::source::{Context, Source};
 use crate::sync;
@@ -154,10 +155,7 @@ fn is_dated(eras: &[(Era, PathBuf)], has_start: bool, notes: &mut Notes) -> Resu
                        their zone with --time-zone, such as UTC or +02:00";
         return Err(Error::file(local, problem));
     }
-    notes.warn(format!(
-        "{}: its dates state no zone and were read as UTC. For another, use --time-zone",
-        local.display()
-    ));
+    notes.warn(format!("{}: {READ_AS_UTC}", local.display()));
     Ok(true)
 }
 

@@ -114,11 +114,11 @@ impl File {
         if !self.path.is_file() {
             return None;
         }
-        let head = first_bytes(&self.path, 512);
+        let head = first_bytes(&self.path, text::START_BYTES);
         let is_still = [b"heic", b"heix", b"mif1", b"avif", b"crx "]
             .iter()
             .any(|brand| head.get(8..12) == Some(&brand[..]));
-        match text::likely_encoding(&self.path) {
+        match text::likely_encoding(&head) {
             _ if wav::recognises(&head) => Some(FileKind::Sound),
             Some(_) => Some(FileKind::Table),
             None => (VideoFile::recognises(&head) && !is_still).then_some(FileKind::Video),

@@ -1,7 +1,11 @@
 //! Times as people write them, read exactly as nanoseconds.
+//!
+//! [`names`] and [`choice`] find the column that holds them, and a [`form::Form`] reads its cells.
 
+pub mod choice;
 pub mod date;
 pub mod decimal;
+pub mod form;
 pub mod names;
 mod options;
 
@@ -14,14 +18,24 @@ use ca3_format::{Error, Notes, Result};
 /// One second, in nanoseconds.
 pub const SECOND: i64 = 1_000_000_000;
 /// The years 2000 to 2099 in nanoseconds. A number is Unix time of this century in one unit at most.
-const CENTURY: Range<i64> = 946_684_800 * SECOND..4_102_444_800 * SECOND;
+pub const CENTURY: Range<i64> = 946_684_800 * SECOND..4_102_444_800 * SECOND;
+
+/// What to say of a file in the era [`Era::Local`].
+pub const READ_AS_UTC: &str =
+    "its dates state no zone and were read as UTC. For another, use --time-zone";
 
 /// Seconds as the nearest nanosecond. `None` for what is no time.
 #[inline]
 pub fn nanoseconds(seconds: f64) -> Option<i64> {
-    // The whole seconds are scaled as integers, since a product of floats would round a Unix time.
-    let whole = Some(seconds.trunc()).filter(|whole| whole.abs() < 9e9)? as i64;
-    Some(whole * SECOND + (seconds.fract() * 1e9).round() as i64)
+    scaled_float(Some(seconds).filter(|seconds| seconds.abs() < 9e9)?, SECOND)
+}
+
+/// The same for a time in a unit of so many nanoseconds.
+#[inline]
+pub fn scaled_float(time: f64, unit: i64) -> Option<i64> {
+    // The whole part is scaled as an integer, since a product of floats would round a Unix time.
+    let whole = (time.abs() < 9e18).then_some(time.trunc() as i64)?;
+    whole.checked_mul(unit)?.checked_add((time.fract() * unit as f64).round() as i64)
 }
 
 /// What the times of a stream count from.
@@ -56,7 +70,10 @@ impl TimeUnit {
     pub const NANOSECOND: Self = Self { nanoseconds: 1, name: "nanoseconds" };
     const MICROSECOND: Self = Self { nanoseconds: 1_000, name: "microseconds" };
     const MILLISECOND: Self = Self { nanoseconds: 1_000_000, name: "milliseconds" };
-    const SECOND: Self = Self { nanoseconds: SECOND, name: "seconds" };
+    /// One second.
+    pub const SECOND: Self = Self { nanoseconds: SECOND, name: "seconds" };
+    /// One day, which only a typed date counts.
+    pub const DAY: Self = Self { nanoseconds: 86_400 * SECOND, name: "days" };
 
     /// The unit that a lower-case word means.
     pub fn named(word: &str) -> Option<Self> {
@@ -88,7 +105,7 @@ impl TimeUnit {
         )
     }
 
-    /// The unit of `count` times that state none, by the first and the last.
+    /// The unit of `count` times that state none, by the first and the last. `what` names them in messages.
     ///
     /// A count of microseconds since start-up can be as large as Unix seconds. Read so, its samples are
     /// minutes apart, which gives it away.
@@ -96,7 +113,7 @@ impl TimeUnit {
         ends: [&str; 2],
         count: u64,
         path: &Path,
-        subject: &str,
+        what: &str,
         notes: &mut Notes,
     ) -> Result<Self> {
         let reading = || {
@@ -113,7 +130,7 @@ impl TimeUnit {
             Some((unit, ..2)) => Ok(unit),
             Some((unit, step @ ..900)) => {
                 notes.warn(format!(
-                    "{}: {subject} states no unit and was read as Unix time in {unit}, with {step} s \
+                    "{}: {what} states no unit and was read as Unix time in {unit}, with {step} s \
                      between samples. If that is wrong, use --time-unit",
                     path.display()
                 ));
@@ -122,7 +139,7 @@ impl TimeUnit {
             _ => Err(Error::file(
                 path,
                 format!(
-                    "{subject} states no unit, and times from {} to {} could be in several. Give it \
+                    "{what} states no unit, and times from {} to {} could be in several. Give it \
                      with --time-unit s, ms, us or ns",
                     ends[0], ends[1]
                 ),

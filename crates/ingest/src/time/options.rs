@@ -1,14 +1,14 @@
 use ca3_core::Ratio;
 use ca3_timesync::Fps;
 
-use super::TimeUnit;
 use super::date::{self, DateOrder};
+use super::{TimeUnit, names};
+use crate::heading::Heading;
 use crate::settings::{DATE_ORDER, FPS, TIME_UNIT, TIME_ZONE};
 use ca3_format::{Error, ImportOptions, Result, Setting};
 
 /// The [`ImportOptions`] that are about time, parsed.
 #[derive(Debug, Clone, Copy, Default)]
-#[non_exhaustive]
 pub struct TimeOptions {
     /// The unit of times that state none.
     pub unit: Option<TimeUnit>,
@@ -36,6 +36,17 @@ impl TimeOptions {
             date_order: flag(options, DATE_ORDER, "dmy or mdy", date_order)?,
             fps: flag(options, FPS, "a rate such as 30 or 30000/1001", rate)?,
         })
+    }
+
+    /// The same, but for what the headings of a column of times state, and its dates allow.
+    pub fn for_column(&self, headings: &[&Heading], order: Option<DateOrder>) -> Self {
+        let says_utc = headings.iter().any(|heading| names::says_utc(heading));
+        Self {
+            unit: headings.first().and_then(|heading| names::unit(heading)).or(self.unit),
+            zone: says_utc.then_some(0).or(self.zone),
+            date_order: order.or(self.date_order),
+            fps: self.fps,
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Finds the values in JSON text without building a tree.
 //!
-//! It also reads `NaN` and `Infinity`, which Python writes by default and `serde_json` refuses.
+//! It also reads `NaN` and `Infinity`, which Python writes by default, and the `nan` and `inf` of C's
+//! `printf`, which `jiter` refuses as `serde_json` does.
 
 use std::borrow::Cow;
 use std::ops::Range;

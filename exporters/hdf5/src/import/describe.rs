@@ -29,7 +29,7 @@ pub(super) fn attributes(
             Ok(value) => {
                 pairs.extend(value.map(|value| (format!("{prefix}{name}"), to_text(&value))))
             }
-            Err(error) => notes.lose(error.to_string()),
+            Err(error) => ca3_ingest::lose(error, notes)?,
         }
     }
     Ok(pairs)

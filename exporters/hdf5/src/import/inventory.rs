@@ -95,9 +95,7 @@ impl Inventory {
                 Some(Member::Datatype) => Ok(()),
                 None => Err(group.error(format!("the name {name:?} cannot be read"))),
             });
-            if let Err(error) = added {
-                notes.lose(error.to_string());
-            }
+            added.or_else(|error| ca3_ingest::lose(error, notes))?;
         }
         Ok(())
     }

@@ -9,8 +9,8 @@ use ca3_core::{Ratio, Scalar, TimeColumn, TimeKind, units};
 use ca3_format::{Error, ImportOptions, Notes, Result};
 use ca3_hdf5_io::Value;
 use ca3_ingest::heading::Heading;
-use ca3_ingest::settings::{FPS, TIME_COLUMN, TIME_UNIT};
-use ca3_ingest::time::{SECOND, names};
+use ca3_ingest::settings::{FPS, TIME_COLUMN};
+use ca3_ingest::time::{CENTURY, SECOND, TimeOptions, TimeUnit, names, scaled_float};
 
 use super::inventory::Item;
 
@@ -22,8 +22,6 @@ const UNITS: [(i64, &[&str]); 4] = [
     (1_000, &["us", "µs", "usec", "micros", "microsecond", "microseconds"]),
     (1, &["ns", "nsec", "nanos", "nanosecond", "nanoseconds"]),
 ];
-/// The Unix times of the years 2000 to 2099, in seconds.
-const PRESENT: Range<f64> = 946_684_800.0..4_102_444_800.0;
 /// How many times are looked at to tell their unit.
 const SAMPLE: u64 = 1000;
 
@@ -39,14 +37,9 @@ impl Settings {
     pub fn parse(options: &ImportOptions) -> Result<Self> {
         let rate =
             |text: &str| text.parse().map_err(|error| Error::Usage(format!("--fps: {error}")));
-        let unit = |word: &str| {
-            unit_named(word).ok_or_else(|| {
-                Error::Usage(format!("--time-unit takes s, ms, us or ns, not {word:?}"))
-            })
-        };
         Ok(Self {
             rate: options.text(FPS).map(rate).transpose()?,
-            unit: options.text(TIME_UNIT).map(unit).transpose()?,
+            unit: TimeOptions::parse(options)?.unit.map(TimeUnit::nanoseconds),
             column: options.text(TIME_COLUMN).map(str::to_owned),
         })
     }
@@ -156,7 +149,8 @@ impl Times {
         // A device's uptime can be as large as a date in a longer unit, but then its steps are hours.
         let is_unix = |unit: i64| {
             let seconds = unit as f64 / SECOND as f64;
-            PRESENT.contains(&(first * seconds)) && step.is_none_or(|step| step * seconds <= 60.0)
+            scaled_float(first, unit).is_some_and(|first| CENTURY.contains(&first))
+                && step.is_none_or(|step| step * seconds <= 60.0)
         };
         let known = stated_unit(item)?
             .or(given)
@@ -222,7 +216,7 @@ impl Times {
         let times = Value::new(item.read(rows.clone())?, &[]);
         let floats = times.numbers().filter(|_| item.ty.scalar().is_some_and(Scalar::is_float));
         let ticks: Vec<_> = match &floats {
-            Some(floats) => floats.iter().map(|&time| to_nanoseconds(time, *unit)).collect(),
+            Some(floats) => floats.iter().map(|&time| scaled_float(time, *unit)).collect(),
             None => {
                 times.integers().into_iter().flatten().map(|tick| tick.try_into().ok()).collect()
             }
@@ -253,10 +247,4 @@ fn stated_unit(item: &Item) -> Result<Option<i64>> {
         }
     }
     Ok(TimeName::parse(&item.name).and_then(|name| name.unit))
-}
-
-/// The whole part is scaled as an integer, since a float cannot hold a Unix time in nanoseconds.
-fn to_nanoseconds(time: f64, unit: i64) -> Option<i64> {
-    let whole = (time.abs() < 9e18).then_some(time.trunc() as i64)?;
-    whole.checked_mul(unit)?.checked_add((time.fract() * unit as f64).round() as i64)
 }

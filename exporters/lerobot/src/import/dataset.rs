@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use ca3_archive::document;
 use ca3_core::Ratio;
 use ca3_format::{AtPath, Error, Notes, Result, inside};
+use jiter::serde::JiterDeserializer;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
@@ -173,34 +174,23 @@ impl Dataset {
     }
 }
 
-/// The JSON in a metadata file, without the mark that some editors put first.
+/// The text of a metadata file, without the mark that some editors put first.
 pub(super) fn read_text(path: &Path) -> Result<String> {
-    let text = String::from_utf8(document::read_bytes(path)?).at(path)?;
-    Ok(quote_non_numbers(text.strip_prefix('\u{feff}').unwrap_or(&text)))
+    match encoding_rs::UTF_8.decode(&document::read_bytes(path)?) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(Error::file(path, "it is not UTF-8; save it as that")),
+    }
 }
 
-/// Python writes `NaN` and `Infinity` into JSON, which has no such words. They become text.
-fn quote_non_numbers(mut json: &str) -> String {
-    let (mut quoted, mut in_string) = (String::with_capacity(json.len()), false);
-    while let Some(letter) = json.chars().next() {
-        let mut words = ["NaN", "Infinity", "-Infinity"].into_iter();
-        if let Some(word) = words.find(|word| !in_string && json.starts_with(word)) {
-            quoted.extend(["\"", word, "\""]);
-            json = &json[word.len()..];
-            continue;
-        }
-        in_string ^= letter == '"';
-        let is_escape = json.starts_with("\\\"") || json.starts_with("\\\\");
-        let (part, rest) = json.split_at(if is_escape { 2 } else { letter.len_utf8() });
-        quoted.push_str(part);
-        json = rest;
-    }
-    quoted
+/// JSON as Python writes it. Where no type asks for a number, `NaN` and `Infinity` become text.
+pub(super) fn parse<T: DeserializeOwned>(json: &str) -> Result<T, String> {
+    let mut reader = JiterDeserializer::new(json.as_bytes()).with_allow_inf_nan();
+    let parsed = T::deserialize(&mut reader).and_then(|value| reader.finish().map(|()| value));
+    parsed.map_err(|error| format!("it is damaged: {}", error.description(json.as_bytes())))
 }
 
 fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    serde_json::from_str(&read_text(path)?)
-        .map_err(|error| Error::file(path, format!("it is damaged: {error}")))
+    parse(&read_text(path)?).at(path)
 }
 
 /// The simplest fraction that a rate stands for.

@@ -13,7 +13,7 @@ use ca3_format::{AtPath, Error, Result};
 use ca3_tables::ParquetFile;
 use serde_json::{Map, Value as Json};
 
-use super::dataset::{Dataset, read_text};
+use super::dataset::{Dataset, parse, read_text};
 use crate::layout::{self, CHUNK, Place, Version};
 
 /// One line of a list.
@@ -205,8 +205,7 @@ fn read_lines(path: &Path, visit: Visit) -> Result<()> {
     for (number, line) in
         (1..).zip(read_text(path)?.lines()).filter(|(_, line)| !line.trim().is_empty())
     {
-        let record = serde_json::from_str(line).map_err(|error| format!("it is damaged ({error})"));
-        let visited = record.and_then(|record| Ok(visit(record)?));
+        let visited = parse(line).and_then(|record| Ok(visit(record)?));
         visited.map_err(|problem| Error::file(path, format!("line {number}: {problem}")))?;
     }
     Ok(())

@@ -74,7 +74,7 @@ pub(super) fn rest(
             }
             _ => Ok(Vec::new()),
         });
-        kept.map_or_else(|error| notes.lose(error.to_string()), |kept| metadata.extend(kept));
+        kept.map(|kept| metadata.extend(kept)).or_else(|error| ca3_ingest::lose(error, notes))?;
     }
     Ok(metadata)
 }

@@ -57,9 +57,7 @@ impl Walk<'_> {
             if path == "specifications" || path == ELECTRODES[1..] {
                 continue;
             }
-            if let Err(error) = self.member(group, &name, path) {
-                self.notes.lose(error.to_string());
-            }
+            self.member(group, &name, path).or_else(|error| ca3_ingest::lose(error, self.notes))?;
         }
         Ok(())
     }

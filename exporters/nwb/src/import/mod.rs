@@ -17,13 +17,12 @@ use std::path::Path;
 use ca3_core::Sink;
 use ca3_format::{Detection, Entry, Error, ImportOptions, Notes, Result};
 use ca3_hdf5_io::{File, Group, is_hdf5};
-use ca3_ingest::settings::TIME_ZONE;
+use ca3_ingest::time::{SECOND, TimeOptions};
 use jiff::tz::Offset;
 
 use self::electrodes::UsedElectrodes;
 use self::inventory::{Found, Holder};
 use self::types::Types;
-use crate::layout::dates::parse_zone;
 
 /// All of a file's times count from its `timestamps_reference_time`.
 const CLOCK: &str = "session";
@@ -63,11 +62,8 @@ pub(crate) fn detect(path: &Path) -> Detection {
 }
 
 pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Entry> {
-    let zone = options.text(TIME_ZONE).map(|text| {
-        let problem = format!("--time-zone takes UTC or an offset such as +02:00, not {text:?}");
-        parse_zone(text).ok_or(Error::Usage(problem))
-    });
-    let (path, zone) = (path.to_owned(), zone.transpose()?);
+    let offset = |ahead_ns: i64| Offset::from_seconds((ahead_ns / SECOND) as i32).ok();
+    let (path, zone) = (path.to_owned(), TimeOptions::parse(options)?.zone.and_then(offset));
     Ok(Entry::new(move |sink, _| read(&*File::open(&path)?, zone, sink)))
 }
 
@@ -84,7 +80,7 @@ fn read(file: &Group, zone: Option<Offset>, sink: &mut dyn Sink) -> Result<Notes
         match reading.describe(found, name) {
             Ok(Source::Rows(rows)) => samples += rows.copy(sink, &mut reading.notes)?,
             Ok(Source::Video(video)) => samples += video.copy(sink, &mut reading.notes)?,
-            Err(error) => reading.notes.lose(error.to_string()),
+            Err(error) => ca3_ingest::lose(error, &mut reading.notes)?,
         }
     }
     let Reading { electrodes, mut notes, .. } = reading;

@@ -67,7 +67,7 @@ impl Reading {
                     stream.fields.push(field);
                     values.push(column);
                 }
-                Err(error) => self.notes.lose(error.to_string()),
+                Err(error) => ca3_ingest::lose(error, &mut self.notes)?,
             }
         }
         stream.metadata = constants::rest(table, "", &used, &mut self.notes)?;

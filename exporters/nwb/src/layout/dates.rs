@@ -42,14 +42,6 @@ impl std::fmt::Display for Date {
     }
 }
 
-/// `UTC`, or an offset such as `+02:00`.
-pub(crate) fn parse_zone(text: &str) -> Option<Offset> {
-    match text.eq_ignore_ascii_case("UTC") {
-        true => Some(Offset::UTC),
-        false => Date::parse(&format!("2000-01-01T00:00{text}")).map(|date| date.offset),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -60,7 +52,7 @@ mod tests {
         assert_eq!(date.to_string(), "2024-05-01T09:30:00.25+02:00");
         assert_eq!(date.unix_ns(), 1_714_548_600_250_000_000);
         assert_eq!(Date::parse("2024-05-01T09:30:00"), None);
-        assert_eq!(Date::parse_in("2024-05-01T09:30:00.25", parse_zone("+02:00")), Some(date));
+        assert_eq!(Date::parse_in("2024-05-01T09:30:00.25", Some(Offset::constant(2))), Some(date));
         assert_eq!(Date::utc(0).unwrap().to_string(), "1970-01-01T00:00:00+00:00");
     }
 }

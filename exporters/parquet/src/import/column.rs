@@ -144,13 +144,7 @@ pub(super) fn with_metadata(mut field: Field, hint: &ArrowField) -> Field {
 
 /// The first few names, for a message.
 pub(super) fn list<'a>(columns: impl IntoIterator<Item = &'a Column>) -> String {
-    const SHOWN: usize = 12;
-    let mut names: Vec<_> =
-        columns.into_iter().map(|it| format!("{:?}", it.heading.name)).collect();
-    if names.len() > SHOWN {
-        names.splice(SHOWN.., [format!("{} more", names.len() - SHOWN)]);
-    }
-    names.join(", ")
+    ca3_ingest::first_few(columns.into_iter().map(|it| format!("{:?}", it.heading.name)))
 }
 
 /// The file's own columns that hold some of these.

@@ -155,7 +155,7 @@ fn copy_rows(
         let mut batch = match timing {
             Timing::Rate(_) => Batch::new(Vec::from_iter(first_row..first_row + count), Vec::new()),
             Timing::Column(times) => {
-                let ticks = times.read(projection, &rows, first_row).at(file.path())?;
+                let ticks = times.read(file, projection, &rows, first_row)?;
                 if let Some(timed) = ticks.nulls().filter(|nulls| nulls.null_count() > 0) {
                     untimed += timed.null_count();
                     rows = filter_record_batch(&rows, &BooleanArray::from(timed.inner().clone()))?;

@@ -3,6 +3,7 @@
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 use arrow_schema::DataType;
+use ca3_ingest::time::choice;
 use ca3_ingest::time::date::{Stamp, clock_reading};
 use ca3_ingest::time::names::{self, Rank};
 
@@ -65,15 +66,9 @@ fn most_likely(candidates: &[Candidate<'_>]) -> Result<Option<usize>, String> {
             .filter(|_| half.is_none_or(|half| half > at))?;
         Some(own).max(half.and_then(|half| candidates[half].likelihood(true)))
     };
-    let scores: Vec<_> = (0..candidates.len()).map(likelihood).collect();
-    let Some(best) = scores.iter().max().filter(|best| best.is_some()) else { return Ok(None) };
-    match (0..scores.len()).filter(|&at| scores[at] == *best).collect::<Vec<_>>()[..] {
-        [only] => Ok(Some(only)),
-        ref tied => Err(format!(
-            "each of the columns {} could be its time. Name one with --time-column",
-            column::list(tied.iter().map(|&at| candidates[at].column))
-        )),
-    }
+    let claims: Vec<_> =
+        (0..candidates.len()).filter_map(|at| Some((likelihood(at)?, at))).collect();
+    choice::strongest(&claims, |at| candidates[at].column.heading.name.clone())
 }
 
 /// The time of day that goes with a date, or the fraction that goes with whole seconds, and the reverse.
@@ -147,8 +142,6 @@ impl<'a> Candidate<'a> {
             }
             (_, texts) => texts.iter().flatten().filter_map(|text| text?.parse().ok()).collect(),
         };
-        let falls = numbers.windows(2).filter(|pair| pair[1] < pair[0]).count();
-        let (first, last) = (numbers.first(), numbers.last());
-        numbers.len() < 2 || (is_dated && falls > 0) || (last > first && falls * 5 < numbers.len())
+        choice::rises(&numbers) || (is_dated && !numbers.is_sorted())
     }
 }

@@ -6,8 +6,9 @@ use arrow_array::{ArrayRef, Float64Array, Int64Array, RecordBatch};
 use arrow_schema::DataType;
 use ca3_core::{Clock, Ratio, Stream, TimeColumn, TimeKind, arrays};
 use ca3_format::{Error, Notes, Result};
-use ca3_ingest::time::date::{self, DateOrder, Stamp, clock_reading};
-use ca3_ingest::time::{Era, SECOND, TimeOptions, TimeUnit, decimal, names};
+use ca3_ingest::time::date::{self, DateOrder};
+use ca3_ingest::time::form::{Form, NOT_A_TIME, Outline, TOO_LARGE};
+use ca3_ingest::time::{Era, READ_AS_UTC, SECOND, TimeOptions, TimeUnit};
 use ca3_tables::ParquetFile;
 
 use super::cells;
@@ -23,18 +24,7 @@ pub(super) struct Times {
 
 struct Part {
     column: Column,
-    reading: Reading,
-}
-
-#[derive(Clone, Copy)]
-enum Reading {
-    /// Numbers, each of so many nanoseconds.
-    Count(i64),
-    Date {
-        order: Option<DateOrder>,
-        is_zoned: bool,
-    },
-    TimeOfDay,
+    form: Form,
 }
 
 /// What one pass over a column of times finds.
@@ -52,19 +42,16 @@ impl Times {
         options: TimeOptions,
         notes: &mut Notes,
     ) -> Result<Self> {
-        let says_utc = columns.iter().any(|column| names::says_utc(&column.heading));
+        let headings: Vec<_> = columns.iter().map(|column| &column.heading).collect();
+        let zone = options.for_column(&headings, None).zone;
         let (mut parts, mut era) = (Vec::new(), Era::Relative);
         for column in columns {
-            let (reading, own_era) = reading(file, &column, options, notes)?;
+            let (form, own_era) = form(file, &column, TimeOptions { zone, ..options }, notes)?;
             era = if own_era == Era::Relative { era } else { own_era };
-            parts.push(Part { column, reading });
+            parts.push(Part { column, form });
         }
-        let zone = says_utc.then_some(0).or(options.zone);
         if era == Era::Local && zone.is_none() {
-            notes.warn(format!(
-                "{}: its dates state no zone and were read as UTC. For another, use --time-zone",
-                file.path().display()
-            ));
+            notes.warn(format!("{}: {READ_AS_UTC}", file.path().display()));
         }
         Ok(Self { parts, zone, era })
     }
@@ -99,10 +86,11 @@ impl Times {
     }
 
     fn floats(&self) -> impl Iterator<Item = (&Column, Ratio)> {
-        self.parts.iter().filter_map(|Part { column, reading }| match *reading {
-            Reading::Count(length) if column.stored.is_floating() => {
-                Some((column, Ratio::new(length.unsigned_abs(), SECOND.unsigned_abs())?))
-            }
+        self.parts.iter().filter_map(|Part { column, form }| match form {
+            Form::Count(unit) if column.stored.is_floating() => Some((
+                column,
+                Ratio::new(unit.nanoseconds().unsigned_abs(), SECOND.unsigned_abs())?,
+            )),
             _ => None,
         })
     }
@@ -110,112 +98,82 @@ impl Times {
     /// Null for a row that has no time.
     pub fn read(
         &self,
+        file: &ParquetFile,
         projection: &Projection,
         rows: &RecordBatch,
         first_row: i64,
-    ) -> Result<Int64Array, String> {
-        let is_dated_text =
-            self.parts.iter().any(|part| matches!(part.reading, Reading::Date { .. }));
-        let zone = self.zone.filter(|_| self.era == Era::Local && !is_dated_text);
+    ) -> Result<Int64Array> {
+        // Dates in text are read in their zone, and so are never local where one is given.
+        let zone = self.zone.filter(|_| self.era == Era::Local);
         let mut times = vec![Some(-zone.unwrap_or(0)); rows.num_rows()];
-        for Part { column, reading } in &self.parts {
-            let mut add = |row: usize, part: Option<Result<i64, String>>| {
-                let sum = |(time, part): (i64, Result<i64, _>)| {
-                    time.checked_add(part?).ok_or_else(too_large)
-                };
-                let sum = times[row].zip(part).map(sum).transpose();
-                let (name, row_in_file) = (&column.heading.text, first_row + row as i64);
-                times[row] =
-                    sum.map_err(|why| format!("column {name:?}, row {row_in_file}: {why}"))?;
-                Ok::<_, String>(())
+        for Part { column, form } in &self.parts {
+            let mut add = |row: usize, text: Option<&str>, part: Option<Result<i64, &str>>| {
+                let sum =
+                    |(time, part): (i64, Result<i64, _>)| time.checked_add(part?).ok_or(TOO_LARGE);
+                times[row] = times[row].zip(part).map(sum).transpose().map_err(|why| {
+                    let (name, row) = (&column.heading.text, first_row + row as i64);
+                    let what = text.map_or("the time".to_owned(), |text| format!("{text:?}"));
+                    Error::file(file.path(), format!("column {name:?}, row {row}: {what} {why}"))
+                })?;
+                Ok::<_, Error>(())
             };
-            let values = projection.values(column, rows).map_err(|error| error.to_string())?;
-            match (cells::integers(&values).map_err(|error| error.to_string())?, *reading) {
-                (Some(counts), Reading::Count(length)) => {
-                    let scaled =
-                        |count: i64| count.checked_mul(length).filter(|&time| time != i64::MAX);
-                    for (row, count) in counts.into_iter().enumerate() {
-                        add(row, count.map(|count| scaled(count).ok_or_else(too_large)))?;
-                    }
-                }
-                _ => {
-                    for (row, text) in cells::texts(&values).iter().flatten().enumerate() {
-                        let text = text.map(str::trim).filter(|text| !text.is_empty());
-                        add(row, text.map(|text| reading.of_text(text, self.zone)))?;
-                    }
-                }
+            let values = projection.values(column, rows)?;
+            if let (Some(counts), Form::Count(unit)) = (cells::integers(&values)?, form) {
+                let scaled = |count: i64| {
+                    count
+                        .checked_mul(unit.nanoseconds())
+                        .filter(|&it| it != i64::MAX)
+                        .ok_or(TOO_LARGE)
+                };
+                counts
+                    .into_iter()
+                    .enumerate()
+                    .try_for_each(|(row, it)| add(row, None, it.map(scaled)))?;
+                continue;
+            }
+            let read = |text: &str| match form {
+                Form::Count(_) if !text.parse().is_ok_and(f64::is_finite) => Err(NOT_A_TIME),
+                _ => form.read(text, None),
+            };
+            for (row, text) in cells::texts(&values).iter().flatten().enumerate() {
+                let text = text.map(str::trim).filter(|text| !text.is_empty());
+                add(row, text, text.map(read))?;
             }
         }
         Ok(times.into())
     }
 }
 
-fn too_large() -> String {
-    "the time is more than 292 years from zero, which is 1970 for a date. Correct it, or its unit"
-        .to_owned()
-}
-
-impl Reading {
-    fn of_text(self, text: &str, zone: Option<i64>) -> Result<i64, String> {
-        let no_time = || {
-            format!("{text:?} is not a time. Correct it, or name another column with --time-column")
-        };
-        match self {
-            Self::Count(length) => {
-                text.parse::<f64>().ok().filter(|number| number.is_finite()).ok_or_else(no_time)?;
-                decimal::scaled(text, length).ok_or_else(too_large)
-            }
-            Self::TimeOfDay => clock_reading(text).ok_or_else(no_time),
-            Self::Date { order, is_zoned } => match Stamp::read(text).ok_or_else(no_time)? {
-                stamp if order.is_none() && stamp.needs_order() => Err(format!(
-                    "{text:?} may start with the day or with the month. Say which with --date-order"
-                )),
-                stamp if zone.is_none() && stamp.zone.is_some() != is_zoned => {
-                    Err("some dates state their zone and some do not. Give it with --time-zone"
-                        .to_owned())
-                }
-                stamp => stamp.unix_ns(order, zone.unwrap_or(0)).ok_or_else(no_time),
-            },
-        }
-    }
-}
-
 /// How a column is read, and what it counts from.
-fn reading(
+fn form(
     file: &ParquetFile,
     column: &Column,
     options: TimeOptions,
     notes: &mut Notes,
-) -> Result<(Reading, Era)> {
+) -> Result<(Form, Era)> {
     let meant = cells::meant(&column.stored, column.hint.data_type());
-    if let Some((_, length)) = cells::counted_unit(meant) {
+    if let Some((code, _)) = cells::counted_unit(meant) {
         let era = match meant {
             DataType::Timestamp(_, Some(_)) => Era::Unix,
             DataType::Timestamp(..) | DataType::Date32 | DataType::Date64 => Era::Local,
             _ => Era::Relative,
         };
-        return Ok((Reading::Count(length), era));
+        return Ok((Form::Count(TimeUnit::named(code).unwrap_or(TimeUnit::DAY)), era));
     }
     let Found { ends: Some([first, last]), order } = scan(file, column)? else {
-        return Ok((Reading::Count(1), Era::Relative));
+        return Ok((Form::Count(TimeUnit::NANOSECOND), Era::Relative));
     };
-    if let Some(stamp) = Stamp::read(&first) {
-        let (order, is_zoned) = (order.or(options.date_order), stamp.zone.is_some());
-        return Ok((
-            Reading::Date { order, is_zoned },
-            if is_zoned { Era::Unix } else { Era::Local },
-        ));
-    }
-    if clock_reading(&first).is_some() {
-        return Ok((Reading::TimeOfDay, Era::Relative));
-    }
-    let subject = format!("the column {:?}", column.heading.text);
-    let unit = match names::unit(&column.heading).or(options.unit) {
-        Some(unit) => unit,
-        None => TimeUnit::by_size([&first, &last], file.row_count(), file.path(), &subject, notes)?,
+    let outline = Outline {
+        path: file.path(),
+        name: &column.heading.text,
+        ends: [&first, &last],
+        first_time_of_day: None,
+        rows: file.row_count(),
+        options: &options.for_column(&[&column.heading], order),
     };
-    let ends = [first, last].map(|end| decimal::scaled(&end, unit.nanoseconds()).unwrap_or(0));
-    Ok((Reading::Count(unit.nanoseconds()), Era::of(ends)))
+    let form = Form::of(outline, notes)?;
+    let ends = [first, last].map(|end| form.read(&end, None).unwrap_or(0));
+    Ok((form, if let Form::TimeOfDay = form { Era::Relative } else { form.era(ends) }))
 }
 
 fn scan(file: &ParquetFile, column: &Column) -> Result<Found, Error> {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use ca3_core::{Sink, Stream};
-use ca3_format::{Error, Result};
+use ca3_format::{AtPath, Error, Result};
 use ca3_ingest::first_few;
 use serde::Deserialize;
 
@@ -83,8 +83,9 @@ impl Settings {
     /// `start` as Unix time.
     pub fn start_ns(&self, options: &Options) -> Result<Option<i64>> {
         let Some(text) = self.start.as_ref().map(values::text) else { return Ok(None) };
-        let of_date =
-            |stamp: Stamp| stamp.unix_ns(options.date_order, stamp.zone.or(options.time_zone)?);
+        let of_date = |stamp: Stamp| {
+            stamp.unix_ns(options.times.date_order, stamp.zone.or(options.times.zone)?)
+        };
         let of_number = || {
             let number =
                 crate::table::cell::Number::read(&text, crate::table::cell::Mark::Point)?.text;
@@ -129,7 +130,7 @@ impl Settings {
             sink.add_metadata(&key, &value)?;
         }
         for frame in geometry::frames(&self.frames).map_err(|problem| self.error(problem))? {
-            sink.add_frame(frame).map_err(|problem| self.error(problem))?;
+            sink.add_frame(frame).at(&self.path)?;
         }
         Ok(())
     }

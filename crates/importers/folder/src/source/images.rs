@@ -9,7 +9,6 @@ use ca3_media::{FrameBatch, image_stream};
 
 use super::Target;
 use super::timestamps::{self, Timestamps};
-use super::video::media_error;
 use crate::time::Era;
 
 pub struct Images {
@@ -61,7 +60,7 @@ impl Images {
             }
             batch.push_image(tick, &bytes);
             if batch.is_full() || number == self.files.len() {
-                target.sink.append(index, &batch.take().map_err(media_error)?)?;
+                target.sink.append(index, &batch.take()?)?;
             }
         }
         Ok(())

@@ -39,7 +39,7 @@ pub struct Context<'a> {
 impl Context<'_> {
     /// The rate of a stream that has no timestamps.
     fn rate(self, stream: &str) -> Option<ca3_core::Ratio> {
-        self.settings.stream(stream).rate.map(|rate| rate.0).or(self.options.fps)
+        self.settings.stream(stream).rate.map(|rate| rate.0).or(self.options.times.fps)
     }
 }
 

@@ -116,11 +116,11 @@ impl Sequence {
         let count = self.frames.len();
         if self.frames[0].0.is_date {
             let ticks =
-                self.scaled(SECOND)?.into_iter().map(|time| time - options.time_zone.unwrap_or(0));
+                self.scaled(SECOND)?.into_iter().map(|time| time - options.times.zone.unwrap_or(0));
             return Ok((
                 ticks.collect(),
                 None,
-                options.time_zone.map_or(Era::Local, |_| Era::Unix),
+                options.times.zone.map_or(Era::Local, |_| Era::Unix),
             ));
         }
         let stated = settings.stream(name).time_unit.map(|unit| unit.0);
@@ -140,7 +140,7 @@ impl Sequence {
             ));
         }
         let ends = [0, count - 1].map(|at| self.frames[at].0.text.as_str());
-        let unit = match stated.or(names::unit(&Heading::new(&self.label))).or(options.time_unit) {
+        let unit = match stated.or(names::unit(&Heading::new(&self.label))).or(options.times.unit) {
             Some(unit) => unit,
             None => TimeUnit::by_size(
                 ends,

@@ -22,14 +22,9 @@ pub struct Video {
     timestamps: Option<Timestamps>,
 }
 
-/// Errors about media already name their file.
-pub fn media_error(error: ca3_media::Error) -> Error {
-    ca3_core::Error::other(error).into()
-}
-
 impl Video {
     pub fn open(path: &Path, timestamps: Option<Timestamps>, notes: &mut Notes) -> Result<Self> {
-        let file = VideoFile::open(path).map_err(media_error)?;
+        let file = VideoFile::open(path)?;
         let main =
             file.tracks().iter().position(|track| track.kind() == TrackKind::Video).unwrap_or(0);
         let track =
@@ -91,7 +86,7 @@ impl Video {
                 stream.segments = in_decode_order(&segments, track)?;
             }
             let index = target.declare(stream, path)?;
-            for batch in track.batches(times).map_err(media_error)? {
+            for batch in track.batches(times)? {
                 target.sink.append(index, &batch?)?;
             }
         }
@@ -115,7 +110,7 @@ fn in_decode_order(by_frame: &[Segment], track: &Track) -> Result<Vec<Segment>> 
         return Ok(by_frame.to_vec());
     }
     let (mut orders, mut shown) = (Vec::new(), Vec::new());
-    for batch in track.batches(None).map_err(media_error)? {
+    for batch in track.batches(None)? {
         let batch = batch?;
         let order = batch.values[Stream::ORDER].as_primitive::<Int64Type>().values();
         let hidden = batch.values[Stream::HIDDEN].as_boolean().values();

@@ -9,7 +9,7 @@ use ca3_core::{
     Attachment, Batch, ByteSource, Column, Field, Ratio, Role, Scalar, Stream, Type, Unit, arrays,
 };
 use ca3_format::{AtPath, Error, Notes, Result};
-use ca3_ingest::first_few;
+use ca3_ingest::{first_few, limits};
 
 use super::Target;
 
@@ -51,7 +51,7 @@ impl Wav {
         let damaged = |problem: &str| {
             Error::file(path, format!("{problem}. Copy it again from where it came"))
         };
-        if !recognises(&ca3_ingest::first_bytes(path, 12)) {
+        if !recognises(&limits::read_start(path, 12)?) {
             return Err(damaged("it does not start as a WAV file does"));
         }
         let file = File::open(path).at(path)?;

@@ -2,9 +2,9 @@
 
 use ca3_format::Result;
 
-use super::TimeUnit;
 use super::date::{Stamp, clock_reading};
 use super::names::{self, Rank};
+use super::{TimeUnit, choice};
 use crate::options::Options;
 use crate::settings::StreamSettings;
 use crate::table::Table;
@@ -92,23 +92,12 @@ fn by_name(table: &Table) -> Result<Option<usize>> {
         let is_credible = match rank {
             Rank::Plain => true,
             _ if cells.rest.is_some() => true,
-
             _ => holds_times(table, column) && rises(table, column),
         };
         is_credible.then_some((rank, cells.column))
     });
-    let ranked: Vec<_> = ranked.collect();
-    let best = ranked.iter().map(|&(rank, _)| rank).max();
-    let mut columns: Vec<_> =
-        ranked.iter().filter(|pair| Some(pair.0) == best).map(|pair| pair.1).collect();
-    columns.dedup();
-    if columns.len() > 1 {
-        let names = table.list_columns(columns);
-        return Err(table.error(format!(
-            "each of the columns {names} could be its time. Name one with --time-column"
-        )));
-    }
-    Ok(columns.pop())
+    choice::strongest(&ranked.collect::<Vec<_>>(), |column| table.column_name(column))
+        .map_err(|problem| table.error(problem))
 }
 
 /// Dates, else Unix times, else the one column of a file with no header.
@@ -141,10 +130,8 @@ fn holds_times(table: &Table, column: usize) -> bool {
     table.layout.sample.is_empty() || mostly(table, column, is_time)
 }
 
-/// Whether the first values grow, as times do and lengths do not. Dates pass as they are.
+/// Dates pass as they are.
 fn rises(table: &Table, column: usize) -> bool {
-    let values: Vec<f64> =
-        table.sample(column).filter_map(|cell| number(cell)?.parse().ok()).collect();
-    let falls = values.windows(2).filter(|pair| pair[1] < pair[0]).count();
-    values.len() < 2 || (values.last() > values.first() && falls * 5 < values.len())
+    let values = table.sample(column).filter_map(|cell| number(cell)?.parse().ok());
+    choice::rises(&values.collect::<Vec<_>>())
 }

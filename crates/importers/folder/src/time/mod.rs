@@ -3,4 +3,4 @@
 pub mod columns;
 pub mod reader;
 
-pub use ca3_ingest::time::{Era, SECOND, TimeUnit, date, decimal, names};
+pub use ca3_ingest::time::{Era, SECOND, TimeUnit, choice, date, decimal, names};

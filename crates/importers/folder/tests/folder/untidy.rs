@@ -111,6 +111,15 @@ fn encodings_and_places_do_not_change_the_hash() {
 }
 
 #[test]
+fn a_long_text_is_not_cut_inside_a_character_or_a_line_end() {
+    for padding in 0..6 {
+        let rows: String = (0..30_000).map(|row| format!("{row},é€\r\n")).collect();
+        let text = format!("time_s,note{}\r\n{rows}bad,row\r\n", " ".repeat(padding));
+        table(&text).fails_with(&["line 30002:"]);
+    }
+}
+
+#[test]
 fn narrow_tables_are_not_misread() {
     let one_column = table("time_s\n0,5\n1,25\n").import();
     assert_eq!(one_column.ticks("t"), [500_000_000, 1_250_000_000]);
