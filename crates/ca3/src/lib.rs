@@ -16,6 +16,7 @@ mod durable;
 mod error;
 mod export;
 mod formats;
+mod helper;
 mod import;
 mod index;
 mod info;
@@ -47,6 +48,7 @@ pub use export::{
     ExportReport, ExportedRecording, Preview, RecordingPreview, VideoPreview, export, job,
 };
 pub use formats::{registry, source_formats, target_settings, targets};
+pub use helper::be_own_helper;
 pub use import::{ImportReport, ImportedRecording, hash, import};
 pub use info::{Info, StreamInfo, info};
 pub use options::{Options, OptionsBuilder};

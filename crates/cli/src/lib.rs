@@ -93,6 +93,16 @@ impl Outcome {
     }
 }
 
+/// Keeps the Parquet decoder's panics on a damaged file off the screen, since they come back as errors.
+pub fn hide_caught_panics() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !ca3_tables::is_catching_panics() {
+            report(panic);
+        }
+    }));
+}
+
 /// Runs a command, given its arguments with the program's name first, and returns its exit code.
 pub fn run(program: Program, arguments: impl IntoIterator<Item = OsString>) -> u8 {
     heap::keep_freed_memory();

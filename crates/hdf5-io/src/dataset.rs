@@ -188,8 +188,10 @@ impl Dataset {
         self.blame(self.shared.queue.drain())?;
         let place = Place::Rows(&self.handle, rows.clone());
         let failed = |error| {
-            let problem = crate::object::explain(&error);
-            self.error(format!("rows {} to {} cannot be read: {problem}", rows.start, rows.end - 1))
+            self.failure(
+                &error,
+                &format!("rows {} to {} cannot be read: ", rows.start, rows.end - 1),
+            )
         };
         if !self.element.is_plain() {
             return ffi::read_packed(place, &self.location).map_err(failed);

@@ -1,13 +1,14 @@
+use std::convert::identity;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use ca3_format::{AtPath, Error, Result};
+use ca3_format::{AtPath, Result};
 use hdf5_metno::file::{FileCloseDegree, LibraryVersion};
 
 use crate::Group;
-use crate::object::explain;
+use crate::error::of_library;
 use crate::queue::Queue;
 
 /// An open HDF5 file, which is also its root group. What was read from it stays usable when it is dropped.
@@ -41,7 +42,7 @@ impl File {
             // failure there, and nobody would hear of it.
             .sieve_buf_size(0)
             .chunk_cache(1, 0, 1.0);
-        let file = options.create(path).map_err(|error| Error::file(path, explain(&error)))?;
+        let file = options.create(path).map_err(|error| of_library(path, &error, identity))?;
         Ok(Self { root: root_of(&file, path, PathBuf::new())?, written: Some(file) })
     }
 
@@ -61,7 +62,7 @@ impl File {
         let drained = self.root.shared.queue.drain();
         drained
             .and(self.release())
-            .map_err(|error| Error::file(self.file_path(), explain(&error)))?;
+            .map_err(|error| of_library(self.file_path(), &error, identity))?;
         #[cfg(unix)]
         crate::trial::trust(self.file_path());
         Ok(())
@@ -98,17 +99,18 @@ impl Deref for File {
 pub(crate) fn open_root(path: &Path, folder: PathBuf) -> Result<Group> {
     std::fs::File::open(path).at(path)?;
     #[cfg(unix)]
-    crate::trial::check(path, || open_untried(path, folder.clone()))?;
+    crate::trial::check(path)?;
     open_untried(path, folder)
 }
 
-fn open_untried(path: &Path, folder: PathBuf) -> Result<Group> {
+pub(crate) fn open_untried(path: &Path, folder: PathBuf) -> Result<Group> {
     let mut options = hdf5_metno::File::with_options();
     // Network file systems often refuse locks, and child processes would inherit them.
     options.fapl().file_locking(false);
     let file = options.open(path).map_err(|error| {
-        let problem = explain(&error);
-        Error::file(path, format!("it is not a whole HDF5 file ({problem}); copy it again"))
+        of_library(path, &error, |cause| {
+            format!("it is not a whole HDF5 file ({cause}); copy it again")
+        })
     })?;
     root_of(&file, path, folder)
 }

@@ -6,9 +6,9 @@ use ca3_format::{Error, Result};
 use hdf5_metno::{LocationType, ObjectReference1};
 
 use crate::element::descriptor;
+use crate::error::of_library;
 use crate::ffi::{self, Link, Place};
 use crate::file::{Shared, open_root};
-use crate::object::explain;
 use crate::{Dataset, Object, Value};
 
 /// The most links that one path may lead through.
@@ -44,7 +44,7 @@ impl Group {
                 true => parent.handle.group(name),
                 false => parent.handle.create_group_builder().obj_track_times(false).create(name),
             };
-            let handle = handle.map_err(|error| parent.member_error(name, explain(&error)))?;
+            let handle = handle.map_err(|error| parent.member_failure(name, &error))?;
             Ok(Self::new(handle, self.shared.clone(), parent.path_of(name)))
         })
     }
@@ -73,7 +73,7 @@ impl Group {
     pub fn link(&self, path: &str, target: &Object) -> Result<()> {
         let (parent, name) = self.create_parent(path)?;
         let linked = parent.handle.link_soft(target.path(), name);
-        linked.map_err(|error| parent.member_error(name, explain(&error)))
+        linked.map_err(|error| parent.member_failure(name, &error))
     }
 
     /// The names in it, sorted.
@@ -130,7 +130,7 @@ impl Group {
     }
 
     fn follow(&self, name: &str, links: &mut usize) -> Result<Member> {
-        let failed = |error: hdf5_metno::Error| self.member_error(name, explain(&error));
+        let failed = |error: hdf5_metno::Error| self.member_failure(name, &error);
         let (start, target) = match ffi::link(&self.handle, name).map_err(failed)? {
             Link::Hard => return self.open(name).map_err(failed),
             Link::Soft(target) => (self.clone(), target),
@@ -182,7 +182,7 @@ impl Group {
         let (parent, name) = self.create_parent(path)?;
         create(parent.handle.new_dataset_builder(), name)
             .and_then(|handle| Dataset::new(handle, self.shared.clone(), parent.path_of(name)))
-            .map_err(|error| parent.member_error(name, explain(&error)))
+            .map_err(|error| parent.member_failure(name, &error))
     }
 
     fn create_parent<'a>(&self, path: &'a str) -> Result<(Self, &'a str)> {
@@ -192,6 +192,10 @@ impl Group {
 
     fn path_of(&self, name: &str) -> String {
         format!("{}/{}", self.path.trim_end_matches('/'), name.trim_start_matches('/'))
+    }
+
+    fn member_failure(&self, name: &str, error: &hdf5_metno::Error) -> Error {
+        of_library(self.file_path(), error, |cause| format!("{}: {cause}", self.path_of(name)))
     }
 
     pub(crate) fn member_error(&self, name: &str, problem: impl std::fmt::Display) -> Error {

@@ -35,10 +35,13 @@ mod codec;
 mod column;
 mod dataset;
 mod element;
+mod error;
 #[allow(unsafe_code)]
 mod ffi;
 mod file;
 mod group;
+#[cfg(unix)]
+mod helper;
 mod object;
 mod queue;
 mod scales;
@@ -51,6 +54,8 @@ pub use column::{ColumnReader, ColumnWriter, Leaf, Naming, batch_end, validity_t
 pub use dataset::Dataset;
 pub use file::{File, is_hdf5};
 pub use group::{Group, Member};
+#[cfg(unix)]
+pub use helper::use_helper;
 pub use object::{Object, ObjectId};
 pub use value::Value;
 pub use writer::DatasetWriter;

@@ -7,6 +7,7 @@ use ca3_format::{Error, Result};
 use hdf5_metno::{Location, LocationToken, ObjectReference1};
 
 use crate::element::{descriptor, to_array};
+use crate::error::of_library;
 use crate::ffi::{self, Place};
 use crate::file::Shared;
 use crate::{Group, Value};
@@ -117,11 +118,16 @@ impl Object {
     }
 
     pub(crate) fn blame<T>(&self, outcome: hdf5_metno::Result<T>) -> Result<T> {
-        outcome.map_err(|error| self.error(explain(&error)))
+        outcome.map_err(|error| self.failure(&error, ""))
+    }
+
+    /// A library error at this object, behind the words `during`.
+    pub(crate) fn failure(&self, error: &hdf5_metno::Error, during: &str) -> Error {
+        of_library(self.file_path(), error, |cause| format!("{}: {during}{cause}", self.path))
     }
 
     fn blame_attribute<T>(&self, name: &str, outcome: hdf5_metno::Result<T>) -> Result<T> {
-        outcome.map_err(|error| self.error(format!("attribute {name:?}: {}", explain(&error))))
+        outcome.map_err(|error| self.failure(&error, &format!("attribute {name:?}: ")))
     }
 }
 
@@ -129,13 +135,4 @@ impl Object {
 pub(crate) fn shape_of(container: &hdf5_metno::Container) -> hdf5_metno::Result<Vec<u64>> {
     let space = container.space()?;
     Ok(if space.is_null() { vec![0] } else { space.shape().iter().map(|&n| n as u64).collect() })
-}
-
-/// The root cause of a library error. For a failed system call that is the system's own message.
-pub(crate) fn explain(error: &hdf5_metno::Error) -> String {
-    let Some(stack) = error.stack() else { return error.to_string() };
-    let system = stack.iter().find_map(|frame| {
-        frame.desc().split_once("error message = '")?.1.split_once('\'').map(|(message, _)| message)
-    });
-    system.or(stack.last().map(|frame| frame.desc())).unwrap_or("the HDF5 library failed").into()
 }

@@ -1,18 +1,20 @@
-//! A trial reading of a file in a child process.
+//! A trial reading of a file in a helper process.
 //!
 //! The library trusts much of a file's structure. Damage there can crash it or keep it in a loop, and
 //! neither can be caught in the process where it happens.
 
 use std::collections::{BTreeMap, HashSet};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use ca3_format::{Error, Result};
 
-use crate::ffi::{self, Failure, Place};
+use crate::ffi::{self, Place};
+use crate::file::open_untried;
+use crate::helper::{self, Failure};
 use crate::queue::lock;
-use crate::{Dataset, Group, Member, Object};
+use crate::{Dataset, Member, Object};
 
 /// The processor time for one object: this much, and a second for every few megabytes of the file.
 const STEP_SECONDS: std::ops::RangeInclusive<u64> = 5..=300;
@@ -35,17 +37,12 @@ pub(crate) fn trust(path: &Path) {
     lock(&VERDICTS).extend(version(path).map(|version| (version, None)));
 }
 
-/// Fails if the library does not survive `open` and a walk through all that it gives.
-pub(crate) fn check(path: &Path, open: impl FnOnce() -> Result<Group>) -> Result<()> {
+/// Fails if the library does not survive a [`walk`] through the file.
+pub(crate) fn check(path: &Path) -> Result<()> {
     let Some(version @ ([.., size], _)) = version(path) else { return Ok(()) };
     let seconds = (STEP_SECONDS.start() + size / BYTES_PER_SECOND).min(*STEP_SECONDS.end());
     let known = lock(&VERDICTS).get(&version).copied();
-    let failure = known.unwrap_or_else(|| {
-        ffi::failure_in_child(seconds as u32, |step| {
-            step();
-            open().into_iter().for_each(|root| walk(root, step));
-        })
-    });
+    let failure = known.map_or_else(|| helper::failure_on(path, seconds as u32), Ok)?;
     lock(&VERDICTS).insert(version, failure);
     let what = match failure {
         None => return Ok(()),
@@ -57,8 +54,12 @@ pub(crate) fn check(path: &Path, open: impl FnOnce() -> Result<Group>) -> Result
     Err(Error::file(path, format!("it is damaged, so that the HDF5 library {what}; copy it again")))
 }
 
+/// Goes through all of a file, and calls `step` before each object.
+///
 /// Errors are passed over: the real reading meets them again, and reports them in their place.
-fn walk(root: Group, step: &dyn Fn()) {
+pub(crate) fn walk(path: &Path, step: &dyn Fn()) {
+    step();
+    let Ok(root) = open_untried(path, PathBuf::new()) else { return };
     let (mut pending, mut seen) = (vec![root], HashSet::new());
     while let Some(group) = pending.pop() {
         step();

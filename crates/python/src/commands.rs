@@ -69,3 +69,11 @@ pub(crate) fn program(py: Python<'_>, name: &str, arguments: Vec<OsString>) -> u
     };
     py.detach(|| ca3_cli::run(program, [name.into()].into_iter().chain(arguments)))
 }
+
+/// Names the command in whose process HDF5 files are tried first. There, it does the trials and exits.
+#[pyfunction]
+#[cfg_attr(not(all(unix, feature = "hdf5")), allow(unused_variables))]
+pub(crate) fn use_helper(program: PathBuf, arguments: Vec<OsString>) {
+    #[cfg(all(unix, feature = "hdf5"))]
+    ca3_hdf5_io::use_helper(program, arguments);
+}

@@ -19,12 +19,19 @@ mod _native {
     #[pymodule_export]
     use crate::{
         arrow::arrow_stream,
-        commands::{command, program, run_shard},
+        commands::{command, program, run_shard, use_helper},
         file::File,
         sampling::{Fetches, rank_size},
         timeline::Timeline,
         writer::{Writer, parse_unit},
     };
+
+    /// The hook is this module's own, as is its copy of Rust's standard library.
+    #[pymodule_init]
+    fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        ca3_cli::hide_caught_panics();
+        Ok(())
+    }
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -108,3 +108,18 @@ def test_the_examples_of_the_manual_run(demo, source, tmp_path):
     examples = re.findall(r"```python\n(.*?)```", (source / "docs" / "python.md").read_text(), re.DOTALL)
     assert len(examples) >= 4
     subprocess.run([sys.executable, "-c", "\n".join(examples)], cwd=tmp_path, check=True)
+
+
+def test_an_hdf5_file_is_tried_in_a_helper(tmp_path):
+    import h5py
+
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["time_ns"], file["label"] = [0, 1, 2], ["open", "shut", "open"]
+    ca3.import_recording(tmp_path / "a.h5", out=tmp_path / "a.ca3")
+    # The library never leaves a heap whose first object has no size.
+    data = bytearray((tmp_path / "a.h5").read_bytes())
+    first_object = data.index(b"GCOL") + 16
+    data[first_object : first_object + 16] = bytes(16)
+    (tmp_path / "b.h5").write_bytes(data)
+    with pytest.raises(ca3.Error, match="it is damaged"):
+        ca3.import_recording(tmp_path / "b.h5", out=tmp_path / "b.ca3")

@@ -10,14 +10,27 @@ use csv::ByteRecord;
 
 use ca3_format::{AtPath, Error, Result};
 
+/// The `csv` crate's error does not give that of the system as its source.
+fn with_cause(error: csv::Error) -> std::io::Error {
+    let errno =
+        if let csv::ErrorKind::Io(cause) = error.kind() { cause.raw_os_error() } else { None };
+    errno.map_or_else(|| error.into(), std::io::Error::from_raw_os_error)
+}
+
 /// Writes a header and the rows.
 pub fn write_csv(
     path: &Path,
     schema: &Schema,
     batches: impl IntoIterator<Item = Result<RecordBatch>>,
 ) -> Result<()> {
-    let mut writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_path(path).at(path)?;
-    for_each_line(schema, batches, |line| writer.write_byte_record(line).at(path))?;
+    let mut writer = csv::WriterBuilder::new()
+        .buffer_capacity(1 << 16)
+        .from_path(path)
+        .map_err(with_cause)
+        .at(path)?;
+    for_each_line(schema, batches, |line| {
+        writer.write_byte_record(line).map_err(with_cause).at(path)
+    })?;
     writer.flush().at(path)
 }
 
@@ -27,15 +40,19 @@ pub fn check_csv(
     schema: &Schema,
     batches: impl IntoIterator<Item = Result<RecordBatch>>,
 ) -> Result<()> {
-    let mut reader =
-        csv::ReaderBuilder::new().has_headers(false).flexible(true).from_path(path).at(path)?;
+    let mut reader = csv::ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .from_path(path)
+        .map_err(with_cause)
+        .at(path)?;
     let mut found = ByteRecord::new();
     let mut lines = 0_u64;
     let place = |lines: u64| {
         lines.checked_sub(1).map_or("the header".to_owned(), |row| format!("row {row}"))
     };
     for_each_line(schema, batches, |expected| {
-        if !reader.read_byte_record(&mut found).at(path)? {
+        if !reader.read_byte_record(&mut found).map_err(with_cause).at(path)? {
             return Err(Error::mismatch(
                 path,
                 format!("{} and the rows after it are missing", place(lines)),
@@ -56,7 +73,7 @@ pub fn check_csv(
         lines += 1;
         Ok(())
     })?;
-    match reader.read_byte_record(&mut found).at(path)? {
+    match reader.read_byte_record(&mut found).map_err(with_cause).at(path)? {
         true => {
             Err(Error::mismatch(path, format!("{} and those after it were added", place(lines))))
         }

@@ -5,7 +5,6 @@ use std::fs::File;
 use std::io::{self, BufRead, Read};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
-use std::sync::Once;
 
 use bytes::Bytes;
 use ca3_core::ByteSource;
@@ -18,28 +17,40 @@ use ca3_ingest::limits;
 
 thread_local! {
     static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
+    /// The decoder hands its errors on as text, so that of a system call is kept here.
+    static SYSTEM_ERROR: Cell<Option<i32>> = const { Cell::new(None) };
 }
 
-/// The decoder panics on some damaged pages. That is an error here, and is not printed as a panic.
+/// Whether a panic on this thread would come back as an error. A program's panic hook can ask, to keep quiet.
+pub fn is_catching_panics() -> bool {
+    IS_GUARDED.get()
+}
+
+fn note(error: &io::Error) {
+    // A seek to an impossible offset is the file's fault.
+    SYSTEM_ERROR.set(error.raw_os_error().filter(|_| error.kind() != io::ErrorKind::InvalidInput));
+}
+
+fn note_cause(error: &ParquetError) {
+    if let Some(cause) = std::error::Error::source(error).and_then(|cause| cause.downcast_ref()) {
+        note(cause);
+    }
+}
+
+/// The decoder panics on some damaged pages. That is an error here.
 pub(super) fn guarded<T, E: std::fmt::Display>(
     path: &Path,
     read: impl FnOnce() -> Result<T, E>,
 ) -> Result<T> {
-    static QUIET_HOOK: Once = Once::new();
-    QUIET_HOOK.call_once(|| {
-        let report = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| {
-            if !IS_GUARDED.get() {
-                report(panic);
-            }
-        }));
-    });
     let damaged = |why: &dyn std::fmt::Display| {
         Error::file(path, format!("it is truncated, damaged or not Parquet ({why})"))
     };
     let was_guarded = IS_GUARDED.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(read));
     IS_GUARDED.set(was_guarded);
+    if let Some(errno) = SYSTEM_ERROR.take() {
+        return Err(io::Error::from_raw_os_error(errno)).at(path);
+    }
     outcome.map_err(|_| damaged(&"a page cannot be decoded"))?.map_err(|error| damaged(&error))
 }
 
@@ -84,14 +95,17 @@ impl<R: ChunkReader<T: BufRead>> ChunkReader for CheckedPages<R> {
     type T = PageHeader<R::T>;
 
     fn get_read(&self, start: u64) -> Result<Self::T, ParquetError> {
-        Ok(PageHeader { reader: self.source.get_read(start)?, unchecked: Some(start) })
+        Ok(PageHeader {
+            reader: self.source.get_read(start).inspect_err(note_cause)?,
+            unchecked: Some(start),
+        })
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
         if start.saturating_add(length as u64) > self.size {
             return Err(ParquetError::EOF(format!("the page at byte {start} runs past the end")));
         }
-        self.source.get_bytes(start, length)
+        self.source.get_bytes(start, length).inspect_err(note_cause)
     }
 }
 
@@ -105,10 +119,10 @@ pub(super) struct PageHeader<R> {
 impl<R: BufRead> Read for PageHeader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if let Some(start) = self.unchecked.take()
-            && let Some(claim) = claims::in_page_header(self.reader.fill_buf()?)
+            && let Some(claim) = claims::in_page_header(self.reader.fill_buf().inspect_err(note)?)
         {
             return Err(io::Error::other(format!("the page at byte {start} {claim}")));
         }
-        self.reader.read(buffer)
+        self.reader.read(buffer).inspect_err(note)
     }
 }

@@ -3,7 +3,7 @@
 //! Each call runs under the library's lock, on identifiers that a borrowed handle keeps open.
 
 #[cfg(unix)]
-mod child;
+mod limits;
 mod transfer;
 mod types;
 
@@ -19,7 +19,7 @@ use hdf5_metno_sys::h5l::{H5L_info2_t, H5Lget_info2, H5Lget_val};
 use hdf5_metno_sys::h5p::{H5P_DEFAULT, H5Pget_filter2, H5Pget_nfilters};
 
 #[cfg(unix)]
-pub(crate) use child::{Failure, failure_in_child};
+pub(crate) use limits::{CRASHES, allow_seconds, close_inherited_files, die_quietly};
 #[cfg(unix)]
 pub(crate) use transfer::touch;
 pub(crate) use transfer::{Place, read_bytes, read_packed, write_bytes, write_texts};

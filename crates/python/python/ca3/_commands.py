@@ -3,6 +3,7 @@
 import datetime
 import json
 import os
+import sys
 import warnings
 from collections.abc import Iterable, Mapping
 from fractions import Fraction
@@ -15,6 +16,11 @@ from ._errors import LossWarning, UsageError
 
 Path: TypeAlias = str | os.PathLike[str]
 Report: TypeAlias = dict[str, Any]
+
+# HDF5 files are tried first in a second interpreter, which loads the compiled module alone and so starts quickly.
+_HELPER = "import sys; sys.path[:1] = sys.argv[1:]; import _native; _native.use_helper('', [])"
+if sys.executable and not getattr(sys, "frozen", False):
+    _native.use_helper(sys.executable, ["-S", "-c", _HELPER, os.path.dirname(_native.__file__)])
 
 
 def export(inputs: Path | Iterable[Path], *, to: str, out: Path, config: Path | None = None, **options: Any) -> Report:

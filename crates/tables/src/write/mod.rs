@@ -77,8 +77,9 @@ impl ParquetWriter {
     pub fn finish(mut self) -> Result<()> {
         self.groups.close();
         self.write_closed_groups()?;
-        let output = self.take_started()?.1.into_inner().at(&self.path)?;
-        output.finish().at(&self.path)
+        let (_, mut file) = self.take_started()?;
+        file.finish().at(&self.path)?;
+        file.inner_mut().finish().at(&self.path)
     }
 
     fn write_closed_groups(&mut self) -> Result<()> {

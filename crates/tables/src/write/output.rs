@@ -19,7 +19,7 @@ impl Output {
         Ok(Self { file, unsynced: 0, syncing: None })
     }
 
-    pub fn finish(mut self) -> io::Result<()> {
+    pub fn finish(&mut self) -> io::Result<()> {
         self.file.flush().and(self.wait())
     }
 

@@ -32,9 +32,11 @@ pub(crate) fn in_export(root: &Path, manifest: &Manifest) -> Result<Box<dyn Stor
 }
 
 pub(crate) fn by_itself(path: &Path) -> Result<Option<(Manifest, Box<dyn Stored>)>> {
-    // What cannot be opened is left to the importers, which say why.
-    let Some(file) = is_hdf5(path).then(|| File::open(path).ok()).flatten() else {
-        return Ok(None);
+    let file = match is_hdf5(path).then(|| File::open(path)) {
+        Some(Ok(file)) => file,
+        Some(Err(error)) if error.is_environmental() => return Err(error),
+        // What is damaged is left to the importers, which say how.
+        _ => return Ok(None),
     };
     let Ok(Some(dataset)) = file.find_dataset(&format!("{SCRATCH}/{MANIFEST}")) else {
         return Ok(None);
