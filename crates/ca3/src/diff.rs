@@ -1,15 +1,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use arrow_array::ArrayRef;
 use ca3_core::json::to_json;
-use ca3_core::{Batch, Hash, Recording, Select, Stream, content_hash};
+use ca3_core::{Hash, Recording, content_hash};
 use ca3_tables::first_difference;
 use serde::Serialize;
 use serde_json::Value as Json;
 
 use crate::input::{self, Origin};
 use crate::new_file::scratch_in;
+use crate::side_by_side::{self, Side};
 use crate::{Error, Notes, Options, Result};
 
 /// How two recordings differ.
@@ -123,61 +123,18 @@ fn sample_differences(
     (a, left): (&dyn Recording, usize),
     (b, right): (&dyn Recording, usize),
 ) -> Result<Vec<String>> {
-    let (stream, other) = (&a.catalog().streams[left], &b.catalog().streams[right]);
     let (count, other_count) = (a.sample_count(left), b.sample_count(right));
     let mut differences = Vec::from_iter(
         (count != other_count).then(|| format!("{count} samples against {other_count}")),
     );
-    let (mut others, mut unread) = (b.read_all(right, Select::All)?, Batch::empty(other)?);
-    let mut first = 0;
-    for batch in a.read(left, 0..count.min(other_count), Select::All)? {
-        let mut batch = batch?;
-        while !batch.is_empty() {
-            if unread.is_empty() {
-                unread = others
-                    .next()
-                    .transpose()?
-                    .ok_or_else(|| ca3_core::Error::invalid("a stream ends early"))?;
-            }
-            let length = batch.len().min(unread.len());
-            let (ours, theirs) = (
-                columns(stream, &batch.slice(0, length)),
-                columns(other, &unread.slice(0, length)),
-            );
-            let differing = ours.iter().filter_map(|(name, ours)| {
-                let theirs = theirs.get(name).filter(|theirs| {
-                    theirs.data_type() == ours.data_type() && theirs.len() == ours.len()
-                })?;
-                Some((first_difference(ours, theirs)? / (ours.len() / length), name))
-            });
-            if let Some((sample, name)) = differing.min() {
-                differences.push(format!("{name} first differs at sample {}", first + sample));
-                return Ok(differences);
-            }
-            (batch, unread, first) =
-                (batch.slice(length, usize::MAX), unread.slice(length, usize::MAX), first + length);
-        }
-    }
+    let sides =
+        [(a, left), (b, right)].map(|(recording, stream)| Side { recording, stream, first: 0 });
+    differences.extend(side_by_side::find(sides, count.min(other_count), |stretch| {
+        let differing = stretch.columns.iter().filter_map(|(name, [ours, theirs])| {
+            Some((first_difference(ours, theirs)? / (ours.len() / stretch.length), name))
+        });
+        let (sample, name) = differing.min()?;
+        Some(format!("{name} first differs at sample {}", stretch.start + sample))
+    })?);
     Ok(differences)
-}
-
-fn columns(stream: &Stream, batch: &Batch) -> BTreeMap<String, ArrayRef> {
-    let mut columns = BTreeMap::from([(
-        "the tick".to_owned(),
-        std::sync::Arc::new(batch.ticks.clone()) as ArrayRef,
-    )]);
-    columns.extend(
-        stream
-            .times
-            .iter()
-            .zip(&batch.times)
-            .map(|(time, array)| (format!("time column {:?}", time.name), array.clone())),
-    );
-    for ((field, values), codes) in stream.fields.iter().zip(&batch.values).zip(&batch.validity) {
-        columns.insert(format!("field {:?}", field.name), values.clone());
-        columns.extend(codes.clone().map(|codes| {
-            (format!("the validity of {:?}", field.name), std::sync::Arc::new(codes) as _)
-        }));
-    }
-    columns
 }

@@ -27,6 +27,7 @@ pub mod plugin;
 mod progress;
 mod recover;
 mod report;
+mod side_by_side;
 mod store;
 mod subset;
 mod verify;

@@ -1,30 +1,72 @@
-//! `--streams` and `--exclude`.
+//! `--streams`, `--exclude`, and the options for one stream, which only some recordings of a batch may have.
 
-use ca3_core::{Recording, Subset};
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
+use ca3_core::{Catalog, Recording, Subset};
 use ca3_format::{Error, Result};
 
 use crate::Options;
 
 impl Options {
+    fn chooses(&self, stream: &str) -> bool {
+        let (streams, exclude) = (&self.general.streams, &self.general.exclude);
+        let is_in = |names: &[String]| names.iter().any(|listed| listed == stream);
+        (streams.is_empty() || is_in(streams)) && !is_in(exclude)
+    }
+
     /// The streams of a recording that these options choose.
     pub(crate) fn chosen_streams<'a>(
         &self,
         whole: &'a dyn Recording,
     ) -> Result<Subset<&'a dyn Recording>> {
-        let (streams, exclude) = (&self.general.streams, &self.general.exclude);
         let catalog = whole.catalog();
-        for (flag, names) in [("streams", streams), ("exclude", exclude)] {
-            if let Some(name) = names.iter().find(|name| catalog.stream_index(name).is_none()) {
-                let known = catalog.streams.iter().map(|stream| format!("{:?}", stream.name));
-                let known = known.collect::<Vec<_>>().join(", ");
-                return Err(Error::Usage(format!(
-                    "--{flag} names the stream {name:?}, which does not exist; the streams are {known}"
-                )));
-            }
+        match self.general.streams.iter().find(|name| catalog.stream_index(name).is_none()) {
+            Some(name) => Err(unknown("streams", name, catalog.streams.iter().map(|it| &it.name))),
+            None => Ok(Subset::new(whole, |name| self.chooses(name))),
         }
-        let is_in = |names: &[String], name: &str| names.iter().any(|listed| listed == name);
-        Ok(Subset::new(whole, |name| {
-            (streams.is_empty() || is_in(streams, name)) && !is_in(exclude, name)
-        }))
     }
+
+    /// The options for a recording's rows, without those for streams that it lacks.
+    pub(crate) fn timesync_for(&self, recording: &dyn Recording) -> ca3_timesync::Options {
+        self.timesync.for_streams(|_, name| recording.catalog().stream_index(name).is_some())
+    }
+}
+
+/// The streams of all the recordings of a batch that have been opened.
+#[derive(Default)]
+pub(crate) struct StreamsSeen(Mutex<BTreeSet<String>>);
+
+impl StreamsSeen {
+    pub fn add(&self, catalog: &Catalog) {
+        let mut seen = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        seen.extend(catalog.streams.iter().map(|stream| stream.name.clone()));
+    }
+
+    /// Fails if an option names a stream that none has.
+    pub fn check(&self, options: &Options) -> Result<()> {
+        let seen = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if seen.is_empty() {
+            return Ok(());
+        }
+        if let Some(name) = options.general.exclude.iter().find(|name| !seen.contains(*name)) {
+            return Err(unknown("exclude", name, seen.iter()));
+        }
+        let chosen = || seen.iter().filter(|name| options.chooses(name));
+        let mut error = None;
+        options.timesync.for_streams(|flag, name| {
+            if error.is_none() && !chosen().any(|it| it == name) {
+                error = Some(unknown(flag, name, chosen()));
+            }
+            true
+        });
+        error.map_or(Ok(()), Err)
+    }
+}
+
+fn unknown<'a>(flag: &str, name: &str, known: impl Iterator<Item = &'a String>) -> Error {
+    let known = known.map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ");
+    Error::Usage(format!(
+        "--{flag} names the stream {name:?}, which does not exist; the streams are {known}"
+    ))
 }

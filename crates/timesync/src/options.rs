@@ -57,6 +57,18 @@ fn require(
 }
 
 impl Options {
+    /// The same with only those options for one stream that `keep` wants. It is given the flag and the stream.
+    pub fn for_streams(&self, mut keep: impl FnMut(&'static str, &str) -> bool) -> Self {
+        let mut options = self.clone();
+        options.align.retain(|name, _| keep("align", name));
+        options.tolerance.retain(|name, _| keep("tolerance", name));
+        options.offset.retain(|name, _| keep("offset", name));
+        options.time.retain(|name, _| keep("time", name));
+        options.dejitter.retain(|name, _| keep("dejitter", name));
+        options.window.retain(|name, _| keep("window", name));
+        options
+    }
+
     /// Checks that every name exists and that every option suits its stream.
     pub(crate) fn check(&self, catalog: &Catalog) -> Result<()> {
         let find = |option, name: &String| -> Result<&Stream> {

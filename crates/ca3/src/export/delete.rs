@@ -7,6 +7,7 @@ use std::time::SystemTime;
 use ca3_format::{AtPath, Error, Result};
 
 use super::inputs::Inputs;
+use super::refusal::some_of;
 use super::report::ExportReport;
 use super::request::Request;
 use crate::index::{self, Index};
@@ -81,15 +82,21 @@ fn verify_published(request: &Request, out: &Path, exported: &[&Work]) -> crate:
     verify_export(out, &index, (&all, &some), request.options, request.progress).map(drop)
 }
 
+/// The newest revision of its importer is the judge, since an earlier one may have overlooked something.
 fn check_source(request: &Request, work: &Work, inputs: &Inputs, source: &Source) -> Result<()> {
-    let staged = inputs.stage(request, work)?;
-    if !staged.notes.losses.is_empty() {
-        return Err(Error::file(&source.path, "its import left something behind"));
-    }
-    if source.open(&staged)?.hash()? != work.source {
-        return Err(Error::file(&source.path, CHANGED));
-    }
-    Ok(())
+    let staged = source.stage(inputs.scratch.path(), request.options)?;
+    let problem = if !staged.notes.losses.is_empty() {
+        "its import left something behind".to_owned()
+    } else if !staged.notes.passed_over.is_empty() {
+        format!("it holds more than the export keeps: {}", some_of(&staged.notes.passed_over))
+    } else if source.open(&staged)?.hash()? == work.source {
+        return Ok(());
+    } else if work.revision < source.revision() {
+        "this release reads it differently from the one that exported it".to_owned()
+    } else {
+        CHANGED.to_owned()
+    };
+    Err(Error::file(&source.path, problem))
 }
 
 /// The files that hold a source, if they can be told and are its own.

@@ -53,10 +53,13 @@ impl Inputs {
             .ok_or_else(|| changed_since_planned(work))
     }
 
+    pub fn source_of(&self, work: &Work) -> Result<&Source> {
+        Ok(&self.sources[self.position_of(work)?])
+    }
+
     /// Reads a work's source anew, as the importer did that surveyed it.
-    pub fn stage(&self, request: &Request, work: &Work) -> Result<Staged> {
-        let source = &self.sources[self.position_of(work)?];
-        source.stage_as_of(work.revision, self.scratch.path(), request.options)
+    fn stage(&self, request: &Request, work: &Work) -> Result<Staged> {
+        self.source_of(work)?.stage_as_of(work.revision, self.scratch.path(), request.options)
     }
 
     /// Opens a work's recording, which must be the one that was surveyed.

@@ -17,6 +17,7 @@ mod report;
 mod request;
 mod writing;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use self::planning::{Planned, Purpose};
@@ -41,7 +42,7 @@ pub fn export(
         if options.general.dry_run {
             return preview::preview(&request, inputs, &mut output);
         }
-        let Planned { mut plan, inputs, base, known, mut failed } =
+        let Planned { mut plan, inputs, base, known, twins, mut failed } =
             prepare::prepare(&request, inputs, &mut output, Purpose::Export)?;
         let mut receipts = Vec::new();
         while !plan.works.is_empty() {
@@ -66,7 +67,9 @@ pub fn export(
         };
         report.add(&plan.notes, failures);
         if options.general.delete_source {
-            let exported: Vec<_> = known.iter().chain(&plan.works).collect();
+            let mut exported: Vec<_> = known.iter().chain(&plan.works).collect();
+            let names: HashSet<_> = exported.iter().map(|work| &work.name).collect();
+            exported.extend(twins.iter().filter(|twin| names.contains(&twin.name)));
             delete::delete_sources(&request, out, &exported, &inputs, &mut report)?;
         }
         Ok(report)

@@ -25,7 +25,7 @@ pub(super) fn preview(
     paths: &[PathBuf],
     output: &mut Output,
 ) -> crate::Result<ExportReport> {
-    let Planned { mut plan, inputs, base, known, mut failed } =
+    let Planned { mut plan, inputs, base, known, mut failed, .. } =
         prepare(request, paths, output, Purpose::Preview)?;
     let describe = |_, work: &Work| {
         inputs.with_recording(request, work, |whole| describe(request, work, whole))

@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 
 use crate::options::OptionValues;
 use crate::progress::Watched;
+use crate::subset::StreamsSeen;
 use crate::work::{Failed, Failure};
 use crate::{Error, Options, Progress, Result};
 
@@ -21,6 +22,7 @@ pub(super) struct Request<'a> {
     /// Those that decide the bytes, and that appended recordings may have of their own.
     pub varying: OptionValues,
     pub notes: Notes,
+    pub streams_seen: StreamsSeen,
     pub progress: &'a dyn Progress,
 }
 
@@ -61,7 +63,16 @@ impl<'a> Request<'a> {
             setting.is_some()
         });
         exporter.check_options(&own_options)?;
-        Ok(Self { exporter, options, own_options, shared, varying, notes, progress })
+        Ok(Self {
+            exporter,
+            options,
+            own_options,
+            shared,
+            varying,
+            notes,
+            streams_seen: StreamsSeen::default(),
+            progress,
+        })
     }
 
     /// All the options that decide the bytes.

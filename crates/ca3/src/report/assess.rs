@@ -11,6 +11,7 @@ use super::inputs::Inputs;
 use crate::Options;
 use crate::input::{Opened, Origin, Ours, Source};
 use crate::new_file::scratch_in;
+use crate::subset::StreamsSeen;
 
 pub(super) struct Assessed {
     pub assessment: Assessment,
@@ -39,7 +40,7 @@ pub(super) fn assess(
         Origin::Ours(ours) => {
             assessor.export(ours, inputs.dataset_faults.get(&source.path).and_then(Option::as_ref))
         }
-        _ => assessor.recording(),
+        _ => assessor.recording(&inputs.streams_seen),
     };
     let error = result.err();
     if let Some(error) = &error {
@@ -51,7 +52,7 @@ pub(super) fn assess(
 }
 
 impl Assessor<'_> {
-    fn recording(&mut self) -> Result<()> {
+    fn recording(&mut self, streams_seen: &StreamsSeen) -> Result<()> {
         let scratch = scratch_in(&std::env::temp_dir())?;
         let staged = self.source.stage(scratch.path(), self.options)?;
         let notes = staged.notes.clone();
@@ -70,6 +71,7 @@ impl Assessor<'_> {
                 verification.not_checked.push(why.into());
             }
         }
+        streams_seen.add(file.catalog());
         let chosen = self.options.chosen_streams(&*file)?;
         let alignment = self.resolve(&chosen)?;
         self.found.measure(&chosen, &alignment, &self.options.report, self.drawn_among)?;
@@ -83,7 +85,7 @@ impl Assessor<'_> {
 
     /// A clock that nothing links is an error, but the page is the best place to see how far off it is.
     fn resolve(&mut self, recording: &dyn Recording) -> Result<Alignment> {
-        let mut options = self.options.timesync.clone();
+        let mut options = self.options.timesync_for(recording);
         match Alignment::resolve(recording, &options, Span::Overlap) {
             Err(error @ ca3_timesync::Error::UnlinkedClock { .. }) => {
                 options.assume_synced = true;

@@ -7,6 +7,7 @@ use ca3_format::Result;
 
 use crate::index::{Index, Listed};
 use crate::input::{self, Origin, Ours, Source};
+use crate::subset::StreamsSeen;
 use crate::{Options, dataset};
 
 pub(super) struct Inputs {
@@ -14,6 +15,7 @@ pub(super) struct Inputs {
     /// By the folder of each export: what is wrong with the files that belong to no one recording.
     pub dataset_faults: BTreeMap<PathBuf, Option<String>>,
     pub warnings: Vec<String>,
+    pub streams_seen: StreamsSeen,
 }
 
 impl Inputs {
@@ -47,7 +49,12 @@ impl Inputs {
                 "flags that choose streams and rows do not apply to an export, which has its own",
             );
         }
-        Ok(Self { sources, dataset_faults, warnings: [notes.losses, notes.warnings].concat() })
+        Ok(Self {
+            sources,
+            dataset_faults,
+            warnings: [notes.losses, notes.warnings].concat(),
+            streams_seen: StreamsSeen::default(),
+        })
     }
 }
 

@@ -104,6 +104,7 @@ fn rank(
         assess(inputs, number, options, drawn_among)
     });
     ca3_core::Cancellation::check()?;
+    inputs.streams_seen.check(options)?;
     let (assessments, errors): (Vec<_>, Vec<_>) =
         assessed.into_iter().map(|Assessed { assessment, error }| (assessment, error)).unzip();
     if errors.iter().all(|error| error.as_ref().is_some_and(fatal)) {

@@ -2,8 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use ca3_core::Hash;
+use ca3_format::{Notes, Revision};
+
+use super::Scene;
+use super::revisions::Missing;
 use crate::export::base::Base;
-use crate::export::refusal::{option_differences, refuse, source_difference};
+use crate::export::refusal::{option_differences, refuse, some_of, source_difference};
 use crate::export::request::Request;
 use crate::options::OptionValues;
 use crate::work::{ExportPlan, Failed, Output, WORK_FOLDER, Work};
@@ -14,7 +19,7 @@ use crate::{Result, index};
 pub(super) struct Earlier {
     options: Option<OptionValues>,
     /// The source of each finished recording, by name.
-    pub done: HashMap<String, ca3_core::Hash>,
+    pub done: HashMap<String, (Hash, Revision)>,
 }
 
 impl Earlier {
@@ -27,7 +32,8 @@ impl Earlier {
         };
         let reported = output.reported()?;
         let done = plan.works.into_iter().filter(|work| reported.contains(&work.id));
-        let done: HashMap<_, _> = done.map(|work| (work.name, work.source)).collect();
+        let done: HashMap<_, _> =
+            done.map(|work| (work.name, (work.source, work.revision))).collect();
         let options = (plan.frozen || !done.is_empty()).then_some(plan.options);
         Ok(Self { options, done })
     }
@@ -56,21 +62,35 @@ impl Earlier {
     }
 
     /// Inputs that have no finished work may change freely, so that a bad one can be mended or removed.
-    pub fn check_works(&self, output: &Output, works: &[Work], failed: &[Failed]) -> Result<()> {
+    /// Finished work that this release reads differently is done again.
+    pub fn check_works(
+        &self,
+        scene: Scene<'_>,
+        (works, failed): (&[Work], &[Failed]),
+        notes: &mut Notes,
+    ) -> Result<()> {
         let now: HashMap<_, _> = works.iter().map(|work| (&work.name, work.source)).collect();
         let failed: HashSet<_> = failed.iter().map(|failed| &failed.name).collect();
-        // Removing one of two inputs with the same name renames the other.
-        let added = works.iter().filter(|work| !self.done.contains_key(&work.name));
-        let added: HashSet<_> = added.map(|work| work.source).collect();
-        let is_renamed = |name, source| !now.contains_key(name) && added.contains(source);
-        let done = self
-            .done
-            .iter()
-            .filter(|&(name, source)| !failed.contains(name) && !is_renamed(name, source));
-        let mut differences: Vec<_> = done
-            .filter_map(|(name, source)| source_difference(name, *source, now.get(name).copied()))
+        let done = || self.done.iter().filter(|(name, _)| !failed.contains(name));
+        let finished: HashSet<_> = done().map(|(_, (source, _))| source).collect();
+        let others: Vec<_> = works.iter().filter(|it| !finished.contains(&it.source)).collect();
+        let former = Missing::of(done().map(|(_, it)| *it), works).former_hashes(scene, &others)?;
+        let corrected = others.iter().zip(&former).filter(|(_, former)| former.is_some());
+        let corrected: Vec<_> = corrected.map(|(work, _)| work.name.clone()).collect();
+        if !corrected.is_empty() {
+            notes.warn(format!(
+                "this release reads some inputs differently from the one that began the export, so they are \
+                 written again: {}",
+                some_of(&corrected)
+            ));
+        }
+        // By content, since removing one of two inputs with the same name renames the other.
+        let given: HashSet<_> = now.values().chain(former.iter().flatten()).collect();
+        let mut differences: Vec<_> = done()
+            .filter(|(_, (source, _))| !given.contains(source))
+            .filter_map(|(name, done)| source_difference(name, done.0, now.get(name).copied()))
             .collect();
         differences.sort();
-        Self::refuse(output, &differences)
+        Self::refuse(scene.output, &differences)
     }
 }

@@ -2,7 +2,11 @@
 
 mod earlier;
 mod known;
+mod likeness;
+mod namesakes;
+mod relatives;
 mod remnants;
+mod revisions;
 mod settle;
 mod survey;
 
@@ -12,11 +16,13 @@ use std::path::PathBuf;
 use ca3_format::Notes;
 
 use self::earlier::Earlier;
+use self::known::Split;
 pub(super) use self::settle::settle;
 use super::base::Base;
 use super::inputs::Inputs;
 use super::refusal::some_of;
 use super::request::Request;
+use crate::index::Listed;
 use crate::work::{ExportPlan, Failed, Output, Work};
 use crate::{Result, input};
 
@@ -37,7 +43,18 @@ pub(super) struct Planned {
     pub base: Base,
     /// The inputs that are in the export already, under their names there.
     pub known: Vec<Work>,
+    /// Further inputs with the content of one of those or of a work, under its name.
+    pub twins: Vec<Work>,
     pub failed: Vec<Failed>,
+}
+
+/// The surveyed inputs, and the finished export that they are held against.
+#[derive(Clone, Copy)]
+struct Scene<'a> {
+    request: &'a Request<'a>,
+    inputs: &'a Inputs,
+    output: &'a Output,
+    kept: &'a [Listed],
 }
 
 pub(super) fn plan(
@@ -68,17 +85,24 @@ pub(super) fn plan(
     let (mut works, mut failed) = survey::survey_all(request, &mut inputs, |source| {
         purpose != Purpose::Job && writes && !written.contains(&source.name)
     })?;
-
-    if may_have_deleted {
-        remnants::spare_remnants(base.kept(), (&mut works, &mut failed), &mut plan.notes);
+    // An append has the options of its export, whose earlier recordings may have had those streams.
+    if base.kept().is_empty() {
+        request.streams_seen.check(request.options)?;
     }
-    warn_of_twins(&works, &mut plan.notes);
 
-    let known;
-    (known, plan.works) = known::split(&base, request, output, works, &failed)?;
-    earlier.check_works(output, &plan.works, &failed)?;
+    let scene = Scene { request, inputs: &inputs, output, kept: base.kept() };
+    revisions::recognise(scene, (&mut works, &mut failed), &mut plan.notes)?;
+    earlier.check_works(scene, (&works, &failed), &mut plan.notes)?;
+    if may_have_deleted {
+        remnants::spare_unreadable(base.kept(), &mut failed, &mut plan.notes);
+    }
+    if !general.append {
+        warn_of_twins(&works, &mut plan.notes);
+    }
+    let Split { known, new, twins } = known::split(scene, works, &failed, &mut plan.notes)?;
+    plan.works = new;
     settle(request, &mut plan, base.kept(), &mut failed)?;
-    Ok(Planned { plan, inputs, base, known, failed })
+    Ok(Planned { plan, inputs, base, known, twins, failed })
 }
 
 /// A link to a folder, or an export among its own inputs, brings recordings in twice.

@@ -1,6 +1,6 @@
 //! What an earlier run with `--delete-source` has left of the inputs.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
@@ -8,7 +8,7 @@ use ca3_format::{Error, Notes, Result, original_name};
 
 use crate::index::Listed;
 use crate::store::{self, is_url};
-use crate::work::{Failed, Work};
+use crate::work::Failed;
 
 /// The inputs that an earlier run, which exported `kept`, has not deleted yet.
 pub(super) fn remaining(
@@ -42,22 +42,15 @@ pub(super) fn remaining(
 }
 
 /// Takes out what an earlier run may have left of its sources, which is no reason to stop deleting others.
-pub(super) fn spare_remnants(
-    kept: &[Listed],
-    (works, failed): (&mut Vec<Work>, &mut Vec<Failed>),
-    notes: &mut Notes,
-) {
-    let sources: HashMap<_, _> = kept.iter().map(|listed| (&listed.name, listed.source)).collect();
+pub(super) fn spare_unreadable(kept: &[Listed], failed: &mut Vec<Failed>, notes: &mut Notes) {
+    let names: HashSet<_> = kept.iter().map(|listed| &listed.name).collect();
     failed.retain(|failed| {
         !(failed.path.is_dir() && matches!(failed.error.unshared(), Error::Unrecognised { .. }))
     });
-    let changed =
-        works.extract_if(.., |work| sources.get(&work.name).is_some_and(|it| *it != work.source));
-    let unreadable = failed.extract_if(.., |failed| sources.contains_key(&failed.name));
-    for name in changed.map(|work| work.name).chain(unreadable.map(|failed| failed.name)) {
+    for Failed { name, error, .. } in failed.extract_if(.., |failed| names.contains(&failed.name)) {
         notes.lose(format!(
-            "the input called {name} is not the recording of that name in the export, so it is neither exported \
-             nor deleted. If a deletion was interrupted, remove the rest yourself"
+            "the input called {name} is not the recording of that name in the export, but a new take or what an \
+             interrupted deletion left. It stays where it is, and could not be exported: {error}"
         ));
     }
 }

@@ -53,9 +53,13 @@ pub(super) fn survey_all(
 
 fn survey(request: &Request, source: &Source, staged: &Staged) -> Result<Work> {
     let whole = source.open(staged)?;
+    request.streams_seen.add(whole.catalog());
     let (hash, recording) = (whole.hash()?, request.chosen_streams(&*whole)?);
-    let alignment =
-        Alignment::resolve(&recording, &request.options.timesync, request.exporter.default_span())?;
+    let alignment = Alignment::resolve(
+        &recording,
+        &request.options.timesync_for(&recording),
+        request.exporter.default_span(),
+    )?;
     let names = Names::of(recording.catalog());
     let view = request.view(&source.name, &recording, &alignment, &names);
     Ok(Work {

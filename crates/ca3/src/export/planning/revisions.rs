@@ -1,0 +1,133 @@
+//! Inputs that an earlier release exported, and that this one reads differently or would refuse.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use ca3_core::Hash;
+use ca3_format::{Notes, Result, Revision};
+use ca3_timesync::Alignment;
+
+use super::Scene;
+use crate::error::is_fatal;
+use crate::export::refusal::some_of;
+use crate::index::Listed;
+use crate::input::{self, Source, Staged};
+use crate::progress::run_stage_until;
+use crate::work::{Failed, Work};
+
+/// Recordings that were written, and whose hash no input has now.
+pub(super) struct Missing {
+    hashes: HashSet<Hash>,
+    revisions: BTreeSet<Revision>,
+}
+
+impl Missing {
+    pub fn of(written: impl Iterator<Item = (Hash, Revision)>, works: &[Work]) -> Self {
+        let given: HashSet<_> = works.iter().map(|work| work.source).collect();
+        let (hashes, revisions) = written.filter(|(hash, _)| !given.contains(hash)).unzip();
+        Self { hashes, revisions }
+    }
+
+    /// For each work, the one that an earlier revision of its importer makes of it, if any.
+    pub fn former_hashes(&self, scene: Scene<'_>, works: &[&Work]) -> Result<Vec<Option<Hash>>> {
+        let oldest = self.revisions.first();
+        if !works.iter().any(|work| oldest.is_some_and(|it| *it < work.revision)) {
+            return Ok(vec![None; works.len()]);
+        }
+        let find = |_, work: &&Work| {
+            let revisions = self.revisions.range(..work.revision);
+            Ok(self.find(scene, scene.inputs.source_of(work)?, revisions)?.map(|it| it.0))
+        };
+        let found = run_stage_until(scene.request.progress, "comparing", works, is_fatal, find)?;
+        found.into_iter().collect()
+    }
+
+    fn find<'r>(
+        &self,
+        scene: Scene<'_>,
+        source: &Source,
+        revisions: impl Iterator<Item = &'r Revision>,
+    ) -> Result<Option<(Hash, Staged)>> {
+        for &revision in revisions {
+            let read = source
+                .stage_as_of(revision, scene.inputs.scratch.path(), scene.request.options)
+                .and_then(|staged| Ok((source.open(&staged)?.hash()?, staged)));
+            match read {
+                Ok(found) if self.hashes.contains(&found.0) => return Ok(Some(found)),
+                Err(error) if is_fatal(&error) => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Gives such inputs the hashes that they have in the finished export, so that they are known there.
+pub(super) fn recognise(
+    scene: Scene<'_>,
+    (works, failed): (&mut Vec<Work>, &mut Vec<Failed>),
+    notes: &mut Notes,
+) -> Result<()> {
+    let missing = Missing::of(scene.kept.iter().map(|it| (it.source, it.revision)), works);
+    if missing.hashes.is_empty() {
+        return Ok(());
+    }
+    let by_source: HashMap<_, _> = scene.kept.iter().map(|it| (it.source, it)).collect();
+    let is_unknown = |work: &Work| !by_source.contains_key(&work.source);
+    let unknown: Vec<_> = works.iter().filter(|work| is_unknown(work)).collect();
+    let former = missing.former_hashes(scene, &unknown)?;
+    let mut outdated = Vec::new();
+    for (work, hash) in works.iter_mut().filter(|work| is_unknown(work)).zip(former) {
+        if let Some(listed) = hash.and_then(|hash| by_source.get(&hash)) {
+            (work.source, work.revision) = (listed.source, listed.revision);
+            outdated.push(listed.name.clone());
+        }
+    }
+
+    let sources: HashMap<_, _> = scene.inputs.sources.iter().map(|it| (&it.name, it)).collect();
+    for failure in std::mem::take(failed) {
+        let mut known = None;
+        if let Some(source) = sources.get(&failure.name)
+            && let Some((hash, staged)) =
+                missing.find(scene, source, missing.revisions.range(..=source.revision()))?
+            && let Some(listed) = by_source.get(&hash)
+        {
+            outdated.push(format!("{}, of which it says: {}", listed.name, failure.error));
+            known = Some(as_exported(scene, source, &staged, listed)?);
+        }
+        match known {
+            Some(work) => works.push(work),
+            None => failed.push(failure),
+        }
+    }
+    if !outdated.is_empty() {
+        notes.warn(format!(
+            "the export holds some inputs as an earlier release read them, and they stay so. To correct them, \
+             export all the sources to a new folder. This release reads differently: {}",
+            some_of(&outdated)
+        ));
+    }
+    Ok(())
+}
+
+fn as_exported(
+    scene: Scene<'_>,
+    source: &Source,
+    staged: &Staged,
+    listed: &Listed,
+) -> Result<Work> {
+    let (whole, rows) = (source.open(staged)?, listed.read_manifest(&**scene.output, "")?.plan);
+    let summary = Alignment::replay(&scene.request.chosen_streams(&*whole)?, &rows)?.summary();
+    Ok(Work {
+        id: String::new(),
+        name: source.name.clone(),
+        path: input::absolute(&source.path).to_string_lossy().into_owned(),
+        inner_name: source.inner_name.clone(),
+        source: listed.source,
+        revision: listed.revision,
+        rows,
+        survey: listed.survey.clone(),
+        summary,
+        notes: staged.notes.clone(),
+        given_path: Some(source.path.clone()),
+    })
+}
