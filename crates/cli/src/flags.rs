@@ -101,6 +101,7 @@ pub(crate) const TIMESYNC: &[Flag] = &[
     Flag("time", PerStream, "STREAM=COLUMN", "Align by another time column"),
     Flag("offset", PerStream, "STREAM=TIME", "Add this to a stream's times, like -12ms"),
     Flag("assume-synced", Nothing, "", "Take clocks that nothing links to read the same"),
+    Flag("keep-steps", Nothing, "", "Take times as they are where their clock seems to step"),
     Flag("dejitter", List, "STREAM", "Even out burst arrival times, for matching only"),
 ];
 

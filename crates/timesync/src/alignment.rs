@@ -7,14 +7,14 @@ use arrow_array::types::Int64Type;
 use ca3_core::{Batch, Kind, Ratio, Recording, Stream};
 use rayon::prelude::*;
 
-use crate::clock::{Route, clock_maps};
+use crate::clock::{Route, clock_maps, pair_doubts};
 use crate::episodes::Episodes;
 use crate::matching::Matches;
 use crate::plan::{Spacing, StreamPlan, require};
 use crate::rows::Rows;
 use crate::source::Source;
 use crate::track::{Track, timeline_tracks};
-use crate::{Episode, Error, Plan, Policy, Result, Status, in_order, values};
+use crate::{Doubt, Episode, Error, Plan, Policy, Result, Status, in_order, values};
 
 /// A recording on one timeline.
 ///
@@ -29,6 +29,8 @@ pub struct Alignment {
     pub(crate) batch_rows: usize,
     /// Why the span is not the one asked for, which the plan does not keep.
     pub(crate) span_notice: Option<String>,
+    /// They need the sync pairs, which an alignment does not keep.
+    pub(crate) pair_doubts: Vec<Doubt>,
 }
 
 /// One stream of an alignment.
@@ -134,7 +136,8 @@ impl Alignment {
             })
             .collect();
         let batch_rows = values::batch_rows(recording, &streams)?;
-        Ok(Self { plan, rows, streams, episodes, batch_rows, span_notice })
+        let pair_doubts = pair_doubts(recording.catalog(), &plan);
+        Ok(Self { plan, rows, streams, episodes, batch_rows, span_notice, pair_doubts })
     }
 
     /// Every decision behind this alignment.

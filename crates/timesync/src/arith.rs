@@ -24,6 +24,11 @@ pub(crate) fn difference(a: i64, b: i64) -> i128 {
     i128::from(a) - i128::from(b)
 }
 
+/// A length of time, for a message.
+pub(crate) fn seconds(ns: i128) -> String {
+    format!("{:.3} s", ns as f64 / SECOND as f64)
+}
+
 pub(crate) fn gcd(mut a: u128, mut b: u128) -> u128 {
     while b != 0 {
         (a, b) = (b, a % b);

@@ -1,7 +1,8 @@
 //! Finds times that sort without complaint, and yet give rows that mislead.
 
 use crate::Doubt;
-use crate::arith::{SECOND, difference};
+use crate::arith::{SECOND, difference, seconds};
+use crate::shifts::first_lasting_fall;
 use crate::track::Track;
 
 /// Jitter and late deliveries move a time back by less than this.
@@ -11,7 +12,9 @@ const STRAYS: usize = 8;
 
 /// What is wrong with the times of a signal or a camera, in plain words.
 pub(crate) fn doubt(track: &Track) -> Option<Doubt> {
-    let mixed = interleaving(track).map(|message| Doubt::new("mixed-times", message));
+    let mixed = interleaving(track)
+        .or_else(|| reordering(track))
+        .map(|message| Doubt::new("mixed-times", message));
     let doubt = mixed.or_else(|| Some(Doubt::new("coarse-times", repetition(track)?)));
     Some(doubt?.about(track.name()))
 }
@@ -40,6 +43,19 @@ fn interleaving(track: &Track) -> Option<String> {
             source.sample_of(first),
         )
     })
+}
+
+/// A lasting step back that was not undone, however small.
+fn reordering(track: &Track) -> Option<String> {
+    let item = first_lasting_fall(track)?;
+    let [before, sample] = [item - 1, item].map(|item| track.source.sample_of(item));
+    Some(format!(
+        "the times of {:?} go back by {} at sample {sample}, so the rows show its samples in another \
+         order than they were recorded in. If its clock stepped, add sync pairs from both sides of the \
+         step, or align by another column with --time",
+        track.name(),
+        seconds(difference(track.real_time(before), track.real_time(sample))),
+    ))
 }
 
 /// Times so coarse that most samples share theirs with the one before.

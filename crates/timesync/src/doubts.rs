@@ -2,7 +2,9 @@
 //!
 //! Each is a notice of an export, and a finding of its own kind in `ca3 check`.
 
-use crate::{Alignment, disorder};
+use crate::{Alignment, arrival, disorder, files, shifts, unmet};
+
+const MOST_NAMES: usize = 4;
 
 /// Something in a recording that allows two readings, or none that is sound.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,9 +30,20 @@ impl Doubt {
     }
 }
 
+/// Some names, as a list in a sentence.
+pub(crate) fn first_few<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
+    let more = names.len().saturating_sub(MOST_NAMES);
+    let listed: Vec<_> = names.take(MOST_NAMES).map(|name| format!("{name:?}")).collect();
+    listed.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
+}
+
 impl Alignment {
     pub(crate) fn doubts(&self) -> Vec<Doubt> {
-        let mut doubts = Vec::new();
+        let mut doubts = self.pair_doubts.clone();
+        doubts.extend(shifts::doubt(self));
+        doubts.extend(arrival::doubts(self));
+        doubts.extend(files::doubt(self));
+        doubts.extend(unmet::doubts(self));
         let matched = self.by_name().filter(|(_, aligned)| aligned.plan.policy.is_some());
         doubts.extend(matched.filter_map(|(_, aligned)| disorder::doubt(&aligned.track)));
         doubts

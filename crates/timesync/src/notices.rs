@@ -8,8 +8,6 @@ use crate::{Alignment, ClockFit, Error, FitMethod, Policy, Spacing, StreamSummar
 
 /// With more samples per row than this, picking one of them aliases enough to mention.
 const ALIASING_SAMPLES: u64 = 5;
-/// A held signal that ends this long before the first row may be on the wrong clock.
-const STALE_NS: i64 = 3600 * SECOND;
 
 impl Alignment {
     pub(crate) fn notices(&self, summary: &Summary) -> Vec<String> {
@@ -64,13 +62,6 @@ impl Alignment {
                     )
                 })
             }
-            Policy::Hold if summary.samples > 1 => {
-                let age = difference(*self.row_times().first()?, aligned.track.times().last()?);
-                (age > STALE_NS.into()).then(|| {
-                    let age = age / i128::from(SECOND);
-                    format!("every row holds the last sample of {name:?}, from {age} s before the first; check its clock")
-                })
-            }
             _ => None,
         }
     }
@@ -79,19 +70,13 @@ impl Alignment {
 fn clock_notices(fit: &ClockFit) -> Vec<String> {
     let name = &fit.clock;
     let mut notices = Vec::new();
-    let steps: Vec<_> =
-        fit.pieces.windows(2).filter(|both| both[0].segment == both[1].segment).collect();
-    if let Some([before, after]) = steps.first() {
-        let jump = after
-            .knots
-            .first()
-            .and_then(|knot| Some(difference(knot.other_ns, before.map(knot.time_ns)?)));
+    if let Some((after, jump)) = fit.steps().next() {
         notices.push(format!(
             "the offset of the clock {name:?} steps by {:.3} s before sync pair {}{}; a sample that \
              could be on either side has the step as its uncertainty",
-            jump.unwrap_or(0) as f64 / SECOND as f64,
+            jump as f64 / SECOND as f64,
             after.pairs.start,
-            and_more(steps.len()),
+            and_more(fit.steps().count()),
         ));
     }
     let placed: Vec<_> =

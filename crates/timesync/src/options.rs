@@ -20,13 +20,17 @@ pub struct Options {
     pub max_gap: Option<TimeDelta>,
     /// Takes clocks that nothing links to read the same.
     pub assume_synced: bool,
+    /// Takes times as they are, even where they show that their clock stepped.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub keep_steps: bool,
     /// An intervals stream that marks the episodes.
     pub episodes: Option<String>,
     /// How samples become a row's values.
     pub align: BTreeMap<String, Policy>,
     /// How far from a row its sample may be.
     pub tolerance: BTreeMap<String, TimeDelta>,
-    /// Added to a stream's times. It also stands in for a link between clocks.
+    /// Added to a stream's times. It also stands in for a link between clocks. A camera's also
+    /// moves the other tracks of its file.
     pub offset: BTreeMap<String, TimeDelta>,
     /// A time column to align by, in place of the ticks.
     pub time: BTreeMap<String, String>,

@@ -84,6 +84,12 @@ pub struct StreamPlan {
     /// The steps of its clock that show in its own times.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<Step>,
+    /// What undoes the steps of its clock that no sync pair shows.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shifts: Vec<Shift>,
+    /// Whether its clock is only assumed to be the one that it names, so that its uncertainty is unknown.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub assumed: bool,
     /// How its times are evened out for matching.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dejitter: Option<Dejitter>,
@@ -110,6 +116,17 @@ pub struct Step {
     pub piece: usize,
     /// The first sample after the step.
     pub first_sample: u64,
+}
+
+/// What is added to a stream's times from one sample on, until the next shift.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Shift {
+    /// The first sample that it applies to.
+    pub first_sample: u64,
+    /// The whole shift, and not its change.
+    pub by_ns: i64,
 }
 
 /// How burst arrival times are evened out.
@@ -202,6 +219,7 @@ impl StreamPlan {
         self.policy.map_or(!is_matched(stream.kind), |policy| suits(policy, stream.kind))
             && self.time.as_ref().is_none_or(|name| stream.time_index(name).is_some())
             && self.steps.is_sorted_by(|a, b| a.piece < b.piece)
+            && self.shifts.is_sorted_by(|a, b| a.first_sample < b.first_sample)
             && self.dejitter.is_none_or(|dejitter| dejitter.period_ns > 0)
             && self.tolerance_ns.is_none_or(|tolerance| tolerance >= 0)
             && self.period_ns.is_none_or(|period| period > 0)

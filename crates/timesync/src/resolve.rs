@@ -1,18 +1,16 @@
 //! Makes every decision that the options leave open.
 
 use ca3_core::{Kind, Recording, Type};
-use rayon::prelude::*;
 
 use crate::arith::{SECOND, difference, pause_limit, scale};
-use crate::clock::{Route, clock_maps, link_clocks};
 use crate::options::is_matched;
-use crate::plan::{Dejitter, MAX_WINDOW_ELEMENTS, RowPlan, Spacing, StreamPlan, window_elements};
+use crate::placing::Placing;
+use crate::plan::{MAX_WINDOW_ELEMENTS, RowPlan, Spacing, StreamPlan, window_elements};
 use crate::rate::{default_rate, nominal_rate};
 use crate::rows::Rows;
-use crate::source::Source;
 use crate::span::Spans;
 use crate::track::{Track, timeline_tracks};
-use crate::{Alignment, Error, Fps, Options, Plan, Policy, Result, Span, TimeDelta, in_order};
+use crate::{Alignment, Error, Fps, Options, Plan, Policy, Result, Span, TimeDelta};
 
 /// A faster stream would make more rows than anyone wants without asking.
 const FASTEST_REFERENCE_HZ: u64 = 250;
@@ -31,16 +29,7 @@ impl Alignment {
         let catalog = recording.catalog();
         options.check(catalog)?;
         refuse_huge_blanks(recording)?;
-        let streams = catalog.streams.par_iter().enumerate();
-        let sources = in_order(streams.map(|(index, stream)| {
-            Source::read(recording, index, options.time.get(&stream.name))
-        }))?;
-        let (clock, clocks) = link_clocks(catalog, &sources, options)?;
-        let maps = clock_maps(catalog, &clocks);
-        let placed = in_order(sources.into_par_iter().map(|source| {
-            place(source, options, |source, plan| Route::new(catalog, &maps, source, plan))
-        }))?;
-        let (tracks, mut plans): (Vec<_>, Vec<_>) = placed.into_iter().unzip();
+        let Placing { clock, clocks, tracks, mut plans } = Placing::new(recording, options)?;
 
         let timeline = timeline_tracks(&tracks)?;
         let reference = choose_reference(&timeline, options)?;
@@ -94,31 +83,6 @@ impl Alignment {
         plan.version = plan.least_version();
         Self::assemble(recording, plan, tracks, rows, notice)
     }
-}
-
-/// Puts a stream on the timeline.
-fn place(
-    source: Source,
-    options: &Options,
-    route: impl Fn(&Source, &StreamPlan) -> Route,
-) -> Result<(Track, StreamPlan)> {
-    let name = source.stream.name.clone();
-    let mut plan = StreamPlan {
-        time: options.time.get(&name).cloned(),
-        offset_ns: options.offset.get(&name).map_or(0, |offset| offset.as_nanos()),
-        ..StreamPlan::default()
-    };
-    plan.steps = route(&source, &plan).locate_steps(&source);
-    let route = route(&source, &plan);
-    let mut track = Track::new(source, route, None)?;
-    if options.dejitter.get(&name) == Some(&true) {
-        plan.dejitter = track.cadence().map(Dejitter::for_cadence);
-        track = Track::new(track.source, track.route, plan.dejitter)?;
-    }
-    if is_matched(track.source.stream.kind) {
-        plan.period_ns = track.cadence().map(|cadence| cadence.period.whole_ns());
-    }
-    Ok((track, plan))
 }
 
 fn rate_of(track: &Track) -> Option<Fps> {

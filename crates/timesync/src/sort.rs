@@ -36,6 +36,11 @@ impl Sorted {
         Self { times, origins: Some(origins) }
     }
 
+    /// Whether any time moved or was left out.
+    pub(crate) fn is_reordered(&self) -> bool {
+        self.origins.is_some()
+    }
+
     /// The index that the time at `position` had before sorting.
     pub(crate) fn origin(&self, position: usize) -> usize {
         self.origins.as_ref().map_or(position, |origins| origins.get(position) as usize)

@@ -2,11 +2,17 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use ca3_core::{Batch, FrameIndex, Kind, Reason, Recording, Select, Stream};
+use ca3_core::{Batch, FrameIndex, Kind, Ratio, Reason, Recording, Select, Stream};
 
+use crate::arith::SECOND;
 use crate::packed::Packed;
 use crate::timebase::TimeBase;
 use crate::{Error, Result};
+
+/// The time column in which a bag says when each message arrived.
+const LOG_TIME: &str = "log_time";
+/// The column that a bag adds where only some of the ticks are stamps.
+const PARTIAL_STAMPS: &str = "stamp";
 
 /// The timing of one stream.
 ///
@@ -21,6 +27,10 @@ pub(crate) struct Source {
     column: Option<Packed>,
     /// A camera's `pts`, or the intervals' `end`.
     companion: Option<Packed>,
+    /// The log time minus the tick, where both are nanoseconds of one clock.
+    delays: Option<Packed>,
+    /// Whether any of those is not zero.
+    has_delays: bool,
     /// A bit for each sample with an absent value. It stops after the last such sample.
     absent: Vec<u64>,
     /// For a camera, the sample of each frame.
@@ -42,7 +52,16 @@ impl Source {
         };
         let companion =
             companion.filter(|&column| stream.times[column].kind == ca3_core::TimeKind::I64);
+        let logged = stream.time_index(LOG_TIME).filter(|&column| {
+            let times = &stream.times[column];
+            base.column.is_none()
+                && times.kind == ca3_core::TimeKind::I64
+                && [times.tick, stream.tick] == [Ratio::NANOSECOND; 2]
+                && times.clock == base.clock
+        });
         let mut source = Self {
+            delays: logged.map(|_| Packed::default()),
+            has_delays: false,
             ticks: Packed::default(),
             column: base.column.map(|_| Packed::default()),
             companion: companion.map(|_| Packed::default()),
@@ -53,7 +72,7 @@ impl Source {
         };
         let count = recording.sample_count(index);
         for batch in recording.read(index, 0..count, Select::Timing)? {
-            source.append(&batch?, companion)?;
+            source.append(&batch?, companion, logged)?;
         }
         let read = source.companion.as_ref().unwrap_or(&source.ticks).len() as u64;
         if read != count {
@@ -66,7 +85,12 @@ impl Source {
         Ok(source)
     }
 
-    fn append(&mut self, batch: &Batch, companion: Option<usize>) -> Result<()> {
+    fn append(
+        &mut self,
+        batch: &Batch,
+        companion: Option<usize>,
+        logged: Option<usize>,
+    ) -> Result<()> {
         let first = self.ticks.len();
         self.ticks.extend(batch.ticks.values().iter().copied());
         if let Some(column) = &mut self.column {
@@ -78,10 +102,15 @@ impl Source {
                 })?);
             }
         }
-        let values =
-            companion.and_then(|column| batch.times.get(column)?.as_primitive_opt::<Int64Type>());
-        if let (Some(packed), Some(values)) = (&mut self.companion, values) {
+        let integers =
+            |column: Option<usize>| batch.times.get(column?)?.as_primitive_opt::<Int64Type>();
+        if let (Some(packed), Some(values)) = (&mut self.companion, integers(companion)) {
             packed.extend(values.values().iter().copied());
+        }
+        if let (Some(delays), Some(logged)) = (&mut self.delays, integers(logged)) {
+            self.has_delays |= logged.values() != batch.ticks.values();
+            let both = logged.values().iter().zip(batch.ticks.values());
+            delays.extend(both.map(|(logged, &tick)| logged.saturating_sub(tick)));
         }
         for (field, codes) in self.stream.fields.iter().zip(&batch.validity) {
             let Some(codes) = codes else { continue };
@@ -127,6 +156,38 @@ impl Source {
                 .get(sample as usize)
                 .saturating_sub(self.ticks.get(self.sample_of(0) as usize)),
         }
+    }
+
+    /// Whether a camera's ticks are the presentation times of its video.
+    pub(crate) fn ticks_are_pts(&self) -> bool {
+        let column = self.stream.time_index(Stream::PTS).map(|index| &self.stream.times[index]);
+        column.is_some_and(|column| column.tick == self.stream.tick)
+            && self.companion.as_ref().is_some_and(|pts| pts.iter().eq(self.ticks.iter()))
+    }
+
+    /// How long after its stamp a sample was logged.
+    pub(crate) fn delay(&self, sample: u64) -> Option<i64> {
+        let delays = self.delays.as_ref().filter(|delays| sample < delays.len() as u64)?;
+        Some(delays.get(sample as usize))
+    }
+
+    /// Whether every sample has both a stamp and a log time.
+    pub(crate) fn has_delays(&self) -> bool {
+        self.has_delays && self.stream.time_index(PARTIAL_STAMPS).is_none()
+    }
+
+    /// Whether its ticks are log times.
+    pub(crate) fn is_log_timed(&self) -> bool {
+        self.delays.is_some() && !self.has_delays
+    }
+
+    /// Whether its log times vouch for its clock: a message came promptly, or all came at once, as
+    /// those do that a publisher kept for late listeners.
+    pub(crate) fn is_logged_in_time(&self) -> bool {
+        let Some(delays) = &self.delays else { return false };
+        let logged = || delays.iter().zip(self.ticks.iter()).map(|(a, b)| a.saturating_add(b));
+        let span = logged().max().zip(logged().min()).map(|(last, first)| last.abs_diff(first));
+        span < Some(SECOND as u64) || delays.iter().any(|delay| delay.abs_diff(0) < SECOND as u64)
     }
 
     pub(crate) fn has_absent_value(&self, sample: u64) -> bool {

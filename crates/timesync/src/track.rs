@@ -52,6 +52,11 @@ impl Track {
         self.times().first().zip(self.times().last())
     }
 
+    /// Whether its positions are not simply its items.
+    pub(crate) fn is_reordered(&self) -> bool {
+        self.sorted.is_reordered()
+    }
+
     pub(crate) fn is_guessed(&self, sample: u64) -> bool {
         self.route.is_guessed(&self.source, sample)
     }

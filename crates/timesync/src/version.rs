@@ -19,12 +19,14 @@ impl StreamPlan {
             time: _,
             offset_ns: _,
             steps: _,
+            shifts,
+            assumed,
             dejitter: _,
             policy: _,
             tolerance_ns: _,
             period_ns: _,
             window: _,
         } = self;
-        false
+        !shifts.is_empty() || *assumed
     }
 }

@@ -4,22 +4,41 @@ use std::collections::BTreeMap;
 
 use ca3_core::{Clock, SyncPair};
 
+use super::links::segment_extents;
 use super::noise::{Point, median};
 use super::regression::Regression;
 use super::steps::split_at_steps;
-use super::{CORRELATION_UNIT, ClockFit, FitMethod, Knot, Piece};
-use crate::arith::{SECOND, difference, saturate};
+use super::{CORRELATION_UNIT, ClockFit, FitMethod, Knot, Piece, faults, quantum};
+use crate::arith::{MILLISECOND, SECOND, difference, saturate};
+use crate::source::Source;
 
 /// A segment with more pairs than this is thinned evenly, which bounds the time and the plan.
 const MAX_PAIRS: usize = 20_000;
 /// The wander of a crystal whose rate was measured, where the clock declares none.
 const DEFAULT_WANDER_PPM: f64 = 1.0;
 /// How far off a crystal's rate may be when it was not measured.
-const UNMEASURED_RATE_PPM: f64 = 50.0;
+pub(super) const CRYSTAL_PPM: f64 = 50.0;
+/// No reading of a pair is off by more, so a gain beyond this is drift.
+const READING_ERROR_NS: f64 = 100e6;
+
+/// What the fit of a piece depends on beside its pairs.
+#[derive(Clone, Copy)]
+struct Setting<'a> {
+    clock: &'a Clock,
+    has_error_bound: bool,
+    /// The first and the last time that will be mapped, if that is known.
+    extent: Option<(i64, i64)>,
+    may_bend: bool,
+}
 
 impl ClockFit {
     /// Fits a clock's sync pairs. `None` if it has none, or names no clock that they are against.
     pub fn new(clock: &Clock) -> Option<Self> {
+        Self::for_samples(clock, &[])
+    }
+
+    /// The samples tell how far the fit must reach, and whether a step is real.
+    pub(super) fn for_samples(clock: &Clock, sources: &[&Source]) -> Option<Self> {
         let against = clock.against.clone().filter(|_| !clock.pairs.is_empty())?;
         // One way can take any share of the quickest round trip.
         let quickest = clock.pairs.iter().filter_map(round_trip).reduce(f64::min);
@@ -29,17 +48,40 @@ impl ClockFit {
         for (index, pair) in clock.pairs.iter().enumerate() {
             segments.entry(pair.segment).or_default().push(index);
         }
-        let mut pieces = Vec::new();
-        for all in segments.values() {
+        let (extents, has_error_bound) =
+            (segment_extents(sources, &clock.name), asymmetry.is_some());
+        let (mut pieces, mut coarsest) = (Vec::new(), 0.0_f64);
+        for (segment, all) in &segments {
             let used: Vec<_> = all.iter().copied().step_by(all.len().div_ceil(MAX_PAIRS)).collect();
-            let pairs: Vec<_> = used.iter().map(|&index| &clock.pairs[index]).collect();
-            for range in split_at_steps(&pairs) {
-                pieces.push(fit_piece(clock, used[range].to_vec(), asymmetry.is_some()));
-            }
+            let extent = extents.get(segment).copied();
+            let setting = Setting { clock, has_error_bound, extent, may_bend: true };
+            let (fitted, quantum) = fit_segment(setting, &used, sources);
+            pieces.extend(fitted);
+            coarsest = coarsest.max(quantum);
         }
-        let asymmetry_ns = asymmetry.unwrap_or(0.0).abs().round() as i64;
-        Some(Self { clock: clock.name.clone(), against: Some(against), asymmetry_ns, pieces })
+        // Nothing says where in its step a coarse reading lies, and no number of them tells.
+        let asymmetry = libm::hypot(asymmetry.unwrap_or(0.0), coarsest / 12f64.sqrt());
+        let asymmetry_ns = asymmetry.round() as i64;
+        let mut fit =
+            Self { clock: clock.name.clone(), against: Some(against), asymmetry_ns, pieces };
+        if faults::fault(clock, &fit).is_some() {
+            let knots = fit.pieces.iter_mut().flat_map(|piece| &mut piece.knots);
+            knots.for_each(|knot| knot.sigma_ns = None);
+        }
+        Some(fit)
     }
+}
+
+/// The pieces for the pairs at `indices`, and the step in which those were read, or 0.
+fn fit_segment(setting: Setting<'_>, indices: &[usize], sources: &[&Source]) -> (Vec<Piece>, f64) {
+    let pairs: Vec<_> = indices.iter().map(|&index| &setting.clock.pairs[index]).collect();
+    let ranges = split_at_steps(&pairs).into_iter();
+    let pieces: Vec<_> = ranges.map(|range| fit_piece(setting, indices[range].to_vec())).collect();
+    let coarse = (indices.len() >= quantum::LEAST_PAIRS).then(|| {
+        let straight = fit_piece(Setting { may_bend: false, ..setting }, indices.to_vec());
+        quantum::one_line(setting.clock, indices, (&pieces, straight), sources)
+    });
+    coarse.flatten().map_or((pieces, 0.0), |(line, quantum)| (vec![line], quantum))
 }
 
 fn round_trip(pair: &SyncPair) -> Option<f64> {
@@ -47,7 +89,8 @@ fn round_trip(pair: &SyncPair) -> Option<f64> {
 }
 
 /// Fits the pairs at `indices`, of which there is at least one.
-fn fit_piece(clock: &Clock, mut indices: Vec<usize>, has_error_bound: bool) -> Piece {
+fn fit_piece(setting: Setting<'_>, mut indices: Vec<usize>) -> Piece {
+    let Setting { clock, has_error_bound, extent, may_bend } = setting;
     let (first_pair, last_pair) = (indices[0] as u64, indices[indices.len() - 1] as u64);
     indices.sort_by_key(|&index| clock.pairs[index].time_ns);
     let pairs: Vec<_> = indices.iter().map(|&index| &clock.pairs[index]).collect();
@@ -65,8 +108,8 @@ fn fit_piece(clock: &Clock, mut indices: Vec<usize>, has_error_bound: bool) -> P
         .collect();
 
     let knots_of = |fit: &Regression| -> Vec<Knot> {
-        let errors =
-            fit.errors().or_else(|| has_error_bound.then(|| vec![(0.0, 0.0); fit.knots.len()]));
+        let errors = fit.errors().filter(|_| !hides_error(&points, origin));
+        let errors = errors.or_else(|| has_error_bound.then(|| vec![(0.0, 0.0); fit.knots.len()]));
         (fit.knots.iter().zip(&fit.offsets).enumerate())
             .map(|(n, (&point, offset))| {
                 let time_ns = pairs[point].time_ns;
@@ -83,12 +126,16 @@ fn fit_piece(clock: &Clock, mut indices: Vec<usize>, has_error_bound: bool) -> P
             .collect()
     };
     let duration = points[points.len() - 1].time;
-    let line = (duration > 0.0).then(|| Regression::broken_line(&points));
+    let line = (duration > 0.0).then(|| Regression::line(&points, may_bend));
+    let (start, end) = (pairs[0].time_ns, pairs[pairs.len() - 1].time_ns);
+    let reach = extent.map(|(first, last)| difference(start, first).max(difference(last, end)));
+    let spans_samples = reach.is_some_and(|reach| reach as f64 <= duration);
+    let line = line.filter(|line| spans_samples || is_credible(line, points.len(), duration));
     let line = line.filter(|line| shows_rate(line, duration) && super::rises(&knots_of(line)));
     let wander = clock.wander_ppm.unwrap_or(DEFAULT_WANDER_PPM).abs();
     let (method, fit, wander) = match line {
         Some(line) => (FitMethod::HuberLine, line, wander),
-        None => (FitMethod::Offset, Regression::level(&points), wander.max(UNMEASURED_RATE_PPM)),
+        None => (FitMethod::Offset, Regression::level(&points), wander.max(CRYSTAL_PPM)),
     };
 
     let rejected = indices.iter().zip(&fit.rejected).filter(|(_, rejected)| **rejected);
@@ -104,6 +151,30 @@ fn fit_piece(clock: &Clock, mut indices: Vec<usize>, has_error_bound: bool) -> P
     }
 }
 
+/// Whether sparse pairs have one offset throughout. Two clocks never keep that, so the readings were
+/// too coarse to show their error. A round offset is taken for one that somebody stated.
+fn hides_error(points: &[Point], origin: i128) -> bool {
+    let duration = points[points.len() - 1].time;
+    duration >= (10 * SECOND).max(points.len() as i64 * SECOND / 5) as f64
+        && points.iter().all(|point| point.offset.abs() <= 1500.0)
+        && (origin + 2000).rem_euclid(MILLISECOND.into()) > 4000
+}
+
+/// Whether a rate may be carried far beyond its pairs. One that no crystal has needs strong evidence,
+/// and a few pairs can lie on a line by chance.
+fn is_credible(line: &Regression, pairs: usize, duration: f64) -> bool {
+    let last = line.offsets.len() - 1;
+    let gain = (line.offsets[last] - line.offsets[0]).abs();
+    let is_significant = |errors: Vec<(f64, f64)>| {
+        let spare = pairs.saturating_sub(2) as f64;
+        gain > (3.0 + 100.0 / (spare * spare)) * (errors[0].0 + errors[last].0)
+    };
+    gain <= 4e-6 * CRYSTAL_PPM * duration
+        || gain > READING_ERROR_NS
+        || last > 1
+        || line.errors().is_some_and(is_significant)
+}
+
 /// Whether the slope is better evidence than the assumption that crystals run alike. A burst of
 /// noisy pairs gives a slope that would be wildly wrong a minute later.
 fn shows_rate(line: &Regression, duration: f64) -> bool {
@@ -113,6 +184,6 @@ fn shows_rate(line: &Regression, duration: f64) -> bool {
     let last = errors.len() - 1;
     let error = errors[0].0 + errors[last].0;
     last > 1
-        || error <= 2e-6 * UNMEASURED_RATE_PPM * duration
+        || error <= 2e-6 * CRYSTAL_PPM * duration
         || (line.offsets[last] - line.offsets[0]).abs() > 3.0 * error
 }

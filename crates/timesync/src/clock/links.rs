@@ -40,7 +40,8 @@ pub(crate) fn link_clocks(
         .flat_map(|source| chain(catalog, source))
         .map(|clock| (&clock.name, clock))
         .collect();
-    let mut fits: Vec<_> = used.values().filter_map(|clock| ClockFit::new(clock)).collect();
+    let mut fits: Vec<_> =
+        used.values().filter_map(|clock| ClockFit::for_samples(clock, &sources)).collect();
     for &name in used.keys() {
         if fits.iter().all(|fit| fit.clock != *name) {
             let linked = fits.iter_mut().filter(|fit| fit.against.as_ref() == Some(name));
@@ -91,7 +92,7 @@ fn timeline_clock(
     })
 }
 
-fn segment_extents(sources: &[&Source], clock: &str) -> Extents {
+pub(super) fn segment_extents(sources: &[&Source], clock: &str) -> Extents {
     let on_clock =
         || sources.iter().filter(|source| source.knows_segments() && source.stream.clock == clock);
     let unbroken = on_clock().all(|source| source.stream.segments.is_empty());

@@ -1,9 +1,11 @@
 //! Maps from one clock to another: fitted with floats, stored and evaluated with integers.
 
+mod faults;
 mod fit;
 mod links;
 mod map;
 mod noise;
+mod quantum;
 mod regression;
 mod resets;
 mod route;
@@ -12,10 +14,13 @@ mod tridiagonal;
 
 use std::ops::Range;
 
+use ca3_core::SyncPair;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::faults::doubts as pair_doubts;
 pub(crate) use self::links::link_clocks;
 pub use self::map::ClockMap;
+pub(crate) use self::resets::RESET_PAUSE_NS;
 pub(crate) use self::route::{Route, clock_maps};
 use crate::arith::{difference, div_round};
 
@@ -105,6 +110,11 @@ impl Piece {
         (i128::from(from.other_ns) + elapsed).checked_add(drift)?.try_into().ok()
     }
 
+    /// How far a pair lies from the line.
+    fn miss(&self, pair: &SyncPair) -> f64 {
+        self.map(pair.time_ns).map_or(f64::MAX, |time| time.abs_diff(pair.other_ns) as f64)
+    }
+
     /// How much faster than the other clock this one runs, from the first knot to the last.
     pub fn drift_ppm(&self) -> Option<f64> {
         let (first, last) = (self.knots.first()?, self.knots.last()?);
@@ -119,6 +129,14 @@ impl ClockFit {
     fn pieces_of(&self, segment: u32) -> Range<usize> {
         let start = self.pieces.partition_point(|piece| piece.segment < segment);
         start..self.pieces.partition_point(|piece| piece.segment <= segment)
+    }
+
+    /// Each piece that follows a step of the offset, with the size of that step.
+    pub(crate) fn steps(&self) -> impl Iterator<Item = (&Piece, i128)> {
+        self.pieces.windows(2).filter(|both| both[0].segment == both[1].segment).map(|both| {
+            let jump = |knot: &Knot| Some(difference(knot.other_ns, both[0].map(knot.time_ns)?));
+            (&both[1], both[1].knots.first().and_then(jump).unwrap_or(0))
+        })
     }
 
     /// Whether a fit read from a file keeps the promises that the fields' docs make.

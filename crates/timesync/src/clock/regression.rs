@@ -47,8 +47,8 @@ impl<'a> Regression<'a> {
         fit
     }
 
-    /// Fits a broken line to points whose first and last times differ.
-    pub(super) fn broken_line(points: &'a [Point]) -> Self {
+    /// Fits a line to points whose first and last times differ.
+    pub(super) fn line(points: &'a [Point], may_bend: bool) -> Self {
         let count = points.len();
         let lags = [count / 4, count / 3, count / 2].map(|lag| lag.max(1));
         let chords = lags.iter().flat_map(|&lag| points.iter().zip(&points[lag..]));
@@ -59,7 +59,7 @@ impl<'a> Regression<'a> {
         );
         let mut fit = Self::start(points, vec![0, count - 1], slope);
         fit.settle();
-        if count >= POINTS_FOR_KNOTS {
+        if may_bend && count >= POINTS_FOR_KNOTS {
             fit.place_knots();
             fit = fit.with_even_knots().unwrap_or(fit);
         }

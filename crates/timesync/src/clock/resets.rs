@@ -6,7 +6,7 @@ use super::{ClockFit, FitMethod, Knot, Piece};
 use crate::arith::{MILLISECOND, SECOND, difference, saturate};
 
 /// The least pause put at a reset of the timeline's own clock: long enough to end a run of rows.
-const RESET_PAUSE_NS: i64 = 10 * SECOND;
+pub(crate) const RESET_PAUSE_NS: i64 = 10 * SECOND;
 
 /// The earliest and latest time in each segment of a clock.
 pub(super) type Extents = BTreeMap<u32, (i64, i64)>;

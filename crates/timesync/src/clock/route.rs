@@ -9,7 +9,7 @@ use ca3_core::{Catalog, Ratio};
 use super::map::{capped, deviation};
 use super::{ClockFit, ClockMap, FitMethod};
 use crate::arith::difference;
-use crate::plan::{Step, StreamPlan};
+use crate::plan::{Shift, Step, StreamPlan};
 use crate::source::Source;
 
 pub(crate) type ClockMaps = BTreeMap<String, Arc<ClockMap>>;
@@ -29,6 +29,7 @@ pub(crate) struct Route {
     /// The further maps, whose pieces only the time can choose.
     onward: Vec<Arc<ClockMap>>,
     steps: Vec<Step>,
+    shifts: Vec<Shift>,
     /// The segments whose place is a guess, in rising order.
     guessed: Vec<u32>,
     offset_ns: i64,
@@ -58,7 +59,8 @@ impl Route {
         }
         let reaches_reference =
             clock.is_some() && clock == catalog.reference_clock().map(|clock| &clock.name);
-        let measured = !source.stream.nominal_times || source.base.column.is_some();
+        let measured =
+            !plan.assumed && (!source.stream.nominal_times || source.base.column.is_some());
         let whole_ticks = source
             .base
             .column
@@ -75,6 +77,7 @@ impl Route {
             onward,
             guessed,
             steps: plan.steps.clone(),
+            shifts: plan.shifts.clone(),
             offset_ns: plan.offset_ns,
             tick_variance,
         }
@@ -116,11 +119,24 @@ impl Route {
                 time = map.map_among(pieces, time)?;
             }
         }
-        time.checked_add(self.offset_ns)
+        time.checked_add(self.shift(sample))?.checked_add(self.offset_ns)
+    }
+
+    /// What undoes the clock's steps at a sample.
+    pub(crate) fn shift(&self, sample: u64) -> i64 {
+        let begun = self.shifts.partition_point(|shift| shift.first_sample <= sample);
+        self.shifts[..begun].last().map_or(0, |shift| shift.by_ns)
+    }
+
+    /// Whether sync pairs follow the stream's clock over time. A single pair only places its zero.
+    pub(crate) fn is_fitted(&self) -> bool {
+        let pieces = self.own.iter().chain(&self.onward).flat_map(|map| &map.fit().pieces);
+        pieces.map(|piece| piece.pairs.end - piece.pairs.start).fold(0, u64::saturating_add) > 1
     }
 
     pub(crate) fn uncertainty(&self, source: &Source, sample: u64, own_time: i64) -> Option<i64> {
-        let (mut variance, mut time) = (self.tick_variance?, own_time);
+        let tick_variance = self.tick_variance.filter(|_| self.shift(sample) == 0)?;
+        let (mut variance, mut time) = (tick_variance, own_time);
         for (map, pieces) in self.hops(source, sample) {
             variance = variance.saturating_add(map.variance(pieces.clone(), time)?);
             time = map.map_among(pieces, time)?;

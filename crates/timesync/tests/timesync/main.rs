@@ -4,6 +4,8 @@
 
 mod clock_fit;
 mod clock_links;
+mod clock_pairs;
+mod clock_steps;
 mod corpus;
 mod matching;
 mod odd;
@@ -133,6 +135,10 @@ fn shown(alignment: &Alignment, stream: usize) -> Vec<i64> {
     let number =
         |row| alignment.matched(stream, row).map_or(-1, |matched| matched.frame_number as i64);
     (0..alignment.row_count()).map(number).collect()
+}
+
+fn doubts(alignment: &Alignment) -> Vec<&'static str> {
+    alignment.summary().doubts.iter().map(|doubt| doubt.kind).collect()
 }
 
 fn notices(alignment: &Alignment) -> String {

@@ -1,0 +1,73 @@
+//! Holds a stream's stamps against the times at which its messages were logged.
+
+use std::ops::Range;
+
+use crate::alignment::Aligned;
+use crate::arith::{MILLISECOND, difference, seconds};
+use crate::doubts::first_few;
+use crate::track::Track;
+use crate::{Alignment, Doubt};
+
+/// Computers that keep time over a network differ by less, so a shorter delay is no fault.
+pub(crate) const EARLIEST_DELAY_NS: i64 = -10 * MILLISECOND;
+/// Hardly any sensor delivers even its promptest message later than this.
+pub(crate) const LONG_DELAY_NS: i64 = 250 * MILLISECOND;
+const ITEMS_FOR_A_TREND: usize = 32;
+
+/// How long after its shifted stamp each of some items was logged.
+fn delays(track: &Track, items: Range<usize>) -> impl Iterator<Item = i128> {
+    let items = items.filter(|_| track.source.has_delays());
+    items.map(|item| track.source.sample_of(item)).filter_map(|sample| {
+        Some(difference(track.source.delay(sample)?, track.route.shift(sample)))
+    })
+}
+
+/// The mean lead of the stamps that are after their own log time, if a tenth of them are.
+pub(crate) fn lead(track: &Track) -> Option<i128> {
+    let count = if track.source.has_delays() { track.source.item_count() } else { 0 };
+    let early = delays(track, 0..count).filter(|&delay| delay < EARLIEST_DELAY_NS.into());
+    let (early, sum) = early.fold((0, 0), |(count, sum), delay| (count + 1, sum - delay));
+    (early > 1 && 10 * early >= count as i128).then(|| sum / early)
+}
+
+/// How much the least delay grows from the first quarter of the items to the last, if by much.
+fn trend(track: &Track) -> Option<i128> {
+    let count = Some(track.source.item_count())
+        .filter(|&count| count >= ITEMS_FOR_A_TREND && track.source.has_delays())?;
+    let change =
+        delays(track, count - count / 4..count).min()? - delays(track, 0..count / 4).min()?;
+    (change.abs() > LONG_DELAY_NS.into()).then_some(change)
+}
+
+pub(crate) fn doubts(alignment: &Alignment) -> impl Iterator<Item = Doubt> {
+    let streams = || alignment.by_name().map(|(_, aligned)| aligned);
+    let found = |test: fn(&Aligned) -> Option<i128>| -> Option<(&String, i128, String)> {
+        let unsettled = streams().filter(|aligned| aligned.plan.offset_ns == 0);
+        let found: Vec<_> = unsettled.filter_map(|it| Some((it.track.name(), test(it)?))).collect();
+        let &(name, amount) = found.first()?;
+        Some((name, amount, first_few(found.iter().map(|&(name, _)| name))))
+    };
+    let early = found(|it| it.plan.assumed.then(|| lead(&it.track))?).map(|(name, lead, all)| {
+        let message = format!(
+            "the stamps of {all} are later than their own log times, those of {name:?} by {}, so the \
+             publisher's clock was ahead of the recorder's. Use --time {name}=log_time, or give the \
+             difference with --offset",
+            seconds(lead)
+        );
+        Doubt::new("future-stamps", message).about(name)
+    });
+    // Stamps that all keep together are right among themselves, whatever the recorder did.
+    let goes_by_log =
+        streams().any(|it| it.plan.policy.is_some() && it.track.source.is_log_timed());
+    let parting = found(|it| (!it.plan.assumed).then(|| trend(&it.track))?).filter(|_| goes_by_log);
+    let parting = parting.map(|(name, change, all)| {
+        let message = format!(
+            "the stamps of {all} part from their log times, those of {name:?} by {} over the \
+             recording, so a clock stepped or drifted against the topics without stamps. If messages \
+             were not just held up, use --time {name}=log_time",
+            seconds(change.abs())
+        );
+        Doubt::new("parting-stamps", message).about(name)
+    });
+    early.into_iter().chain(parting)
+}

@@ -1,0 +1,110 @@
+//! Streams that came from one file, and files that each count from their own start.
+//!
+//! A recording does not name its files. The names and columns that importers give the tracks tell.
+
+use ca3_core::{Catalog, Kind, Role, Stream};
+
+use crate::arith::SECOND;
+use crate::doubts::first_few;
+use crate::source::Source;
+use crate::{Alignment, Doubt, Options};
+
+const TRACKS: [&str; 4] = ["audio", "video", "subtitles", "data"];
+
+/// Whether `stream` is a further track of the file of `main`, or holds further columns of its frames.
+fn comes_with(stream: &Stream, main: &Stream) -> bool {
+    let is_media = |stream: &Stream| matches!(stream.kind, Kind::Frames | Kind::Packets);
+    let is_track = |word: &str| {
+        (stream.kind == Kind::Packets || stream.time_index(Stream::PTS).is_some())
+            && TRACKS.contains(&word.trim_end_matches(|c: char| c.is_ascii_digit()))
+    };
+    let in_folder = stream.name.strip_prefix(&main.name).is_some_and(|rest| {
+        matches!(rest, ".timestamps" | "/fields") || rest.strip_prefix('.').is_some_and(is_track)
+    });
+    let topic = main.name.strip_suffix("video").filter(|topic| topic.ends_with('/'));
+    let in_bag = topic.and_then(|topic| stream.name.strip_prefix(topic)).is_some_and(is_track);
+    is_media(main) && stream.name != main.name && (in_folder || in_bag)
+}
+
+/// The stream that has the name of the file that `stream` came from.
+fn main_of<'a>(catalog: &'a Catalog, stream: &'a Stream) -> &'a Stream {
+    catalog.streams.iter().find(|main| comes_with(stream, main)).unwrap_or(stream)
+}
+
+/// The options, with each camera's offset given to the other tracks of its file that have none.
+pub(crate) fn with_offsets_of_tracks(catalog: &Catalog, options: &Options) -> Options {
+    let mut whole = options.clone();
+    for stream in catalog.streams.iter().filter(|_| !options.offset.is_empty()) {
+        if let Some(&offset) = options.offset.get(&main_of(catalog, stream).name) {
+            whole.offset.entry(stream.name.clone()).or_insert(offset);
+        }
+    }
+    whole
+}
+
+/// Whether its times are only places in a video or sound file.
+pub(crate) fn counts_from_its_start(source: &Source) -> bool {
+    let stream = &source.stream;
+    let starts_at_zero = || source.own_time(0).is_some_and(|time| time.abs_diff(0) < SECOND as u64);
+    source.item_count() > 0
+        && source.base.column.is_none()
+        && match stream.kind {
+            Kind::Frames => !stream.nominal_times && source.ticks_are_pts(),
+            Kind::Packets => starts_at_zero(),
+            _ => {
+                let is_sound = stream.fields.iter().any(|field| field.role == Some(Role::Audio));
+                is_sound && stream.nominal_times && starts_at_zero()
+            }
+        }
+}
+
+/// For each stream, whether nothing but the zero of its file ties it to another such file.
+pub(crate) fn assumed_starts(
+    catalog: &Catalog,
+    sources: &[Source],
+    options: &Options,
+) -> Vec<bool> {
+    let undated = catalog.reference_clock().filter(|clock| clock.utc_epoch_ns.is_none());
+    let files = sources.iter().filter(|source| {
+        let stream = &source.stream;
+        undated.is_some_and(|clock| clock.name == stream.clock)
+            && !options.assume_synced
+            && !options.offset.contains_key(&stream.name)
+            && counts_from_its_start(source)
+            && main_of(catalog, stream).name == stream.name
+    });
+    let mut files: Vec<_> = files.map(|source| &source.stream).collect();
+    // The one that the rows follow is right by definition.
+    files.sort_by_key(|stream| {
+        (
+            options.reference.as_ref() != Some(&stream.name),
+            stream.kind != Kind::Frames,
+            &stream.name,
+        )
+    });
+    let is_assumed = |source: &Source| {
+        files
+            .iter()
+            .skip(1)
+            .any(|file| file.name == source.stream.name || comes_with(&source.stream, file))
+    };
+    sources.iter().map(is_assumed).collect()
+}
+
+pub(crate) fn doubt(alignment: &Alignment) -> Option<Doubt> {
+    let assumed = alignment.by_name().filter(|(_, aligned)| aligned.plan.assumed);
+    let sources: Vec<_> = assumed.map(|(_, aligned)| &aligned.track.source).collect();
+    let files = sources.iter().filter(|source| {
+        counts_from_its_start(source)
+            && !sources.iter().any(|main| comes_with(&source.stream, &main.stream))
+    });
+    let names: Vec<_> = files.map(|source| &source.stream.name).collect();
+    let first = *names.first()?;
+    let message = format!(
+        "several files count from their own start, and nothing says that they started together; {} \
+         may be off by any time. Give the difference with --offset {first}=1.5s, or use \
+         --assume-synced if there is none",
+        first_few(names.iter().copied())
+    );
+    Some(Doubt::new("assumed-start", message).about(first))
+}

@@ -1,0 +1,81 @@
+//! Puts every stream on the timeline.
+
+use ca3_core::Recording;
+use rayon::prelude::*;
+
+use crate::clock::{Route, clock_maps, link_clocks};
+use crate::options::is_matched;
+use crate::plan::{Dejitter, StreamPlan};
+use crate::source::Source;
+use crate::track::Track;
+use crate::{ClockFit, Options, Result, arrival, files, in_order, shifts};
+
+/// The tracks and their plans are in the catalog's order.
+pub(crate) struct Placing {
+    pub(crate) clock: Option<String>,
+    pub(crate) clocks: Vec<ClockFit>,
+    pub(crate) tracks: Vec<Track>,
+    pub(crate) plans: Vec<StreamPlan>,
+}
+
+impl Placing {
+    pub(crate) fn new(recording: &dyn Recording, options: &Options) -> Result<Self> {
+        let catalog = recording.catalog();
+        let options = &files::with_offsets_of_tracks(catalog, options);
+        let streams = catalog.streams.par_iter().enumerate();
+        let sources = in_order(streams.map(|(index, stream)| {
+            Source::read(recording, index, options.time.get(&stream.name))
+        }))?;
+        let (clock, clocks) = link_clocks(catalog, &sources, options)?;
+        let maps = clock_maps(catalog, &clocks);
+        let route = |source: &Source, plan: &StreamPlan| Route::new(catalog, &maps, source, plan);
+
+        let assumed = files::assumed_starts(catalog, &sources, options);
+        let stamped = in_order(sources.into_par_iter().zip(assumed).map(|(source, assumed)| {
+            let name = &source.stream.name;
+            let mut plan = StreamPlan {
+                time: options.time.get(name).cloned(),
+                offset_ns: options.offset.get(name).map_or(0, |offset| offset.as_nanos()),
+                assumed,
+                ..StreamPlan::default()
+            };
+            plan.steps = route(&source, &plan).locate_steps(&source);
+            let route = route(&source, &plan);
+            Ok((Track::new(source, route, None)?, plan))
+        }))?;
+        let (tracks, mut plans): (Vec<_>, Vec<_>) = stamped.into_iter().unzip();
+        if !options.keep_steps {
+            let found = shifts::find(recording, &tracks)?;
+            plans.iter_mut().zip(found).for_each(|(plan, shifts)| plan.shifts = shifts);
+        }
+        let both = tracks.into_par_iter().zip(&mut plans);
+        let tracks = in_order(both.map(|(track, plan)| finish(track, plan, options, route)))?;
+        Ok(Self { clock, clocks, tracks, plans })
+    }
+}
+
+/// Applies a stream's shifts, and makes the decisions that rest on the shifted times.
+fn finish(
+    mut track: Track,
+    plan: &mut StreamPlan,
+    options: &Options,
+    route: impl Fn(&Source, &StreamPlan) -> Route,
+) -> Result<Track> {
+    if !plan.shifts.is_empty() {
+        let route = route(&track.source, plan);
+        track = Track::new(track.source, route, None)?;
+    }
+    let is_vouched = options.assume_synced || options.offset.contains_key(track.name());
+    if !is_vouched && arrival::lead(&track).is_some() {
+        plan.assumed = true;
+        track.route = route(&track.source, plan);
+    }
+    if options.dejitter.get(track.name()) == Some(&true) {
+        plan.dejitter = track.cadence().map(Dejitter::for_cadence);
+        track = Track::new(track.source, track.route, plan.dejitter)?;
+    }
+    if is_matched(track.source.stream.kind) {
+        plan.period_ns = track.cadence().map(|cadence| cadence.period.whole_ns());
+    }
+    Ok(track)
+}
