@@ -12,10 +12,9 @@ use ca3_format::{AtPath, Manifest, Result, Stored, View, existing};
 use ca3_hdf5_io::{File, Group, is_hdf5};
 
 use self::columns::StreamColumns;
-use crate::contents::{Contents, EXTERNAL_FILE, Pass, Survey};
-use crate::dates::Date;
-use crate::layout::{self, Layout, MANIFEST, SCRATCH};
-use crate::write::{Details, REFERENCE_TIME};
+use crate::layout::contents::{Contents, EXTERNAL_FILE, Pass, Survey};
+use crate::layout::dates::Date;
+use crate::layout::{self, Details, Layout, MANIFEST, REFERENCE_TIME, SCRATCH};
 
 /// An exported file as it is now.
 struct Export {
@@ -33,9 +32,11 @@ pub(crate) fn in_export(root: &Path, manifest: &Manifest) -> Result<Box<dyn Stor
 }
 
 pub(crate) fn by_itself(path: &Path) -> Result<Option<(Manifest, Box<dyn Stored>)>> {
-    // What cannot be opened is left to the importers, which say why.
-    let Some(file) = is_hdf5(path).then(|| File::open(path).ok()).flatten() else {
-        return Ok(None);
+    let file = match is_hdf5(path).then(|| File::open(path)) {
+        Some(Ok(file)) => file,
+        Some(Err(error)) if error.is_environmental() => return Err(error),
+        // What is damaged is left to the importers, which say how.
+        _ => return Ok(None),
     };
     let Ok(Some(dataset)) = file.find_dataset(&format!("{SCRATCH}/{MANIFEST}")) else {
         return Ok(None);

@@ -1,0 +1,123 @@
+//! The second stage: from the works of a plan to receipts, in a folder that no other command knows of.
+
+mod reuse;
+
+use std::path::Path;
+
+use ca3_archive::Exported;
+use ca3_core::Recording;
+use ca3_format::{Error, FileRecord, Files, Job, Names, Result};
+use ca3_timesync::Alignment;
+
+pub(super) use self::reuse::finished;
+use super::inputs::Inputs;
+use super::request::Request;
+use crate::error::is_fatal;
+use crate::progress::run_stage_until;
+use crate::store::key;
+use crate::work::{ExportPlan, Output, Receipt, VideoSummary, attempt_folder, new_attempt};
+
+/// A receipt or an error for each of the works `numbers`, of which some are `done`. An error that is no
+/// recording's fault stops them all.
+pub(super) fn run(
+    request: &Request,
+    output: &Output,
+    plan: &ExportPlan,
+    (numbers, done): (&[usize], Vec<Option<Receipt>>),
+    inputs: &Inputs,
+) -> Result<Vec<Result<Receipt>>> {
+    let open = numbers.iter().zip(&done).filter(|(_, done)| done.is_none());
+    let open: Vec<_> = open.map(|(&number, _)| number).collect();
+    let name = new_attempt();
+    let folder = attempt_folder(&name);
+    let attempt = |_, &number: &usize| {
+        let store = || {
+            let built = output.build_in(&folder)?;
+            let written = write(request, plan, number, inputs, &built.root)?;
+            let receipt = Receipt { attempt: name.clone(), durable: plan.frozen, ..written };
+            output.send(
+                &built,
+                &receipt.all_files().map(|it| &it.path[..]).collect::<Vec<_>>(),
+                &folder,
+            )?;
+            // Whoever commits a job may be on another machine, which cannot sync this one's files.
+            if receipt.durable {
+                output.sync(&receipt.keys())?;
+            }
+            Ok(receipt)
+        };
+        let result = store().and_then(|receipt: Receipt| receipt.hand_in(output));
+        if result.as_ref().is_ok_and(|winner| winner.attempt != name)
+            || result.is_err() && !output.is_remote()
+        {
+            // The rest of its files, and what cannot be removed now, go with the work folder.
+            let _ = output
+                .remove_folder(&key(&folder, &request.exporter.folder(&plan.works[number].name)));
+        }
+        result
+    };
+    let mut results =
+        run_stage_until(request.progress, "writing", &open, is_fatal, attempt)?.into_iter();
+    Ok(done.into_iter().filter_map(|done| done.map(Ok).or_else(|| results.next())).collect())
+}
+
+/// Writes a recording and its manifest under `root`, and reads them back.
+pub(super) fn write(
+    request: &Request,
+    plan: &ExportPlan,
+    number: usize,
+    inputs: &Inputs,
+    root: &Path,
+) -> Result<Receipt> {
+    let (exporter, work) = (request.exporter, &plan.works[number]);
+    inputs.with_recording(request, work, |whole| {
+        let recording = request.chosen_streams(&**whole)?;
+        let (content, alignment) = rayon::join(
+            || ca3_archive::content_of(&recording),
+            || Alignment::replay(&recording, &work.rows),
+        );
+        let (content, alignment, names) = (content?, alignment?, Names::of(recording.catalog()));
+        if content.hash != work.source && content.streams.len() == whole.catalog().streams.len() {
+            let problem = format!(
+                "its content has the hash {}, but its seal says {}",
+                content.hash, work.source
+            );
+            return Err(Error::mismatch(work.shown_path(), problem));
+        }
+        let view = request.view(&work.name, &recording, &alignment, &names);
+        let parts = (&plan.dataset.shared, plan.part(number));
+        let (manifest, notes) =
+            Job::run(exporter, root, view, &content, &request.own_options, parts)?;
+        let (path, bytes) = (manifest.path(), ca3_archive::manifest::to_bytes(&manifest)?);
+        Files::new(root).write(&path, &bytes)?;
+
+        let complete = manifest.omitted.is_empty();
+        if request.verifies() {
+            let read_back = ca3_archive::document::read_bytes(&root.join(&path))?;
+            let exported = Exported::open(
+                exporter,
+                root,
+                ca3_archive::manifest::parse(&read_back, path.as_ref())?,
+            )?;
+            let (content, rows) = rayon::join(
+                || if complete { exported.verify_content() } else { Ok(()) },
+                || exported.verify_rows_against(&view, request.options.general.deep),
+            );
+            content.and(rows)?;
+        }
+        Ok(Receipt {
+            work: work.id.clone(),
+            attempt: String::new(),
+            durable: false,
+            checked: request.verifies(),
+            complete,
+            hash: content.hash,
+            needs: ca3_archive::manifest::layout(&manifest),
+            manifest: FileRecord::of_bytes(path, &bytes),
+            videos: manifest.videos.iter().map(VideoSummary::of).collect(),
+            files: manifest.files,
+            notes,
+            is_resumed: false,
+        })
+    })
+}
