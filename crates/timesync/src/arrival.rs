@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::alignment::Aligned;
 use crate::arith::{MILLISECOND, difference, seconds};
 use crate::doubts::first_few;
+use crate::options::is_matched;
 use crate::track::Track;
 use crate::{Alignment, Doubt};
 
@@ -12,6 +13,8 @@ use crate::{Alignment, Doubt};
 pub(crate) const EARLIEST_DELAY_NS: i64 = -10 * MILLISECOND;
 /// Hardly any sensor delivers even its promptest message later than this.
 pub(crate) const LONG_DELAY_NS: i64 = 250 * MILLISECOND;
+/// If even the promptest is twice as late, a clock that is behind is as likely as a slow sensor.
+const DOUBTFUL_DELAY_NS: i64 = 2 * LONG_DELAY_NS;
 const ITEMS_FOR_A_TREND: usize = 32;
 
 /// How long after its shifted stamp each of some items was logged.
@@ -23,11 +26,33 @@ fn delays(track: &Track, items: Range<usize>) -> impl Iterator<Item = i128> {
 }
 
 /// The mean lead of the stamps that are after their own log time, if a tenth of them are.
-pub(crate) fn lead(track: &Track) -> Option<i128> {
+fn lead(track: &Track) -> Option<i128> {
     let count = if track.source.has_delays() { track.source.item_count() } else { 0 };
     let early = delays(track, 0..count).filter(|&delay| delay < EARLIEST_DELAY_NS.into());
     let (early, sum) = early.fold((0, 0), |(count, sum), delay| (count + 1, sum - delay));
     (early > 1 && 10 * early >= count as i128).then(|| sum / early)
+}
+
+/// The least delay, if that is doubtfully long. A few messages may have been kept for late listeners.
+fn lag(track: &Track) -> Option<i128> {
+    let count = track.source.item_count();
+    let is_stream = count >= ITEMS_FOR_A_TREND && is_matched(track.source.stream.kind);
+    (is_stream && delays(track, 0..count).all(|delay| delay > DOUBTFUL_DELAY_NS.into()))
+        .then(|| delays(track, 0..count).min())?
+}
+
+/// For each track, whether its stamps may be from a clock that disagrees with the recorder's.
+pub(crate) fn skewed(tracks: &[Track]) -> Vec<bool> {
+    // Stamps that are all late are right among themselves, as in a bag that was played and recorded again.
+    let has_prompt = tracks.iter().any(|track| {
+        let source = &track.source;
+        let is_prompt = |delay| delay < LONG_DELAY_NS.into();
+        is_matched(source.stream.kind)
+            && source.item_count() > 1
+            && (source.is_log_timed() || delays(track, 0..source.item_count()).any(is_prompt))
+    });
+    let is_skewed = |track| lead(track).is_some() || (has_prompt && lag(track).is_some());
+    tracks.iter().map(is_skewed).collect()
 }
 
 /// How much the least delay grows from the first quarter of the items to the last, if by much.
@@ -56,6 +81,15 @@ pub(crate) fn doubts(alignment: &Alignment) -> impl Iterator<Item = Doubt> {
         );
         Doubt::new("future-stamps", message).about(name)
     });
+    let late = found(|it| it.plan.assumed.then(|| lag(&it.track))?).map(|(name, lag, all)| {
+        let message = format!(
+            "the stamps of {all} are long before their log times, those of {name:?} by {} or more. If \
+             the publisher's clock was behind, use --time {name}=log_time or --offset; if messages \
+             really took that long, use --assume-synced",
+            seconds(lag)
+        );
+        Doubt::new("late-stamps", message).about(name)
+    });
     // Stamps that all keep together are right among themselves, whatever the recorder did.
     let goes_by_log =
         streams().any(|it| it.plan.policy.is_some() && it.track.source.is_log_timed());
@@ -69,5 +103,5 @@ pub(crate) fn doubts(alignment: &Alignment) -> impl Iterator<Item = Doubt> {
         );
         Doubt::new("parting-stamps", message).about(name)
     });
-    early.into_iter().chain(parting)
+    early.into_iter().chain(late).chain(parting)
 }

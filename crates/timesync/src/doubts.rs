@@ -41,6 +41,7 @@ impl Alignment {
     pub(crate) fn doubts(&self) -> Vec<Doubt> {
         let mut doubts = self.pair_doubts.clone();
         doubts.extend(shifts::doubt(self));
+        doubts.extend(shifts::leap_doubt(self));
         doubts.extend(arrival::doubts(self));
         doubts.extend(files::doubt(self));
         doubts.extend(unmet::doubts(self));

@@ -48,28 +48,29 @@ impl Placing {
             let found = shifts::find(recording, &tracks)?;
             plans.iter_mut().zip(found).for_each(|(plan, shifts)| plan.shifts = shifts);
         }
+        let shifted = tracks.into_par_iter().zip(&plans).map(|(track, plan)| {
+            if plan.shifts.is_empty() {
+                return Ok(track);
+            }
+            let route = route(&track.source, plan);
+            Track::new(track.source, route, None)
+        });
+        let mut tracks = in_order(shifted)?;
+        for (index, is_skewed) in arrival::skewed(&tracks).into_iter().enumerate() {
+            let (track, plan) = (&mut tracks[index], &mut plans[index]);
+            if is_skewed && !options.assume_synced && !options.offset.contains_key(track.name()) {
+                plan.assumed = true;
+                track.route = route(&track.source, plan);
+            }
+        }
         let both = tracks.into_par_iter().zip(&mut plans);
-        let tracks = in_order(both.map(|(track, plan)| finish(track, plan, options, route)))?;
+        let tracks = in_order(both.map(|(track, plan)| measure(track, plan, options)))?;
         Ok(Self { clock, clocks, tracks, plans })
     }
 }
 
-/// Applies a stream's shifts, and makes the decisions that rest on the shifted times.
-fn finish(
-    mut track: Track,
-    plan: &mut StreamPlan,
-    options: &Options,
-    route: impl Fn(&Source, &StreamPlan) -> Route,
-) -> Result<Track> {
-    if !plan.shifts.is_empty() {
-        let route = route(&track.source, plan);
-        track = Track::new(track.source, route, None)?;
-    }
-    let is_vouched = options.assume_synced || options.offset.contains_key(track.name());
-    if !is_vouched && arrival::lead(&track).is_some() {
-        plan.assumed = true;
-        track.route = route(&track.source, plan);
-    }
+/// Makes the decisions that rest on a stream's cadence.
+fn measure(mut track: Track, plan: &mut StreamPlan, options: &Options) -> Result<Track> {
     if options.dejitter.get(track.name()) == Some(&true) {
         plan.dejitter = track.cadence().map(Dejitter::for_cadence);
         track = Track::new(track.source, track.route, plan.dejitter)?;

@@ -1,4 +1,4 @@
-//! Finds events, intervals and held values that lie far from everything else.
+//! Finds events, intervals, packets and held values that lie far from everything else.
 
 use ca3_core::Kind;
 
@@ -6,19 +6,24 @@ use crate::alignment::Aligned;
 use crate::arith::{SECOND, difference, seconds};
 use crate::{Alignment, Doubt, Policy};
 
-/// A mark may well be set a moment before the sensors start, or after they stop.
-const MARGIN_NS: i64 = 5 * SECOND;
+/// A mark or two may well be set a moment before the sensors start, or after they stop.
+const MARK_MARGIN_NS: i64 = 5 * SECOND;
+const FEW_MARKS: usize = 2;
+const MARGIN_NS: i64 = SECOND;
 /// A held value may be set well before, but hardly by more than this and than the recording lasts.
 const HELD_MARGIN_NS: i64 = 10 * SECOND;
 /// Nor by more than this, however long that is.
 const STALE_NS: i64 = 3600 * SECOND;
 
 pub(crate) fn doubts(alignment: &Alignment) -> impl Iterator<Item = Doubt> {
-    let sampled = alignment.streams.iter().filter(|aligned| aligned.plan.policy.is_some());
-    let extent = sampled.filter_map(|aligned| aligned.track.extent());
-    let extent = extent.reduce(|one, other| (one.0.min(other.0), one.1.max(other.1)));
+    let extent = sampled_extent(alignment);
     alignment.by_name().filter_map(move |(_, aligned)| {
-        let (name, place) = (aligned.track.name(), place(alignment, aligned, extent?)?);
+        let place = match aligned.plan.policy {
+            Some(Policy::Hold) => stale(alignment, aligned),
+            Some(_) => None,
+            None => outside(aligned, extent?),
+        }?;
+        let name = aligned.track.name();
         let message = format!(
             "{place}, which usually means that it has the wrong clock; give the difference with \
              --offset {name}=TIME, or leave it out with --exclude"
@@ -27,31 +32,48 @@ pub(crate) fn doubts(alignment: &Alignment) -> impl Iterator<Item = Doubt> {
     })
 }
 
-/// Where a stream lies, if that is far outside the times of the signals and cameras.
-fn place(alignment: &Alignment, aligned: &Aligned, (start, end): (i64, i64)) -> Option<String> {
+/// The times of the rows, and of the continuous streams that reach into them.
+fn sampled_extent(alignment: &Alignment) -> Option<(i64, i64)> {
+    let rows = (*alignment.row_times().first()?, *alignment.row_times().last()?);
+    let continuous = (alignment.streams.iter())
+        .filter(|aligned| aligned.plan.policy.is_some_and(|policy| policy != Policy::Hold));
+    let extents = continuous.filter_map(|aligned| aligned.track.extent());
+    let meeting = extents.filter(|&(first, last)| first <= rows.1 && last >= rows.0);
+    Some(meeting.fold(rows, |one, other| (one.0.min(other.0), one.1.max(other.1))))
+}
+
+/// Whether all the changes of a held value came long before the rows.
+fn stale(alignment: &Alignment, aligned: &Aligned) -> Option<String> {
+    let (track, rows) = (&aligned.track, alignment.row_times());
+    let last = track.times().last().filter(|_| track.times().len() > 1)?;
+    let (age, length) = (difference(*rows.first()?, last), difference(*rows.last()?, rows[0]));
+    let is_stale = age > length.clamp(HELD_MARGIN_NS.into(), STALE_NS.into());
+    (is_stale && (age > STALE_NS.into() || !track.source.is_logged_in_time())).then(|| {
+        let (name, age) = (track.name(), seconds(age));
+        format!("every row holds the last sample of {name:?}, from {age} before the first")
+    })
+}
+
+/// Where a stream that is not matched lies, if none of it is near the sampled times.
+fn outside(aligned: &Aligned, (start, end): (i64, i64)) -> Option<String> {
     let (track, source) = (&aligned.track, &aligned.track.source);
-    let (name, (first, mut last)) = (track.name(), track.extent()?);
-    if aligned.plan.policy == Some(Policy::Hold) && track.times().len() > 1 {
-        let rows = alignment.row_times();
-        let (age, length) = (difference(*rows.first()?, last), difference(*rows.last()?, rows[0]));
-        let is_stale = age > length.clamp(HELD_MARGIN_NS.into(), STALE_NS.into());
-        return (is_stale && (age > STALE_NS.into() || !source.is_logged_in_time())).then(|| {
-            format!(
-                "every row holds the last sample of {name:?}, from {} before the first",
-                seconds(age)
-            )
-        });
-    }
-    if aligned.plan.policy.is_some() || source.is_logged_in_time() {
+    if source.is_logged_in_time() {
         return None;
     }
-    if source.stream.kind == Kind::Intervals {
-        let samples = 0..source.item_count() as u64;
-        last = samples.map(|sample| track.end_time(sample, source.end_ticks(sample))).max()?;
-    }
-    let (distance, side) =
-        (difference(start, last), "before").max((difference(first, end), "after"));
-    (distance > MARGIN_NS.into()).then(|| {
-        format!("the stream {name:?} meets no row: it lies {} {side} the rest", seconds(distance))
+    let places = track.times().iter().enumerate().map(|(position, first)| {
+        let last = match source.stream.kind {
+            Kind::Intervals => {
+                let sample = track.sample_at(position);
+                track.end_time(sample, source.end_ticks(sample))
+            }
+            _ => first,
+        };
+        (difference(start, last), "before").max((difference(first, end), "after"))
+    });
+    let (distance, side) = places.min()?;
+    let margin = if track.times().len() > FEW_MARKS { MARGIN_NS } else { MARK_MARGIN_NS };
+    (distance > margin.into()).then(|| {
+        let (name, distance) = (track.name(), seconds(distance));
+        format!("the stream {name:?} meets no row: it lies {distance} {side} the rest")
     })
 }

@@ -13,6 +13,8 @@ const MOST_FALLS: usize = 1000;
 const FEW_PERIODS: i128 = 4;
 /// Such a jump makes up for a fall only if it is within so many items.
 const NEARBY_ITEMS: usize = 64;
+/// The same for any other jump, which bounds the time of the search.
+const DISTANT_ITEMS: usize = 1 << 16;
 
 /// A step back after which the times stay low.
 #[derive(Clone, Copy)]
@@ -71,10 +73,10 @@ fn lasting(line: &Line<'_>, item: usize) -> Option<Fall> {
 fn beyond_sorting(line: &Line<'_>, mut fall: Fall) -> Option<Fall> {
     let Fall { item, size, pace: Pace { period, noise }, .. } = fall;
     let is_small = size <= FEW_PERIODS * period;
-    let reach = if is_small || 4 * noise > period { NEARBY_ITEMS } else { line.len() };
+    let reach = if is_small || 4 * noise > period { NEARBY_ITEMS } else { DISTANT_ITEMS };
     let makes_up =
         |&at: &usize| 2 * (line.step(at) - period - size).abs() <= period.min(size) + 8 * noise;
-    let near = (1..=reach).flat_map(|far| [item.saturating_sub(far), item + far]);
+    let near = (1..=reach.min(line.len())).flat_map(|far| [item.saturating_sub(far), item + far]);
     fall.made_up_at = near.filter(|at| (1..line.len()).contains(at)).find(makes_up);
     if fall.made_up_at.is_some() {
         return (!is_small).then_some(fall);

@@ -1,6 +1,7 @@
 //! Undoes the steps of a clock that no sync pair shows, so that sorting does not shuffle its samples.
 
 mod falls;
+mod leaps;
 mod line;
 mod logged;
 mod shared;
@@ -8,6 +9,7 @@ mod shared;
 use ca3_core::Recording;
 
 pub(crate) use self::falls::first_lasting_fall;
+pub(crate) use self::leaps::doubt as leap_doubt;
 use self::line::Line;
 use crate::arith::{difference, seconds};
 use crate::doubts::first_few;

@@ -166,3 +166,29 @@ fn stalls_and_losses_of_the_transport_are_no_steps() {
         assert_eq!(doubts(&align(&recording)), [""; 0]);
     }
 }
+
+#[test]
+fn a_leap_ahead_is_doubted_unless_lost_samples_explain_it() {
+    let truths = [even(0, 30.0, 600), even(0, 100.0, 2000)].map(|it| jittered(it, MS / 5, 1));
+    let rig = |change: &dyn Fn(usize, &[i64]) -> Vec<i64>| {
+        let mut recording = recording();
+        add_camera(&mut recording, "cam", &change(0, &truths[0]));
+        add_signal(&mut recording, "arm", &change(1, &truths[1]));
+        recording
+    };
+    let leap = |times: &[i64], size| stepped(times, &[(10_004 * MS, size)]);
+    let all = rig(&|_, times| leap(times, 950 * MS));
+    assert_eq!(doubts(&align(&all)), ["clock-leap"]);
+    assert_eq!(doubts(&align_with(&all, json!({"max-gap": "855ms"}))), [""; 0]);
+    for (leaping, size) in [(0, 950 * MS), (1, 500 * MS), (1, 3600 * SECOND)] {
+        let one = rig(&|stream, times| leap(times, if stream == leaping { size } else { 0 }));
+        assert_eq!(doubts(&align(&one)), ["clock-leap"], "{leaping} {size}");
+    }
+    for losing in [0..1, 1..2, 0..2] {
+        let lost = rig(&|stream, times| {
+            let is_lost = |time| losing.contains(&stream) && (9004 * MS..9954 * MS).contains(&time);
+            times.iter().copied().filter(|&time| !is_lost(time)).collect()
+        });
+        assert_eq!(doubts(&align(&lost)), [""; 0], "{losing:?}");
+    }
+}
