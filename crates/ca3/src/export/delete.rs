@@ -102,7 +102,9 @@ fn check_source(request: &Request, work: &Work, inputs: &Inputs, source: &Source
 /// The files that hold a source, if they can be told and are its own.
 fn files_of(source: &Source, out: &Path) -> Result<Vec<Doomed>> {
     let path = &source.path;
-    let kept = |why: &str| Error::file(path, format!("{why}; remove it yourself"));
+    let kept = |why: &str| {
+        Error::file(path, format!("{why}; see what it holds before you remove it yourself"))
+    };
     let files = match (&source.origin, &source.readable().origin) {
         (_, Origin::Ours(_)) => return Err(kept("it is an export")),
         (Origin::Fetched { .. }, _) => {
