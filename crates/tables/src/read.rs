@@ -16,7 +16,7 @@ use parquet::file::reader::ChunkReader;
 
 use super::guard::{CheckedPages, check_footer, guarded};
 use super::{check_table, conform, repair};
-use ca3_format::{AtPath, Error, Result};
+use ca3_format::{AtPath, Error, Result, Revision};
 
 const BATCH_BYTES: usize = 2 << 20;
 const BATCH_ROWS: usize = 16_384;
@@ -34,12 +34,21 @@ impl ParquetFile {
     /// Reads the footer. Arrow's type hints are ignored, so a file reads the same whichever program
     /// saved it last.
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_as(path, Revision::NEWEST)
+    }
+
+    /// The same for an importer. Its first revision reads no rows where the footer counts none.
+    pub fn open_as(path: &Path, revision: Revision) -> Result<Self> {
         let file = File::open(path).at(path)?;
         check_footer(&file, path)?;
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
         Ok(Self {
             metadata: guarded(path, || {
-                repair::recount(ArrowReaderMetadata::load(&file, options)?)
+                let loaded = ArrowReaderMetadata::load(&file, options)?;
+                match loaded.metadata().file_metadata().num_rows() {
+                    0 if revision.is_first() => Ok(loaded),
+                    _ => repair::recount(loaded),
+                }
             })?,
             path: path.to_owned(),
         })
@@ -85,6 +94,12 @@ impl ParquetFile {
     /// Its rows.
     pub fn row_count(&self) -> u64 {
         self.group_rows().fold(0, u64::saturating_add)
+    }
+
+    /// Whether its rows are read at all: see [`Self::open_as`].
+    pub fn gives_rows(&self) -> bool {
+        self.metadata.metadata().file_metadata().num_rows() != 0
+            && !self.schema().fields().is_empty()
     }
 
     /// Whether the statistics say that a column holds a null. For a list, an empty one counts too.

@@ -63,8 +63,10 @@ pub fn import(capture: &Capture, options: &Options, sink: &mut dyn Sink) -> Resu
     Ok(notes)
 }
 
-fn has_comment(toml: &str) -> bool {
-    toml.lines().any(|line| line.split_whitespace().any(|word| word.starts_with('#')))
+/// A `#` that is in no key or value begins one.
+fn has_comment(text: &str) -> bool {
+    let signs = |text: &str| text.matches('#').count();
+    toml::from_str::<toml::Table>(text).is_ok_and(|it| signs(&format!("{it:?}")) < signs(text))
 }
 
 fn list_files(path: &Path, notes: &mut Notes) -> Result<Vec<(File, FileKind)>> {

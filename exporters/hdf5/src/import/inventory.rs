@@ -92,7 +92,10 @@ impl Inventory {
             let added = group.get(&name).and_then(|member| match member {
                 Some(Member::Group(inner)) => self.add_group(&inner, inner_path, skipped, notes),
                 Some(Member::Dataset(dataset)) => self.add_dataset(dataset, &path, name),
-                Some(Member::Datatype) => Ok(()),
+                Some(Member::Datatype) => {
+                    notes.pass_over(group.error(format!("the named type {name:?}")).to_string());
+                    Ok(())
+                }
                 None => Err(group.error(format!("the name {name:?} cannot be read"))),
             });
             added.or_else(|error| ca3_ingest::lose(error, notes))?;

@@ -50,7 +50,7 @@ pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
 
 fn import(path: &Path, options: &ImportOptions, sink: &mut dyn Sink) -> Result<Notes> {
     let time_options = TimeOptions::parse(options)?;
-    let mut file = ParquetFile::open(path)?;
+    let mut file = ParquetFile::open_as(path, options.revision)?;
     if options.text(TIME_COLUMN).is_none()
         && let Some(notes) = ca3_tables::import_alone(&file, sink)?
     {
@@ -190,7 +190,7 @@ fn copy_rows(
         first_row += count;
     }
     let stated = file.row_count();
-    if first_row as u64 != stated && !file.schema().fields().is_empty() {
+    if first_row as u64 != stated && file.gives_rows() {
         let problem =
             format!("it states {stated} rows, but {first_row} could be read. Copy it again");
         return Err(Error::file(file.path(), problem));

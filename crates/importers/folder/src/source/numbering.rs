@@ -44,6 +44,19 @@ impl Numbered {
         texts.push(rest.to_owned());
         (!numbers.is_empty()).then_some(Self { texts, numbers })
     }
+
+    /// The numbers of each place in some names, unless they stay the same or count the names from 0 or 1.
+    pub fn telling(names: &[Self]) -> impl Iterator<Item = Vec<&Number>> {
+        let places = 0..names.first().map_or(0, |name| name.numbers.len());
+        let in_place =
+            move |at: usize| Vec::from_iter(names.iter().filter_map(|it| it.numbers.get(at)));
+        places.map(in_place).filter(|numbers| {
+            let counts_from = |first: u64| {
+                (first..).zip(numbers).all(|(count, it)| it.text.parse::<u64>() == Ok(count))
+            };
+            numbers.iter().any(|it| *it != numbers[0]) && !counts_from(0) && !counts_from(1)
+        })
+    }
 }
 
 /// For each of some names with the same texts: its camera's label, and the number of its frame.

@@ -99,18 +99,24 @@ impl Sequence {
             return Err(Error::file(&pair[1].1.path, problem));
         }
         let files = self.frames.iter().map(|(_, file)| file.path.clone()).collect();
+        if self.names_say_more(timestamps.as_ref()) {
+            let folder = self.folder();
+            notes.pass_over(format!("{}: the numbers in its images' names", folder.display()));
+        }
         if let Some(timestamps) = timestamps {
-            if !self.is_counted() && self.scaled(1).is_ok_and(|numbers| numbers != timestamps.times)
-            {
-                notes.pass_over(format!(
-                    "{}: the numbers in its images' names",
-                    self.folder().display()
-                ));
-            }
             return Images::stamped(files, timestamps).map(Some);
         }
         let (ticks, rate, era) = self.times(name, context, notes)?;
         Ok(Some(Images { files, ticks, rate, era: Some(era) }))
+    }
+
+    /// Whether the names hold numbers that neither give the times nor just count the images.
+    fn names_say_more(&self, timestamps: Option<&Timestamps>) -> bool {
+        let own: Vec<_> = self.frames.iter().map(|(number, _)| number).collect();
+        let are_times = timestamps.is_none_or(|it| self.scaled(1).is_ok_and(|own| own == it.times));
+        let names: Vec<_> =
+            self.frames.iter().filter_map(|(_, file)| Numbered::new(file.stem())).collect();
+        Numbered::telling(&names).any(|numbers| !(are_times && numbers == own))
     }
 
     fn times(
