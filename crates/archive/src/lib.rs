@@ -14,4 +14,6 @@ mod write;
 
 pub use content::content_of;
 pub use exported::Exported;
-pub use write::{aligned_video_path, embed_side_data, write_common, write_common_with};
+pub use write::{
+    aligned_video_path, embed_side_data, warn_of_gaps, write_common, write_common_with,
+};

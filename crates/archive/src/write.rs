@@ -37,7 +37,15 @@ pub fn write_common(job: &Job<'_>) -> Result<Vec<Video>> {
     })
 }
 
-/// The same with other videos: `clips` gives the path and the rows of each one of a camera. Ranges may
+/// Warns of rows that have no frame, and of those before a command. `blank` is what these hold, if the
+/// target has aligned values.
+pub fn warn_of_gaps(job: &Job<'_>, blank: Option<&str>) {
+    let alignment = job.view.alignment;
+    let late = blank.and_then(|blank| alignment.late_start_warning(blank));
+    late.into_iter().chain(alignment.still_video_warning()).for_each(|warning| job.warn(warning));
+}
+
+/// The same as [`write_common`] with other videos: `clips` gives the path and the rows of each one of a camera. Ranges may
 /// overlap or leave rows out.
 pub fn write_common_with(
     job: &Job<'_>,

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::path::Path;
 
+use ca3_core::Catalog;
 use ca3_media::Demands;
 use ca3_timesync::Span;
 use serde_json::Value as Json;
@@ -39,6 +40,16 @@ pub trait Exporter: Send + Sync {
     /// The stretch of time that gets rows unless `--span` says otherwise.
     fn default_span(&self) -> Span {
         Span::Reference
+    }
+
+    /// Whether all the recordings of an export must have the same rate.
+    fn has_one_rate(&self) -> bool {
+        false
+    }
+
+    /// Selectors of what it takes for commands, which no row may show before they were given.
+    fn commands(&self, _catalog: &Catalog, _options: &ExportOptions) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     /// Where a recording's manifest, timesync files and side data go, under the export's root.

@@ -9,12 +9,14 @@ use rayon::prelude::*;
 
 use crate::clock::{Route, clock_maps, pair_doubts};
 use crate::episodes::Episodes;
+use crate::layout::Remarks;
 use crate::matching::Matches;
+use crate::mentions::Mentions;
 use crate::plan::{Spacing, StreamPlan, require};
 use crate::rows::Rows;
 use crate::source::Source;
 use crate::track::{Track, timeline_tracks};
-use crate::{Doubt, Episode, Error, Plan, Policy, Result, Status, in_order, values};
+use crate::{Episode, Error, Plan, Policy, Result, Status, in_order, values};
 
 /// A recording on one timeline.
 ///
@@ -27,10 +29,7 @@ pub struct Alignment {
     pub(crate) streams: Vec<Aligned>,
     pub(crate) episodes: Episodes,
     pub(crate) batch_rows: usize,
-    /// Why the span is not the one asked for, which the plan does not keep.
-    pub(crate) span_notice: Option<String>,
-    /// They need the sync pairs, which an alignment does not keep.
-    pub(crate) pair_doubts: Vec<Doubt>,
+    pub(crate) remarks: Remarks,
 }
 
 /// One stream of an alignment.
@@ -39,6 +38,8 @@ pub(crate) struct Aligned {
     pub(crate) track: Track,
     pub(crate) plan: StreamPlan,
     pub(crate) matches: Matches,
+    /// Empty unless the plan has `carry_ns`.
+    pub(crate) mentions: Mentions,
 }
 
 /// The source sample that a row shows of one stream.
@@ -114,7 +115,7 @@ impl Alignment {
         require(planned == found, || {
             format!("it has {planned} rows, and the recording's times give {found}")
         })?;
-        Self::assemble(recording, plan.clone(), tracks, rows, None)
+        Self::assemble(recording, plan.clone(), tracks, rows, Remarks::default())
     }
 
     pub(crate) fn assemble(
@@ -122,22 +123,26 @@ impl Alignment {
         plan: Plan,
         tracks: Vec<Track>,
         rows: Rows,
-        span_notice: Option<String>,
+        mut remarks: Remarks,
     ) -> Result<Self> {
         let followed =
             plan.rows.reference.as_ref().filter(|_| plan.rows.spacing == Spacing::Follow);
         let marks = tracks.iter().find(|track| Some(track.name()) == plan.episodes.as_ref());
         let episodes = Episodes::new(&rows, marks);
-        let streams: Vec<_> = (tracks.into_par_iter())
-            .map(|track| {
-                let plan = plan.stream(track.name());
-                let matches = Matches::new(&track, &plan, &rows, Some(track.name()) == followed);
-                Aligned { track, plan, matches }
+        let streams = in_order(tracks.into_par_iter().enumerate().map(|(index, track)| {
+            let plan = plan.stream(track.name());
+            let matches = Matches::new(&track, &plan, &rows, Some(track.name()) == followed);
+            let mentions = plan.carry_ns.map(|_| Mentions::read(recording, index, &track));
+            Ok(Aligned {
+                mentions: mentions.transpose()?.unwrap_or_default(),
+                track,
+                plan,
+                matches,
             })
-            .collect();
+        }))?;
         let batch_rows = values::batch_rows(recording, &streams)?;
-        let pair_doubts = pair_doubts(recording.catalog(), &plan);
-        Ok(Self { plan, rows, streams, episodes, batch_rows, span_notice, pair_doubts })
+        remarks.doubts.splice(0..0, pair_doubts(recording.catalog(), &plan));
+        Ok(Self { plan, rows, streams, episodes, batch_rows, remarks })
     }
 
     /// Every decision behind this alignment.

@@ -2,7 +2,7 @@
 
 use crate::arith::{SECOND, difference, div_round, median, pause_limit, saturate};
 use crate::packed::Packed;
-use crate::slots::drops;
+use crate::slots::{HORIZON, drops};
 
 /// A long stream is judged by this many evenly spread excerpts.
 const EXCERPTS: usize = 16;
@@ -33,8 +33,8 @@ pub(crate) struct Cadence {
     pub(crate) quartiles: [Period; 2],
     /// Whether rows can follow the stream.
     pub(crate) regular: bool,
-    /// Whether the steps are so even that a timer must have made them.
-    pub(crate) steady: bool,
+    /// The period of most steps, if those are so even that a timer must have made them.
+    pub(crate) timer: Option<Period>,
     /// Whether a regular stream seems to have dropped samples.
     pub(crate) has_drops: bool,
     pub(crate) median_step: i64,
@@ -65,7 +65,8 @@ impl Cadence {
         let ordinary = within(unpaused, median_step, median_step / 2);
         if median_step > 0 {
             let guess = mean(ordinary).whole_ns();
-            cadence.steady = 5 * within(&steps, guess, guess / 10).len() >= 4 * steps.len();
+            let even = within(&steps, guess, guess / 10);
+            cadence.timer = (5 * even.len() >= 4 * steps.len()).then(|| mean(even));
             let runs = excerpts.iter().flat_map(|times| times.chunk_by(|a, b| b - a <= pause));
             if let Some((period, quartiles, has_drops)) = slope(runs, guess) {
                 cadence = Self { period, quartiles, has_drops, regular: true, ..cadence };
@@ -76,13 +77,15 @@ impl Cadence {
 
     fn irregular(period: Period, median_step: i64, typical_wait: i64) -> Self {
         let quartiles = [period; 2];
-        let (regular, steady, has_drops) = (false, false, false);
-        Self { period, quartiles, regular, steady, has_drops, median_step, typical_wait }
+        let (regular, timer, has_drops) = (false, None, false);
+        Self { period, quartiles, regular, timer, has_drops, median_step, typical_wait }
     }
 
     /// Whether the samples look like changes of state that came when they came.
     pub(crate) fn is_sporadic(&self, samples: usize) -> bool {
-        samples < 3 || !self.regular || (!self.steady && self.period.whole_ns() > SECOND / 4)
+        samples < 3
+            || !self.regular
+            || (self.timer.is_none() && self.period.whole_ns() > SECOND / 4)
     }
 }
 
@@ -129,8 +132,15 @@ fn slope<'a>(
     let (mut long_steps, mut long_error) = (0i128, 0i128);
     let mut slopes = Vec::new();
     for run in runs.filter(|run| run.len() > 1) {
-        let mut slots = vec![0i128];
-        for (step, missing) in steps_of(run).zip(drops(|i| run[i], run.len(), guess).skip(1)) {
+        let (mut slots, mut catches_up) = (vec![0i128], false);
+        let missing = drops(|i| run[i], run.len(), guess).skip(1);
+        for (at, (step, missing)) in (1..).zip(steps_of(run).zip(missing)) {
+            catches_up = missing > 0 || (catches_up && step < guess / 2);
+            if step <= guess / 16 && !catches_up && is_extra(run, &slots, at, guess) {
+                slots.push(slots[at - 1]);
+                steps += 1;
+                continue;
+            }
             let advance = i128::from(missing) + 1;
             let error = i128::from(step) - advance * i128::from(guess);
             steps += 1;
@@ -142,10 +152,11 @@ fn slope<'a>(
             slots.push(slots[slots.len() - 1] + advance);
         }
         let lag = run.len() / 2;
-        slopes.extend((lag..run.len()).map(|i| Period {
+        let slope = |i: usize| Period {
             ns: difference(run[i], run[i - lag]),
             slots: slots[i] - slots[i - lag],
-        }));
+        };
+        slopes.extend((lag..run.len()).map(slope).filter(|slope| slope.slots > 0));
     }
     // Real drops are whole periods. Many that fall short are a rate that varies.
     let varies = 50 * long_steps > steps
@@ -159,4 +170,15 @@ fn slope<'a>(
     let ns = middle.iter().map(|slope| slope.ns).sum();
     let slots = middle.iter().map(|slope| slope.slots).sum();
     (ns > 0).then_some((Period { ns, slots }, [*middle.first()?, *middle.last()?], dropped > 0))
+}
+
+/// Whether the sample `at`, whose time repeats, is one too many. One that only has a wrong stamp leaves
+/// the later ones in their slots.
+fn is_extra(run: &[i64], slots: &[i128], at: usize, period: i64) -> bool {
+    let lag = |index: usize, slot: i128| i128::from(run[index]) - slot * i128::from(period);
+    let before = (at.saturating_sub(HORIZON + 1)..at).map(|index| lag(index, slots[index])).min();
+    let later = (at..run.len()).take(HORIZON).zip(slots[at - 1] + 1..);
+    let mut after: Vec<_> = later.map(|(index, slot)| lag(index, slot)).collect();
+    after.sort_unstable();
+    before.is_some_and(|before| 2 * (before - after[after.len() / 2]) > period.into())
 }

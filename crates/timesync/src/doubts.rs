@@ -39,7 +39,7 @@ pub(crate) fn first_few<'a>(names: impl ExactSizeIterator<Item = &'a String>) ->
 
 impl Alignment {
     pub(crate) fn doubts(&self) -> Vec<Doubt> {
-        let mut doubts = self.pair_doubts.clone();
+        let mut doubts = self.remarks.doubts.clone();
         doubts.extend(shifts::doubt(self));
         doubts.extend(shifts::leap_doubt(self));
         doubts.extend(arrival::doubts(self));

@@ -29,6 +29,7 @@ impl Matches {
             policy,
             tolerance: plan.tolerance_ns.map_or(i128::MAX, i128::from),
             camera_period: plan.period_ns.filter(|_| track.source.stream.kind == Kind::Frames),
+            lead: plan.lead_ns,
             cursor: 0,
         };
         // A filler marks a sample that is known to be lost: a jittery neighbour does not replace it
@@ -54,6 +55,7 @@ struct Matcher<'a> {
     policy: Policy,
     tolerance: i128,
     camera_period: Option<i64>,
+    lead: Option<i64>,
     /// No later search needs to look before this position.
     cursor: usize,
 }
@@ -74,6 +76,11 @@ impl Matcher<'_> {
             Policy::Nearest | Policy::Linear => {
                 self.cursor = self.times.first_at_or_after(self.cursor, time);
                 let nearest = self.nearest(everything, self.cursor, time)?;
+                let ahead = difference(self.times.get(nearest), time);
+                let is_refused = |lead: i64| ahead > lead.into() || ahead.abs() > self.tolerance;
+                if self.lead.is_some_and(is_refused) {
+                    return self.last_given(time, previous);
+                }
                 previous
                     .and_then(|previous| self.keep_stride(previous, nearest, time))
                     .unwrap_or(nearest)
@@ -89,6 +96,14 @@ impl Matcher<'_> {
             }
         };
         (self.error(position, time) <= self.tolerance).then_some(position)
+    }
+
+    /// The last position that is not after `time`. One that no row has shown yet may be twice as old.
+    fn last_given(&self, time: i64, previous: Option<usize>) -> Option<usize> {
+        let last = self.times.first_after(self.cursor, time).checked_sub(1)?;
+        let is_new = previous.is_some_and(|shown| self.times.get(shown) < self.times.get(last));
+        let tolerance = self.tolerance.saturating_mul(1 + i128::from(is_new));
+        (self.error(last, time) <= tolerance).then_some(last)
     }
 
     /// The nearest of `among`, given the first position that is not before `time`.

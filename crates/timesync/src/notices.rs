@@ -11,8 +11,12 @@ const ALIASING_SAMPLES: u64 = 5;
 
 impl Alignment {
     pub(crate) fn notices(&self, summary: &Summary) -> Vec<String> {
-        let mut notices: Vec<_> = self.span_notice.iter().cloned().collect();
-        if let (Some(name), Spacing::UniformRuns) = (&summary.reference, self.plan.rows.spacing) {
+        let mut notices = self.remarks.notices.clone();
+        let irregular = summary
+            .reference
+            .as_ref()
+            .filter(|&name| summary.streams.iter().any(|it| &it.name == name && !it.regular));
+        if let (Some(name), Spacing::UniformRuns) = (irregular, self.plan.rows.spacing) {
             notices.push(format!(
                 "the stream {name:?} is too irregular to follow, so the rows are a uniform grid at {} Hz; \
                  if its samples only arrived in bursts, use --dejitter {name}",

@@ -1,11 +1,13 @@
 //! Every decision behind an alignment, in integers.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use ca3_core::{Catalog, Kind, Stream};
 use serde::{Deserialize, Serialize};
 
 use crate::options::{is_matched, suits};
+use crate::values::blendable;
 use crate::{ClockFit, Error, Fps, Policy, Result, Span};
 
 /// Times that take part in one alignment lie this close, so their differences cannot overflow.
@@ -105,6 +107,82 @@ pub struct StreamPlan {
     /// The slots per row under [`Policy::Window`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub window: Option<u32>,
+    /// Under [`Policy::Nearest`], how far after a row its sample may be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lead_ns: Option<i64>,
+    /// How long an element that later samples do not speak of keeps its value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub carry_ns: Option<i64>,
+    /// The values that a sample itself says are none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub void: Option<Void>,
+    /// The elements that are not blended as plain numbers, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub blends: Vec<Blend>,
+}
+
+/// Fields that hold no value in the samples with some status.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Void {
+    /// The field with the status.
+    pub status: String,
+    /// The status that says so.
+    pub is: i64,
+    /// The fields that are absent then.
+    pub fields: Vec<String>,
+}
+
+/// How some elements are blended.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Blend {
+    /// What they are.
+    pub way: Way,
+    /// They are counted through all the stream's fields of numbers.
+    pub elements: Range<u32>,
+}
+
+/// A way to blend.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Way {
+    /// Not at all.
+    Nearest,
+    /// As one rotation.
+    Quaternion,
+    /// As an angle from -π to π.
+    Radians,
+    /// As an angle from 0 to 2π.
+    PositiveRadians,
+    /// As an angle from -180 to 180.
+    Degrees,
+    /// As an angle from 0 to 360.
+    PositiveDegrees,
+}
+
+impl Way {
+    /// The elements that one blend takes, where that is fixed.
+    pub(crate) fn elements(self) -> Option<usize> {
+        match self {
+            Self::Nearest => None,
+            Self::Quaternion => Some(4),
+            _ => Some(1),
+        }
+    }
+}
+
+impl Void {
+    pub(crate) fn suits(&self, stream: &Stream) -> bool {
+        let is_number = |name: &String| {
+            let ty = stream.field_index(name).map(|at| &stream.fields[at].ty);
+            ty.is_some_and(|ty| ty.scalar().is_some() && ty.element_count() == 1)
+        };
+        self.fields.iter().chain([&self.status]).all(is_number)
+    }
 }
 
 /// The sample at which a stream passes a step of its clock.
@@ -224,5 +302,22 @@ impl StreamPlan {
             && self.tolerance_ns.is_none_or(|tolerance| tolerance >= 0)
             && self.period_ns.is_none_or(|period| period > 0)
             && self.window.is_some_and(window_fits) == (self.policy == Some(Policy::Window))
+            && self.values_suit(stream)
+    }
+
+    fn values_suit(&self, stream: &Stream) -> bool {
+        let is_signal = stream.kind == Kind::Signal;
+        let fits = |blend: &Blend| {
+            matches!(self.policy, Some(Policy::Linear | Policy::Mean))
+                && !blend.elements.is_empty()
+                && blend.way.elements().is_none_or(|count| count == blend.elements.len())
+                && blendable(stream).nth(blend.elements.end as usize - 1).is_some()
+        };
+        self.lead_ns
+            .is_none_or(|lead| lead >= 0 && is_signal && self.policy == Some(Policy::Nearest))
+            && self.carry_ns.is_none_or(|carry| carry >= 0 && is_signal && self.window.is_none())
+            && self.void.as_ref().is_none_or(|void| is_signal && void.suits(stream))
+            && self.blends.iter().all(fits)
+            && self.blends.is_sorted_by(|a, b| a.elements.end <= b.elements.start)
     }
 }

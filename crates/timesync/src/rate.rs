@@ -8,7 +8,7 @@ use crate::cadence::{Cadence, Period};
 
 /// The whole rates that have a variant slower by 1000/1001.
 pub(crate) const NTSC_BASES: [u64; 7] = [15, 24, 30, 48, 60, 120, 240];
-const SNAP_PPB: i128 = 5_000_000;
+pub(crate) const SNAP_PPB: i128 = 5_000_000;
 const REGULAR_FRACTION_PPB: i128 = 1_000_000;
 const IRREGULAR_FRACTION_PPB: i128 = 50_000_000;
 
@@ -17,7 +17,7 @@ pub(crate) fn default_rate() -> Fps {
 }
 
 /// How far `rate` is above the rate of `period`, in parts per billion.
-fn excess(rate: Ratio, period: Period) -> Option<i128> {
+pub(crate) fn excess(rate: Ratio, period: Period) -> Option<i128> {
     let samples = i128::from(rate.numerator()).checked_mul(period.ns)?;
     Some(
         div_round(samples, i128::from(rate.denominator()).checked_mul(period.slots)?)
@@ -34,7 +34,7 @@ fn whole_rate(period: Period) -> Option<Ratio> {
 }
 
 /// The nearest whole, NTSC or declared rate, or whole number of seconds, within 0.5 %.
-fn snap(period: Period, declared: Option<Ratio>) -> Option<Ratio> {
+pub(crate) fn snap(period: Period, declared: Option<Ratio>) -> Option<Ratio> {
     let whole_seconds = ratio(1, div_round(period.ns, period.slots * i128::from(SECOND)));
     let ntsc = NTSC_BASES.map(|base| Ratio::new(base * 1000, 1001));
     let candidates =
@@ -96,6 +96,13 @@ fn irregular_rate(cadence: &Cadence, declared: Option<Ratio>) -> Option<Ratio> {
     let (median, mean) = (i128::from(cadence.median_step), i128::from(cadence.period.whole_ns()));
     let idles = 3 * median >= mean && 10 * median < 9 * mean;
     let period = if idles { Period { ns: median, slots: 1 } } else { cadence.period };
+    // One that keeps its rate but for a stretch keeps every sample of the rest.
+    let timer = cadence.timer.filter(|_| !idles && 3 * median >= mean);
+    rough_rate(timer.unwrap_or(period), declared)
+}
+
+/// The rate of a grid that stands in for samples about `period` apart.
+pub(crate) fn rough_rate(period: Period, declared: Option<Ratio>) -> Option<Ratio> {
     let whole = whole_rate(period).filter(|rate| rate.numerator() > 2);
     snap(period, declared).or(whole).or_else(|| simple_fraction(period, IRREGULAR_FRACTION_PPB))
 }

@@ -33,10 +33,15 @@ impl Spans<'_> {
         union(&sampled)
     }
 
+    /// The span `reference`, if there is a reference or a stand-in.
+    pub(crate) fn own(&self) -> Option<(i64, i64)> {
+        self.reference.and_then(Track::extent).or_else(|| self.stand_in())
+    }
+
     /// Fills in the span and the count of `plan`, and returns its rows.
     pub(crate) fn lay_out(&self, span: Span, plan: &mut RowPlan) -> Result<Rows> {
         let all = union(self.timeline).unwrap_or((0, 0));
-        let own = self.reference.and_then(Track::extent).or_else(|| self.stand_in()).unwrap_or(all);
+        let own = self.own().unwrap_or(all);
         (plan.start_ns, plan.end_ns) = if span == Span::All { all } else { own };
         let (mut starts, mut ends) = (plan.reference.clone(), plan.reference.clone());
         for track in self.continuous.iter().filter(|_| span == Span::Overlap) {

@@ -26,7 +26,12 @@ impl StreamPlan {
             tolerance_ns: _,
             period_ns: _,
             window: _,
+            lead_ns,
+            carry_ns,
+            void,
+            blends,
         } = self;
-        !shifts.is_empty() || *assumed
+        let moves = !shifts.is_empty() || *assumed;
+        moves || lead_ns.is_some() || carry_ns.is_some() || void.is_some() || !blends.is_empty()
     }
 }

@@ -26,6 +26,7 @@ pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
         || ca3_archive::write_common_with(job, Demands::PLAYER, clips),
         || write_stream_tables(job),
     );
+    ca3_archive::warn_of_gaps(job, None);
     job.manifest(streams.and(videos)?, capture)
 }
 

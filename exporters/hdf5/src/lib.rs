@@ -8,9 +8,10 @@ mod write;
 
 use std::path::Path;
 
+use ca3_core::Catalog;
 use ca3_format::{
     DatasetPlan, Detection, Entry, ExportOptions, Exporter, ImportOptions, Importer, Job, Manifest,
-    Result, Setting, Stored, View, existing,
+    Result, Revision, Rule, Setting, Stored, View, existing,
 };
 use ca3_hdf5_io::{File, is_hdf5};
 use ca3_ingest::settings;
@@ -36,6 +37,14 @@ impl Exporter for Hdf5 {
 
     fn check_options(&self, options: &ExportOptions) -> Result<()> {
         aloha::is_wanted(options).map(drop)
+    }
+
+    fn rules(&self) -> &'static [Rule] {
+        &[aloha::FILLING]
+    }
+
+    fn commands(&self, _: &Catalog, options: &ExportOptions) -> Result<Vec<String>> {
+        aloha::commands(options)
     }
 
     fn survey(&self, view: &View<'_>, options: &ExportOptions) -> Result<Json> {
@@ -78,6 +87,10 @@ impl Importer for Hdf5 {
 
     fn extensions(&self) -> &'static [&'static str] {
         &["h5", "hdf5"]
+    }
+
+    fn revision(&self) -> Revision {
+        Revision(2)
     }
 
     fn detect(&self, path: &Path) -> Detection {

@@ -89,7 +89,7 @@ impl Export {
 
     fn check_episode(&self, view: &View<'_>) -> Result<()> {
         match (&self.root, self.manifest.details::<Option<Episode>>()?) {
-            (Some(root), Some(episode)) => episode.check(root, view),
+            (Some(root), Some(episode)) => episode.check(root, view, &self.manifest.rules),
             _ => Ok(()),
         }
     }

@@ -17,7 +17,10 @@ pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
         || rayon::join(|| ca3_archive::write_common(job), || aloha::write(job)),
     );
     tables?;
-    let manifest = job.manifest(videos?, episode?)?;
+    let (videos, episode) = (videos?, episode?);
+    // An episode file has warnings of its own.
+    ca3_archive::warn_of_gaps(job, episode.is_none().then_some("NaN, or 0 in integers"));
+    let manifest = job.manifest(videos, episode)?;
     ca3_archive::embed_side_data(job, |name, side| embed(&file, name, side))?;
     let mut writer = DatasetWriter::new(&file, layout::MANIFEST, &Scalar::U8.into())?;
     writer.write_all(&ca3_archive::manifest::to_bytes(&manifest)?).at(&path)?;

@@ -8,9 +8,10 @@ mod write;
 
 use std::path::Path;
 
+use ca3_core::Catalog;
 use ca3_format::{
     Clips, Dataset, DatasetPlan, Detection, Entry, ExportOptions, Exporter, ImportOptions,
-    Importer, Job, Manifest, Result, Rules, Setting, Stored, View,
+    Importer, Job, Manifest, Result, Rule, Rules, Setting, Stored, View,
 };
 use ca3_timesync::Span;
 use serde_json::Value as Json;
@@ -39,6 +40,25 @@ impl Exporter for LeRobot {
 
     fn default_span(&self) -> Span {
         Span::Overlap
+    }
+
+    fn rules(&self) -> &'static [Rule] {
+        &[layout::rows::FILLING]
+    }
+
+    fn has_one_rate(&self) -> bool {
+        true
+    }
+
+    fn commands(&self, catalog: &Catalog, options: &ExportOptions) -> Result<Vec<String>> {
+        let Settings { mut action, state, .. } = Settings::of(options)?;
+        if action.is_empty() {
+            let remembered =
+                catalog.metadata.iter().filter(|(key, _)| key == layout::marks::ACTION);
+            action.extend(remembered.map(|(_, choice)| choice.clone()));
+        }
+        action.retain(|choice| !state.contains(choice));
+        Ok(action)
     }
 
     fn folder(&self, recording: &str) -> String {

@@ -37,6 +37,7 @@ pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
     let (written, videos) =
         rayon::join(|| contents.tables_and_series(), || ca3_archive::write_common(job));
     written?;
+    ca3_archive::warn_of_gaps(job, None);
 
     let anchor = start.is_anchored.then(|| start.date.clone());
     let has_invalid_times = surveys.iter().any(Survey::has_absences);

@@ -16,5 +16,6 @@ pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
         || rayon::join(|| write_stream_tables(job), write_aligned),
     );
     streams.and(aligned)?;
+    ca3_archive::warn_of_gaps(job, Some("null"));
     job.manifest(videos?, ())
 }

@@ -24,6 +24,7 @@ pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
         || ca3_archive::write_common_with(job, Demands::PLAYER, clips),
         || write_shards(job),
     );
+    ca3_archive::warn_of_gaps(job, Some("NaN, or 0 in integers"));
     job.manifest(videos?, details?)
 }
 

@@ -27,8 +27,6 @@ pub(super) struct Joints {
     latest: Vec<u8>,
     order: Vec<usize>,
     latest_is_distinct: bool,
-    /// The names in all messages together.
-    mentions: u64,
 }
 
 impl Joints {
@@ -46,23 +44,16 @@ impl Joints {
             latest: Vec::new(),
             order: Vec::new(),
             latest_is_distinct: true,
-            mentions: 0,
         })
     }
 
     pub fn observe(&mut self, row: &Row) {
         self.follow(row);
-        self.mentions += self.order.len() as u64;
         let named = self.latest_is_distinct.then_some(self.order.len());
         self.irregular.extend(self.by_name.extract_if(.., |&mut field| {
             let length = packed::length(row.cell(field));
             length != 0 && Some(length) != named
         }));
-    }
-
-    /// Whether messages often leave joints out, as when an arm and its gripper publish by turns.
-    pub fn are_split(&self, messages: u64) -> bool {
-        20 * self.mentions < 19 * messages * self.names.len() as u64
     }
 
     /// Takes the order of a message's names.

@@ -147,12 +147,6 @@ impl<'a> Declarations<'a> {
                 }
             }
             Meaning::Joints(joints) if !joints.names.is_empty() => {
-                if joints.are_split(typed.timing.count) {
-                    notes.warn(format!(
-                        "{name}: its messages name different joints, so a row that shows one message lacks \
-                         the others; --align {name}=mean takes each joint from the messages that have it"
-                    ));
-                }
                 for field in joints.irregular.iter().map(|&field| &typed.fields[field].name) {
                     notes.warn(format!(
                         "{name}: {field} does not always hold one value for each of a message's distinct \

@@ -45,7 +45,7 @@ fn inherit(codes: &mut [u8], sources: &[u8]) {
     }
 }
 
-fn column(field: &Field, mut numbers: Vec<f64>, codes: Vec<u8>) -> Result<Column> {
+pub(super) fn column(field: &Field, mut numbers: Vec<f64>, codes: Vec<u8>) -> Result<Column> {
     // Processors differ in which NaN their arithmetic gives.
     for number in numbers.iter_mut().filter(|number| number.is_nan()) {
         *number = f64::from_bits(0x7ff8_0000_0000_0000);

@@ -1,6 +1,6 @@
 //! What each policy makes of a field.
 
-use ca3_core::{Field, Scalar, Type, Validity, arrays};
+use ca3_core::{Field, Scalar, Stream, Type, Validity, arrays};
 
 use super::pool::Column;
 use crate::plan::StreamPlan;
@@ -26,6 +26,14 @@ impl Treatment {
             _ => Self::Pick,
         }
     }
+}
+
+/// The field and the element of each number that `linear` and `mean` blend.
+pub(crate) fn blendable(stream: &Stream) -> impl Iterator<Item = (usize, usize)> + '_ {
+    let fields = stream.fields.iter().enumerate();
+    let numbers =
+        fields.filter(|(_, field)| field.ty.scalar().is_some_and(|it| it != Scalar::Bool));
+    numbers.flat_map(|(index, field)| (0..field.ty.element_count()).map(move |at| (index, at)))
 }
 
 pub(super) fn aligned_field(source: &Field, plan: &StreamPlan) -> Field {

@@ -1,7 +1,10 @@
 //! The aligned view of a signal: one value per row and field.
 
 mod blend;
+mod carry;
+mod derived;
 mod fields;
+pub(crate) mod inspect;
 mod needs;
 mod pool;
 mod quaternion;
@@ -12,6 +15,8 @@ use std::ops::Range;
 use ca3_core::{Batch, Field, Kind, Ratio, Reason, Recording, Select, Stream, arrays};
 
 use self::blend::Means;
+use self::derived::Derived;
+pub(crate) use self::fields::blendable;
 use self::fields::{Treatment, aligned_field};
 use self::needs::Needs;
 use self::pool::{Column, Pool};
@@ -123,7 +128,15 @@ impl Alignment {
         rows: Range<usize>,
     ) -> Values<'a> {
         let remaining = rows.start..rows.end.min(self.row_count());
-        Values { alignment: self, stream, reader: Reader::new(recording, stream), remaining }
+        let derived =
+            self.signal(stream).ok().map(|it| Derived::new(&it.track.source.stream, &it.plan));
+        Values {
+            alignment: self,
+            stream,
+            derived,
+            reader: Reader::new(recording, stream),
+            remaining,
+        }
     }
 
     fn signal(&self, stream: usize) -> Result<&Aligned> {
@@ -142,6 +155,8 @@ impl Alignment {
 pub struct Values<'a> {
     alignment: &'a Alignment,
     stream: usize,
+    /// `None` for a stream that is no signal.
+    derived: Option<Derived<'a>>,
     reader: Reader<'a>,
     remaining: Range<usize>,
 }
@@ -164,34 +179,54 @@ impl Iterator for Values<'_> {
 impl Values<'_> {
     fn batch(&mut self, rows: Range<usize>) -> Result<AlignedBatch> {
         let aligned = self.alignment.signal(self.stream)?;
-        let stream = &aligned.track.source.stream;
+        let not_a_signal = || Error::NotASignal { stream: aligned.track.name().clone() };
+        let derived = self.derived.as_ref().ok_or_else(not_a_signal)?;
+        let (stream, times) = (&derived.stream, &self.alignment.row_times()[rows.clone()]);
         let needs = Needs::new(aligned, &self.alignment.rows, rows.clone())?;
-        let mut pool =
-            Pool::new(stream, needs.shown.iter().chain(&needs.further).flatten().copied());
+        let carried = carry::samples(aligned, times, rows.start);
+        let wanted = needs.shown.iter().chain(&needs.further).chain(carried.iter().flatten());
+        let mut pool = Pool::new(stream, wanted.flatten().copied());
         let mut means = Means::new(stream, &aligned.plan, rows.len(), needs.averaged);
         // One pass in sample order serves both, however the times are ordered.
         while let Some(sample) = pool.next_wanted().into_iter().chain(means.next_wanted()).min() {
             let missing = || Error::MissingSample { stream: stream.name.clone(), sample };
-            let (first, batch) = self.reader.seek(sample)?.ok_or_else(missing)?;
+            let (first, batch) = self.reader.seek(sample, derived)?.ok_or_else(missing)?;
             pool.collect(first, batch)?;
             means.collect(first, batch)?;
         }
         let pool = pool.finish()?;
         let (shown, further) = (pool.locate(&needs.shown), pool.locate(&needs.further));
+        let carried: Vec<_> = carried.iter().map(|samples| pool.locate(samples)).collect();
+        let groups = |index: usize| {
+            aligned.mentions.group_of.get(index).filter(|it| it.iter().any(Option::is_some))
+        };
+        let nearest = |index: usize| match groups(index) {
+            Some(groups) => {
+                carry::pick(&pool, (index, &stream.fields[index]), &shown, groups, &carried)
+            }
+            None => pool.pick(index, &shown),
+        };
 
-        let mut batch = Batch::new(self.alignment.row_times()[rows].to_vec(), Vec::new());
-        for (index, field) in stream.fields.iter().enumerate() {
-            let Column { values, codes } = match Treatment::of(field, &aligned.plan) {
-                Treatment::Pick => pool.pick(index, &shown)?,
-                Treatment::Interpolate => {
-                    let (near, far) = (pool.pick(index, &shown)?, pool.pick(index, &further)?);
-                    blend::interpolate(field, near, &far, &needs.fractions)?
+        let column = |(index, field): (usize, &Field)| match Treatment::of(field, &aligned.plan) {
+            Treatment::Pick => nearest(index),
+            Treatment::Interpolate => {
+                let mut far = pool.pick(index, &further)?;
+                if groups(index).is_some() {
+                    // A carried value is of another time than the fractions count from.
+                    let codes = far.codes.iter_mut().zip(pool.pick(index, &shown)?.codes);
+                    codes.filter(|it| it.1 == Reason::MISSING).for_each(|(far, own)| *far = own);
                 }
-                Treatment::Average => means.finish(index, pool.pick(index, &shown)?)?,
-                Treatment::Gather(slots) => {
-                    fields::side_by_side(field, slots, pool.pick(index, &further)?)?
-                }
-            };
+                blend::interpolate(field, nearest(index)?, &far, &needs.fractions)
+            }
+            Treatment::Average => means.finish(index, nearest(index)?),
+            Treatment::Gather(slots) => {
+                fields::side_by_side(field, slots, pool.pick(index, &further)?)
+            }
+        };
+        let mut columns = stream.fields.iter().enumerate().map(column).collect::<Result<_>>()?;
+        derived.restore(&mut columns, nearest)?;
+        let mut batch = Batch::new(times.to_vec(), Vec::new());
+        for Column { values, codes } in columns {
             batch.values.push(values);
             batch.validity.push(Some(codes.into()));
         }

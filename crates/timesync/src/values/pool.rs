@@ -75,6 +75,11 @@ impl Filled {
         )
     }
 
+    /// A field of every sample in the pool. It has no codes without a validity channel.
+    pub(super) fn column(&self, field: usize) -> Column {
+        Column { values: self.batch.values[field].clone(), codes: self.batch.codes(field).to_vec() }
+    }
+
     pub(super) fn pick(&self, field: usize, places: &UInt32Array) -> Result<Column> {
         let values = arrow_select::take::take(&self.batch.values[field], places, None)?;
         let (places, stored) = (places.values().iter(), self.batch.codes(field));

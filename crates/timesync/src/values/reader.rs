@@ -2,6 +2,7 @@
 
 use ca3_core::{Batch, Batches, Recording, Select};
 
+use super::derived::Derived;
 use crate::Result;
 
 pub(super) struct Reader<'a> {
@@ -19,7 +20,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The batch that holds `sample`, with its first sample. `None` past the stream's end.
-    pub(super) fn seek(&mut self, sample: u64) -> Result<Option<(u64, &Batch)>> {
+    pub(super) fn seek(&mut self, sample: u64, derived: &Derived) -> Result<Option<(u64, &Batch)>> {
         let in_hand =
             self.current.as_ref().map(|(first, batch)| *first..first + batch.len() as u64);
         let reachable =
@@ -39,7 +40,7 @@ impl<'a> Reader<'a> {
             };
             let count = batch.len() as u64;
             self.longest_batch = self.longest_batch.max(count);
-            self.current = Some((next, batch));
+            self.current = Some((next, derived.prepare(batch)?));
             next += count;
         }
         Ok(self.current.as_ref().map(|(first, batch)| (*first, batch)))

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use ca3_core::Ratio;
 use ca3_format::Result;
-use ca3_hdf5_io::Object;
+use ca3_hdf5_io::{Group, Object};
+use serde_json::Value as Json;
 
 use super::axes::Axis;
 use super::inventory::{Inventory, Item};
 
 const ATTRIBUTES: [&str; 6] =
     ["fps", "frame_rate", "rate", "sample_rate", "sampling_rate", "sampling_frequency"];
+const CONTROL_ATTRIBUTES: [&str; 3] = ["control_freq", "control_frequency", "control_hz"];
 /// Lists of up to this many numbers are often constants, such as a mean for each joint.
 const SHORT_LIST: u64 = 64;
 /// The same for the rows of a matrix.
@@ -75,12 +77,37 @@ fn usual_rows<'a>(items: impl Iterator<Item = &'a Item>) -> u64 {
 }
 
 fn stated_rate(object: &Object) -> Result<Option<Ratio>> {
-    // A 32-bit 29.97 is read as its shortest decimal, which is what its writer meant.
-    let decimal = |rate: f64| match f64::from(rate as f32) == rate {
+    let rates =
+        ATTRIBUTES.iter().map(|name| object.number_attribute(name)).collect::<Result<Vec<_>>>()?;
+    Ok(rates.into_iter().flatten().find_map(ratio))
+}
+
+/// The rate at which a simulator or a controller was stepped, by the innermost group that says so.
+pub(super) fn control_rate(inventory: &Inventory, outside: &Inventory) -> Option<Ratio> {
+    let of_group = |(_, group): &(_, Group)| {
+        let json = |name| {
+            let text = group.text_attribute(name).ok().flatten();
+            text.and_then(|text| serde_json::from_str::<Json>(&text).ok()).unwrap_or_default()
+        };
+        let (arguments, robosuite) = (json("env_args"), json("env_info"));
+        let isaac_lab = &arguments["sim_args"];
+        let step = isaac_lab["dt"].as_f64().zip(isaac_lab["decimation"].as_f64());
+        let rate = (arguments["env_kwargs"]["control_freq"].as_f64())
+            .or(robosuite["control_freq"].as_f64())
+            .or(step.map(|(dt, decimation)| 1.0 / (dt * decimation)))
+            .or_else(|| {
+                CONTROL_ATTRIBUTES.iter().find_map(|it| group.number_attribute(it).ok()?)
+            });
+        ratio(rate?)
+    };
+    inventory.groups.iter().take(1).chain(outside.groups.iter().rev()).find_map(of_group)
+}
+
+/// A 32-bit 29.97 is read as its shortest decimal, which is what its writer meant.
+fn ratio(rate: f64) -> Option<Ratio> {
+    let decimal = match f64::from(rate as f32) == rate {
         true => (rate as f32).to_string(),
         false => format!("{rate:.9}"),
     };
-    let rates =
-        ATTRIBUTES.iter().map(|name| object.number_attribute(name)).collect::<Result<Vec<_>>>()?;
-    Ok(rates.into_iter().flatten().find_map(|rate| decimal(rate).parse().ok()))
+    decimal.parse().ok()
 }

@@ -12,7 +12,7 @@ use super::inventory::{Inventory, Item};
 use super::names::{Members, make_distinct, stream_name};
 use super::pictures::Pictures;
 use super::times::{CLOCK, Settings, Times, is_fraction};
-use super::{Layout, Source, agibot, constants, signals};
+use super::{Layout, Source, agibot, constants, rates, signals};
 
 pub(super) fn read(source: &Source, settings: &Settings, sink: &mut dyn Sink) -> Result<Notes> {
     let (file, mut notes) = (File::open(&source.file)?, Notes::default());
@@ -27,9 +27,19 @@ pub(super) fn read(source: &Source, settings: &Settings, sink: &mut dyn Sink) ->
         .filter(|&own| own != Layout::Other)
         .unwrap_or_else(|| Layout::of(&file));
     let inventory = Inventory::of(&root, &HashSet::new(), &mut notes)?;
-    let mut reader = Reader::plan(layout, &inventory, &outside, settings, notes)?;
+    let stated = rates::control_rate(&inventory, &outside).filter(|_| settings.reads_control_rate);
+    let (given, settings) =
+        (settings.rate, Settings { rate: stated.or(settings.rate), ..settings.clone() });
+    let mut reader = Reader::plan(layout, &inventory, &outside, &settings, notes)?;
+    if let Some((stated, given)) =
+        stated.zip(given).filter(|it| it.0 != it.1 && reader.times.is_empty())
+    {
+        reader.notes.warn(format!(
+            "its samples stay at the {stated} Hz that it states (control_freq); --fps {given} only sets the rate of an export's rows"
+        ));
+    }
     if reader.streams.is_empty() {
-        return Err(no_times(&root, &inventory, &outside, &reader.notes));
+        return Err(no_times(&root, &inventory, &reader.notes));
     }
     if !reader.times.is_empty()
         && reader.streams.iter().any(|stream| matches!(stream.axis, Axis::Rate(..)))
@@ -265,23 +275,13 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn no_times(root: &Group, inventory: &Inventory, outside: &Inventory, notes: &Notes) -> Error {
+fn no_times(root: &Group, inventory: &Inventory, notes: &Notes) -> Error {
     if inventory.items.iter().all(|item| item.rows() == 0) {
         let unread: String = notes.losses.iter().map(|loss| format!("\n{loss}")).collect();
         return root.error(format!("it holds no samples that can be read{unread}"));
     }
-    let control_rate = |(_, group): &(_, Group)| {
-        let arguments: serde_json::Value =
-            serde_json::from_str(&group.text_attribute("env_args").ok()??).ok()?;
-        arguments["env_kwargs"]["control_freq"].as_f64()
-    };
-    let hint = outside
-        .groups
-        .iter()
-        .find_map(control_rate)
-        .map_or(String::new(), |rate| format!(" (its control_freq is {rate})"));
     let problem = root.error("it has no timestamps");
     Error::Usage(format!(
-        "{problem}; give its rate with --fps{hint}, or name its times with --time-column"
+        "{problem}; give its rate with --fps, or name its times with --time-column"
     ))
 }

@@ -29,6 +29,8 @@ const SAMPLE: u64 = 1000;
 #[derive(Debug, Clone)]
 pub(super) struct Settings {
     pub rate: Option<Ratio>,
+    /// Whether a simulator's control rate counts as stated.
+    pub reads_control_rate: bool,
     pub unit: Option<i64>,
     pub column: Option<String>,
 }
@@ -39,6 +41,7 @@ impl Settings {
             |text: &str| text.parse().map_err(|error| Error::Usage(format!("--fps: {error}")));
         Ok(Self {
             rate: options.text(FPS).map(rate).transpose()?,
+            reads_control_rate: !options.revision.is_first(),
             unit: TimeOptions::parse(options)?.unit.map(TimeUnit::nanoseconds),
             column: options.text(TIME_COLUMN).map(str::to_owned),
         })

@@ -5,10 +5,11 @@ use std::ops::Range;
 use ca3_format::{Error, Notes, Result, View};
 use serde::{Deserialize, Serialize};
 
+use crate::layout::marks;
+use crate::layout::rows::{Gaps, Tally};
 use crate::layout::schema::Schema;
 use crate::layout::settings::{OnGap, Settings};
 use crate::layout::tasks::{PLACEHOLDER, Tasks};
-use crate::layout::{marks, rows};
 
 /// Consecutive rows of a recording that make one episode.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -28,21 +29,32 @@ pub(crate) fn cut(
     notes: &mut Notes,
 ) -> Result<Vec<Episode>> {
     let marked = view.alignment.episodes();
-    let mut stretches = Vec::new();
+    let gaps = (settings.on_gap != OnGap::Hold).then(|| Gaps::new(view, schema)).transpose()?;
+    let (mut stretches, mut tally) = (Vec::new(), Tally::new(schema));
     for episode in marked {
-        let whole = match settings.on_gap {
-            OnGap::Hold => vec![episode.rows.clone()],
-            policy => whole_stretches(view, schema, episode.rows.clone(), policy)?,
+        let rows = episode.rows.clone();
+        let Some(gaps) = &gaps else {
+            stretches.push((rows, episode.sample));
+            continue;
         };
-        stretches.extend(whole.into_iter().map(|rows| (rows, episode.sample)));
+        let (lacking, mut start) = (gaps.find(rows.clone(), &mut tally)?, rows.start);
+        for run in lacking.chunk_by(|a, b| a == b) {
+            if run[0] && settings.on_gap == OnGap::Error {
+                return Err(refusal(view, schema, gaps, start)?);
+            }
+            stretches.extend((!run[0]).then_some((start..start + run.len(), episode.sample)));
+            start += run.len();
+        }
     }
+    let names = gaps.map(|gaps| gaps.names(&tally)).unwrap_or_default();
     if stretches.is_empty() {
         return Err(Error::Unfit(match (view.alignment.row_count(), marked) {
             (0, _) => "it has no samples, so it gives no episode".into(),
             (_, []) => "no interval of --episodes holds a row; check that stream's clock".into(),
-            _ => "every row lacks some value, so --on-gap split leaves no episode; use --on-gap hold, \
-                  or --exclude the stream"
-                .into(),
+            _ => format!(
+                "every row lacks some value of {names}, so --on-gap split leaves no episode; use --on-gap \
+                 hold, choose other fields, or --exclude the stream"
+            ),
         }));
     }
     let all: usize = marked.iter().map(|episode| episode.rows.len()).sum();
@@ -50,7 +62,7 @@ pub(crate) fn cut(
     if left_out > 0 {
         let count = stretches.len();
         notes.warn(format!(
-            "--on-gap split left out {left_out} of {all} rows, and made {count} episodes"
+            "--on-gap split left out {left_out} of {all} rows, and made {count} episodes, for gaps in {names}"
         ));
     }
 
@@ -80,28 +92,14 @@ fn annotated_tasks<'a>(view: &View<'a>, schema: &Schema) -> Vec<&'a str> {
         .collect()
 }
 
-/// The stretches of `rows` in which no value is lacking.
-fn whole_stretches(
-    view: &View,
-    schema: &Schema,
-    rows: Range<usize>,
-    policy: OnGap,
-) -> Result<Vec<Range<usize>>> {
-    let lacking = rows::lacking(view, schema, rows.clone())?;
-    let first = rows.clone().zip(&lacking).find_map(|(row, stream)| Some((row, (*stream)?)));
-    if let (OnGap::Error, Some((row, stream))) = (policy, first) {
-        let times = view.alignment.row_times();
-        let seconds = times[row].abs_diff(times[0]) as f64 / 1e9;
-        return Err(Error::Unfit(format!(
-            "the stream {stream:?} has no usable value in row {row}, at {seconds:.3} s: a gap, an absent \
-             value, or a number that float32 cannot hold; --on-gap hold fills such values in and flags \
-             them, and --on-gap split leaves their rows out"
-        )));
-    }
-    let (mut stretches, mut start) = (Vec::new(), rows.start);
-    for run in lacking.chunk_by(|a, b| a.is_some() == b.is_some()) {
-        stretches.extend(run[0].is_none().then_some(start..start + run.len()));
-        start += run.len();
-    }
-    Ok(stretches)
+/// What `--on-gap error` says of a row with a gap.
+fn refusal(view: &View, schema: &Schema, gaps: &Gaps, row: usize) -> Result<Error> {
+    let (mut tally, times) = (Tally::new(schema), view.alignment.row_times());
+    gaps.find(row..row + 1, &mut tally)?;
+    let (names, seconds) = (gaps.names(&tally), times[row].abs_diff(times[0]) as f64 / 1e9);
+    Ok(Error::Unfit(format!(
+        "there is no usable value of {names} in row {row}, at {seconds:.3} s: a gap, an absent value, or \
+         a number that float32 cannot hold; --on-gap hold fills such values in and flags them, and \
+         --on-gap split leaves their rows out"
+    )))
 }

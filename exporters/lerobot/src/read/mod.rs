@@ -15,19 +15,25 @@ use rayon::prelude::*;
 
 use crate::layout::depth;
 use crate::layout::details::Details;
-use crate::layout::rows::Rows;
+use crate::layout::rows::{FILLING, Rows};
 use crate::layout::schema::{Column, Dtype};
 
 pub(crate) fn open(root: &Path, manifest: &Manifest) -> Result<Box<dyn Stored>> {
     let details = Details::of(manifest)?;
     let tables =
         if details.lossy { StreamTables::default() } else { StreamTables::open(root, manifest)? };
-    let root = root.to_owned();
-    Ok(tables.also_checking(move |view| check(&root, &details, view)))
+    let (root, is_corrected) = (root.to_owned(), manifest.rules.has(FILLING));
+    Ok(tables.also_checking(move |view| check(&root, &details, view, is_corrected)))
 }
 
-fn check(root: &Path, details: &Details, view: &View) -> Result<()> {
-    let rows = Rows::new(view, &details.schema, details.task.as_deref(), &details.allotment.tasks)?;
+fn check(root: &Path, details: &Details, view: &View, is_corrected: bool) -> Result<()> {
+    let rows = Rows::new(
+        view,
+        &details.schema,
+        details.task.as_deref(),
+        &details.allotment.tasks,
+        is_corrected,
+    )?;
     let checks = details.numbered().into_par_iter().map(|(episode, number, first_index)| {
         let file = ParquetFile::open(&existing(root, &details.version.data_path(number))?)?;
         file.check_no_other_columns(&rows.table)?;

@@ -13,9 +13,8 @@ use rayon::prelude::*;
 
 use crate::layout::Version;
 use crate::layout::details::{Allotment, Details, Shared, from_json};
-use crate::layout::rows::{Rows, seconds};
+use crate::layout::rows::{FILLING, Gaps, Rows, Tally, seconds};
 use crate::layout::schema::Schema;
-use crate::layout::schema::names::VALID_PREFIX;
 use crate::layout::settings::Settings;
 use crate::layout::{episodes, pictures};
 
@@ -24,8 +23,13 @@ const V21_HORIZON_SECONDS: f64 = 1024.0;
 
 pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
     let mut details = decide(job)?;
-    let rows =
-        Rows::new(&job.view, &details.schema, details.task.as_deref(), &details.allotment.tasks)?;
+    let rows = Rows::new(
+        &job.view,
+        &details.schema,
+        details.task.as_deref(),
+        &details.allotment.tasks,
+        true,
+    )?;
     let numbered = details.numbered();
     let clips = |stream| {
         let cameras = rows.cameras.iter().filter(|camera| camera.stream == stream);
@@ -89,19 +93,16 @@ fn write_data(job: &Job, rows: &Rows, details: &Details) -> Result<()> {
             let mut batches = rows.of(episode, number, first_index)?;
             let path = job.files.create(&details.version.data_path(number))?;
             ParquetWriter::create(&path, rows.table.clone())?.write_all(&mut batches)?;
-            Ok(batches.filled_rows())
+            if batches.is_changed() {
+                job.apply(FILLING);
+            }
+            Ok(batches.filled())
         }))?;
-    let counts = details.schema.signals.iter().enumerate().filter_map(|(at, signal)| {
-        let count: u64 = filled.iter().map(|episode| episode[at]).sum();
-        (count > 0)
-            .then(|| format!("{count} of {} rows of {}", details.allotment.rows, signal.stream))
-    });
-    let counts: Vec<_> = counts.collect();
-    if !counts.is_empty() {
-        job.warn(format!(
-            "values are filled in, and flagged in {VALID_PREFIX}*, in {}",
-            counts.join(", ")
-        ));
+    let mut tally = Tally::new(&details.schema);
+    filled.iter().for_each(|episode| tally.add(episode));
+    if !tally.is_empty() {
+        let gaps = Gaps::new(&job.view, &details.schema)?;
+        gaps.warnings(&tally, details.allotment.rows).for_each(|warning| job.warn(warning));
     }
     Ok(())
 }

@@ -49,7 +49,7 @@ fn split_leaves_the_rows_out() {
 #[test]
 fn error_names_the_stream_and_the_row() {
     let problem = failure(export(&[&flawed()], json!({"on-gap": "error"})));
-    assert!(problem.contains("\"state\"") && problem.contains("row 0"), "{problem}");
+    assert!(problem.contains("state (x)") && problem.contains("row 0"), "{problem}");
 }
 
 #[test]

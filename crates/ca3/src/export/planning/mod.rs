@@ -2,6 +2,7 @@
 
 mod earlier;
 mod known;
+mod precedent;
 mod remnants;
 mod settle;
 mod survey;
@@ -12,6 +13,7 @@ use std::path::PathBuf;
 use ca3_format::Notes;
 
 use self::earlier::Earlier;
+use self::precedent::Precedent;
 pub(super) use self::settle::settle;
 use super::base::Base;
 use super::inputs::Inputs;
@@ -65,7 +67,8 @@ pub(super) fn plan(
     let mut inputs = Inputs::new(sources, output.scratch()?);
     let written: HashSet<_> =
         base.kept().iter().map(|it| &it.name).chain(earlier.done.keys()).collect();
-    let (mut works, mut failed) = survey::survey_all(request, &mut inputs, |source| {
+    let precedent = Precedent::read(request, output, base.kept())?;
+    let (mut works, mut failed) = survey::survey_all(request, &mut inputs, precedent, |source| {
         purpose != Purpose::Job && writes && !written.contains(&source.name)
     })?;
 
@@ -78,6 +81,8 @@ pub(super) fn plan(
     (known, plan.works) = known::split(&base, request, output, works, &failed)?;
     earlier.check_works(output, &plan.works, &failed)?;
     settle(request, &mut plan, base.kept(), &mut failed)?;
+    let summaries = plan.works.iter().map(|work| (work.name.as_str(), &work.summary));
+    plan.notes.warnings.extend(ca3_timesync::outliers(summaries));
     Ok(Planned { plan, inputs, base, known, failed })
 }
 

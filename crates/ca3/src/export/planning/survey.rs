@@ -1,11 +1,14 @@
 //! The first look at each recording: what it is, which rows it gets, and what the target must know.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ca3_core::Recording;
+use ca3_core::{Catalog, Recording};
 use ca3_format::{Names, Result};
-use ca3_timesync::Alignment;
+use ca3_recipe::Selector;
+use ca3_timesync::{Alignment, Consensus, Evidence};
 
+use super::precedent::Precedent;
 use crate::error::is_fatal;
 use crate::export::inputs::Inputs;
 use crate::export::request::Request;
@@ -16,33 +19,63 @@ use crate::work::{Failed, Work};
 /// Imported recordings wait on disk to be written. Past this, they are imported a second time instead.
 const MOST_WAITING_BYTES: u64 = 4 << 30;
 
-/// Surveys every source. `will_write` says which are worth keeping imported.
+/// What a survey finds. The evidence counts even where the target refuses the rows.
+struct Surveyed {
+    work: Result<Work>,
+    evidence: Evidence,
+}
+
+/// Surveys every source, and a second time those that the dataset's decisions overrule. `will_write` says
+/// which are worth keeping imported.
 pub(super) fn survey_all(
     request: &Request,
     inputs: &mut Inputs,
+    precedent: Precedent,
     will_write: impl Fn(&Source) -> bool + Sync,
 ) -> Result<(Vec<Work>, Vec<Failed>)> {
     let waiting_bytes = AtomicU64::new(0);
     let is_small_batch = inputs.sources.len() <= rayon::current_num_threads();
-    let survey = |_, source: &Source| {
+    let alone = |_, source: &Source| {
         let staged = source.stage(inputs.scratch.path(), request.options)?;
-        let work = survey(request, source, &staged)?;
+        let surveyed = survey(request, source, &staged, &Consensus::default())?;
         let fits = || {
             let size = staged.copied_bytes();
             size == 0
                 || waiting_bytes.fetch_add(size, Ordering::Relaxed) + size <= MOST_WAITING_BYTES
         };
-        let waits = will_write(source) && (is_small_batch || fits());
-        Ok((work, waits.then_some(staged)))
+        let waits = surveyed.work.is_ok() && will_write(source) && (is_small_batch || fits());
+        Ok((surveyed, waits.then_some(staged)))
     };
-    let results = run_stage_until(request.progress, "reading", &inputs.sources, is_fatal, survey)?;
-    let (mut works, mut failed) = (Vec::new(), Vec::new());
-    for (position, (source, result)) in inputs.sources.iter().zip(results).enumerate() {
-        match result {
-            Ok((work, staged)) => {
-                works.push(work);
-                inputs.waiting.extend(staged.map(|staged| (position, staged)));
+    let first = run_stage_until(request.progress, "reading", &inputs.sources, is_fatal, alone)?;
+    let evidence = first.iter().flatten().map(|(surveyed, _)| &surveyed.evidence);
+    let consensus = precedent.extended(evidence);
+
+    let (mut results, mut overruled) = (Vec::new(), Vec::new());
+    for (position, result) in first.into_iter().enumerate() {
+        results.push(result.and_then(|(Surveyed { work, evidence }, staged)| {
+            let is_open = !work.as_ref().is_ok_and(|work| precedent.holds(work));
+            overruled.extend((is_open && consensus.overrules(&evidence)).then_some(position));
+            inputs.waiting.extend(staged.map(|staged| (position, staged)));
+            work
+        }));
+    }
+    if !overruled.is_empty() {
+        let again = |_, position: &usize| {
+            let source = &inputs.sources[*position];
+            let survey = |staged: &Staged| survey(request, source, staged, &consensus)?.work;
+            match inputs.waiting.get(position) {
+                Some(staged) => survey(staged),
+                None => survey(&source.stage(inputs.scratch.path(), request.options)?),
             }
+        };
+        let second = run_stage_until(request.progress, "reading", &overruled, is_fatal, again)?;
+        overruled.into_iter().zip(second).for_each(|(position, work)| results[position] = work);
+    }
+
+    let (mut works, mut failed) = (Vec::new(), Vec::new());
+    for (source, result) in inputs.sources.iter().zip(results) {
+        match result {
+            Ok(work) => works.push(work),
             Err(error) => {
                 failed.push(Failed { name: source.name.clone(), path: source.path.clone(), error })
             }
@@ -51,14 +84,25 @@ pub(super) fn survey_all(
     Ok((works, failed))
 }
 
-fn survey(request: &Request, source: &Source, staged: &Staged) -> Result<Work> {
+fn survey(
+    request: &Request,
+    source: &Source,
+    staged: &Staged,
+    consensus: &Consensus,
+) -> Result<Surveyed> {
     let whole = source.open(staged)?;
     let (hash, recording) = (whole.hash()?, request.chosen_streams(&*whole)?);
-    let alignment =
-        Alignment::resolve(&recording, &request.options.timesync, request.exporter.default_span())?;
+    let (options, span) = (&request.options.timesync, request.exporter.default_span());
+    let commands = commands(request, recording.catalog())?;
+    let (alignment, evidence) =
+        Alignment::resolve_in(&recording, options, span, &commands, consensus)?;
     let names = Names::of(recording.catalog());
     let view = request.view(&source.name, &recording, &alignment, &names);
-    Ok(Work {
+    let survey = match request.exporter.survey(&view, &request.own_options) {
+        Err(error) if is_fatal(&error) => return Err(error),
+        survey => survey,
+    };
+    let work = survey.map(|survey| Work {
         id: String::new(),
         name: source.name.clone(),
         path: input::absolute(&source.path).to_string_lossy().into_owned(),
@@ -66,9 +110,19 @@ fn survey(request: &Request, source: &Source, staged: &Staged) -> Result<Work> {
         source: hash,
         revision: source.revision(),
         rows: alignment.plan().clone(),
-        survey: request.exporter.survey(&view, &request.own_options)?,
+        survey,
         summary: alignment.summary(),
         notes: staged.notes.clone(),
         given_path: Some(source.path.clone()),
-    })
+    });
+    Ok(Surveyed { work, evidence })
+}
+
+/// The streams that the target takes for commands.
+fn commands(request: &Request, catalog: &Catalog) -> Result<BTreeSet<String>> {
+    let owner = |selector: &String| {
+        let names = catalog.streams.iter().map(|stream| stream.name.as_str());
+        Some(catalog.streams[*Selector::new(selector).streams(names).first()?].name.clone())
+    };
+    Ok(request.exporter.commands(catalog, &request.own_options)?.iter().filter_map(owner).collect())
 }

@@ -7,7 +7,8 @@ mod vectors;
 use std::path::Path;
 
 use ca3_format::{
-    AtPath, DatasetPlan, Error, ExportOptions, Job, Result, Setting, SettingKind, View, existing,
+    AtPath, DatasetPlan, Error, ExportOptions, Job, Result, Rules, Setting, SettingKind, View,
+    existing,
 };
 use ca3_hdf5_io::File;
 use serde::{Deserialize, Serialize};
@@ -15,6 +16,7 @@ use serde_json::Value as Json;
 
 use self::images::Camera;
 use self::selection::Vector;
+pub(crate) use self::vectors::FILLING;
 
 pub(crate) const SETTINGS: &[Setting] = &[
     Setting::new(
@@ -56,6 +58,14 @@ pub(crate) fn is_wanted(options: &ExportOptions) -> Result<bool> {
     }
 }
 
+/// What `--action` selects, but for what is the state too.
+pub(crate) fn commands(options: &ExportOptions) -> Result<Vec<String>> {
+    let list = |name| options.setting::<Vec<String>>(name).map(Option::unwrap_or_default);
+    let (mut action, state) = (list("action")?, list("state")?);
+    action.retain(|choice| !state.contains(choice));
+    Ok(action)
+}
+
 /// The datasets of a recording's episode, each with the shape of its rows.
 pub(crate) fn survey(view: &View<'_>, options: &ExportOptions) -> Result<Json> {
     if view.alignment.row_count() == 0 {
@@ -93,8 +103,12 @@ pub(crate) fn write(job: &Job<'_>) -> Result<Option<Episode>> {
     let (view, path) = (&job.view, format!("episode_{number}.hdf5"));
     let file = File::create(&job.files.create(&path)?)?;
     let vectors = selection::vectors(view, job.options)?;
-    vectors::table(view, &vectors)?.write(&file)?;
-    vectors::warnings(view, &vectors)?.into_iter().for_each(|warning| job.warn(warning));
+    vectors::table(view, &vectors, true)?.write(&file)?;
+    let (warnings, is_changed) = vectors::warnings(view, &vectors)?;
+    warnings.into_iter().for_each(|warning| job.warn(warning));
+    if is_changed {
+        job.apply(FILLING);
+    }
     file.create_group(images::GROUP)?;
     let cameras = view.cameras().into_iter().map(|stream| images::write(&file, view, stream));
     let cameras = cameras.collect::<Result<_>>()?;
@@ -103,9 +117,11 @@ pub(crate) fn write(job: &Job<'_>) -> Result<Option<Episode>> {
 }
 
 impl Episode {
-    pub fn check(&self, root: &Path, view: &View<'_>) -> Result<()> {
+    pub fn check(&self, root: &Path, view: &View<'_>, rules: &Rules) -> Result<()> {
         let file = File::open(&existing(root, &self.path)?)?;
-        vectors::table(view, &self.vectors).at(file.file_path())?.check(&file)?;
+        vectors::table(view, &self.vectors, rules.has(FILLING))
+            .at(file.file_path())?
+            .check(&file)?;
         self.cameras.iter().try_for_each(|camera| camera.check(&file))
     }
 }

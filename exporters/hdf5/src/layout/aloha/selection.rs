@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 pub(super) const QPOS: &str = "observations/qpos";
 pub(super) const QVEL: &str = "observations/qvel";
 const ACTION: &str = "action";
+const BASE_ACTION: &str = "base_action";
 
 /// Each vector's dataset, its setting, and the streams that it takes when that is not given.
 const VECTORS: [(&str, &str, &[&str]); 5] = [
@@ -15,7 +16,7 @@ const VECTORS: [(&str, &str, &[&str]); 5] = [
     (ACTION, "action", &["action"]),
     (QVEL, "qvel", &["qvel", "observation.velocity"]),
     ("observations/effort", "effort", &["effort", "observation.effort"]),
-    ("base_action", "base-action", &["base_action"]),
+    (BASE_ACTION, "base-action", &["base_action"]),
 ];
 
 /// A dataset of `f32` rows, joined from fields.
@@ -92,6 +93,17 @@ impl Vector {
         fields.ok_or_else(|| {
             Error::Unfit(format!("the recording lacks what /{} is made of", self.path))
         })
+    }
+
+    /// For each element, whether it is a command. A measurement that stands in for one is not.
+    pub fn commands(&self, view: &View<'_>, all: &[Self]) -> Result<Vec<bool>> {
+        let is_state = |part| all.iter().any(|it| it.path == QPOS && it.parts.contains(part));
+        let is_action = [ACTION, BASE_ACTION].contains(&self.path.as_str());
+        let parts = self.parts.iter().zip(self.fields(view)?);
+        let flags = parts.flat_map(|(part, (.., field))| {
+            std::iter::repeat_n(is_action && !is_state(part), field.ty.element_count())
+        });
+        Ok(flags.collect())
     }
 
     pub fn element_names(&self, view: &View<'_>) -> Result<Vec<String>> {

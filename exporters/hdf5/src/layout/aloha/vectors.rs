@@ -5,14 +5,25 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, BooleanArray, Float32Array, Int64Array};
 use ca3_core::arrays::{physical_numbers, reshape};
 use ca3_core::{Reason, Scalar, Type};
-use ca3_format::{Error, Result, View};
+use ca3_format::{Error, Result, Rule, View};
+use ca3_timesync::limit_ranges;
 
 use super::selection::{QPOS, QVEL, Vector};
 use crate::layout::attributes::{Attributes, SELF};
 use crate::layout::table::{Cells, Column, ColumnGroup, TIME};
 
+/// A command never borrows a later value, and an infinite range is the sensor's limit.
+pub(crate) const FILLING: Rule = Rule::new("filling", 2);
+/// The most elements that a warning names.
+const MOST_NAMED: usize = 6;
+
 /// The vectors, which of their values are measured (under `valid`), and the rows' times.
-pub(super) fn table<'a>(view: &View<'a>, vectors: &[Vector]) -> Result<ColumnGroup<'a>> {
+/// `is_corrected` says whether they follow [`FILLING`].
+pub(super) fn table<'a>(
+    view: &View<'a>,
+    vectors: &[Vector],
+    is_corrected: bool,
+) -> Result<ColumnGroup<'a>> {
     let View { recording, alignment, .. } = *view;
     let (mut columns, mut attributes) =
         (vec![Column::new(TIME, Scalar::I64)], Attributes::default());
@@ -34,7 +45,12 @@ pub(super) fn table<'a>(view: &View<'a>, vectors: &[Vector]) -> Result<ColumnGro
             Type::array(&shape, Scalar::Bool),
         ));
         attributes.add(&vector.path, "names", names);
-        sources.push((rows(view, vector)?, first_usable(view, vector)?));
+        let mut first = first_usable(view, vector, is_corrected)?;
+        let commands = vector.commands(view, vectors)?;
+        for (first, _) in first.iter_mut().zip(commands).filter(|it| is_corrected && it.1) {
+            *first = 0.0;
+        }
+        sources.push((rows(view, vector, is_corrected)?, first));
         if vector.path == QPOS && !has_qvel(vectors) {
             unknown_width = Some(shape[0]);
         }
@@ -45,7 +61,7 @@ pub(super) fn table<'a>(view: &View<'a>, vectors: &[Vector]) -> Result<ColumnGro
     let batches = alignment.row_times().chunks(alignment.batch_rows()).map(move |times| {
         let mut arrays: Vec<ArrayRef> = vec![Arc::new(Int64Array::from(times.to_vec()))];
         for (rows, held) in &mut sources {
-            let mut values = rows.next().transpose()?.unwrap_or_default();
+            let mut values = rows.next().transpose()?.unwrap_or_default().values;
             let usable =
                 BooleanArray::from_unary(&Float32Array::from(values.clone()), f32::is_finite);
             values.chunks_exact_mut(held.len()).for_each(|row| hold(row, held));
@@ -64,17 +80,34 @@ pub(super) fn table<'a>(view: &View<'a>, vectors: &[Vector]) -> Result<ColumnGro
     Ok(ColumnGroup { path: SELF.to_owned(), columns, attributes, batches: Box::new(batches) })
 }
 
-/// What the user should know about the episode before training on it.
-pub(super) fn warnings(view: &View<'_>, vectors: &[Vector]) -> Result<Vec<String>> {
-    let mut warnings = Vec::new();
+/// What the user should know about the episode before training on it, and whether [`FILLING`] has changed it.
+pub(super) fn warnings(view: &View<'_>, vectors: &[Vector]) -> Result<(Vec<String>, bool)> {
+    let (mut warnings, mut is_changed) = (Vec::new(), false);
     for vector in vectors {
-        let count =
-            |batch: Result<Vec<f32>>| Ok(batch?.iter().filter(|value| !value.is_finite()).count());
-        let filled = rows(view, vector)?.map(count).sum::<Result<usize>>()?;
-        if filled > 0 {
-            let (path, name) = (&vector.path, last_name(vector));
+        let (names, mut awaited) = (vector.element_names(view)?, vector.commands(view, vectors)?);
+        let (mut held, mut zeros) = (vec![0; names.len()], vec![0; names.len()]);
+        for batch in rows(view, vector, true)? {
+            let batch = batch?;
+            is_changed |= batch.has_limited;
+            for (at, value) in (0..names.len()).cycle().zip(batch.values) {
+                match (value.is_finite(), awaited[at]) {
+                    (true, _) => awaited[at] = false,
+                    (false, true) => zeros[at] += 1,
+                    (false, false) => held[at] += 1,
+                }
+            }
+        }
+        let (path, name) = (&vector.path, last_name(vector));
+        if let Some((count, names)) = tally(&held, &names) {
             warnings.push(format!(
-                "{filled} values of /{path} are held from another row; /valid/{name} marks them"
+                "{count} values of /{path} are held from another row, in {names}; /valid/{name} marks them"
+            ));
+        }
+        if let Some((count, names)) = tally(&zeros, &names) {
+            is_changed = true;
+            warnings.push(format!(
+                "{count} values of /{path} come before the first command and hold 0, in {names}; \
+                 /valid/{name} marks them"
             ));
         }
     }
@@ -86,7 +119,17 @@ pub(super) fn warnings(view: &View<'_>, vectors: &[Vector]) -> Result<Vec<String
     if view.alignment.runs().len() > 1 {
         warnings.push(format!("the episode spans a long pause, which shows only in /{TIME}"));
     }
-    Ok(warnings)
+    Ok((warnings, is_changed))
+}
+
+/// The sum of the elements' counts, and the names of the first that have any.
+fn tally(counts: &[usize], names: &[String]) -> Option<(usize, String)> {
+    let mut named = counts.iter().zip(names).filter(|it| *it.0 > 0).map(|it| it.1.as_str());
+    let mut list = named.by_ref().take(MOST_NAMED).collect::<Vec<_>>().join(", ");
+    if let more @ 1.. = named.count() {
+        list += &format!(" and {more} more");
+    }
+    Some((counts.iter().sum(), list)).filter(|(count, _)| *count > 0)
 }
 
 fn has_qvel(vectors: &[Vector]) -> bool {
@@ -104,14 +147,15 @@ fn hold(row: &mut [f32], held: &mut [f32]) {
 }
 
 /// What each element starts with, where its first rows have no value.
-fn first_usable(view: &View<'_>, vector: &Vector) -> Result<Vec<f32>> {
+fn first_usable(view: &View<'_>, vector: &Vector, limits_ranges: bool) -> Result<Vec<f32>> {
     let names = vector.element_names(view)?;
-    let (mut first, mut batches) = (vec![f32::NAN; names.len()], rows(view, vector)?);
+    let (mut first, mut batches) =
+        (vec![f32::NAN; names.len()], rows(view, vector, limits_ranges)?);
     while let Some(lacking) = first.iter().position(|value| !value.is_finite()) {
         let (path, name) = (&vector.path, &names[lacking]);
         let empty =
             || Error::Unfit(format!("{name:?} has no value in any row; leave it out of /{path}"));
-        for (at, value) in batches.next().ok_or_else(empty)??.into_iter().enumerate() {
+        for (at, value) in batches.next().ok_or_else(empty)??.values.into_iter().enumerate() {
             if !first[at % names.len()].is_finite() {
                 first[at % names.len()] = value;
             }
@@ -120,11 +164,20 @@ fn first_usable(view: &View<'_>, vector: &Vector) -> Result<Vec<f32>> {
     Ok(first)
 }
 
-/// Batches of a vector's rows, flat, with NaN for what is absent.
+/// Some rows of a vector.
+#[derive(Default)]
+struct Numbers {
+    /// Flat, with NaN for what is absent.
+    values: Vec<f32>,
+    /// Whether an infinite range has become the sensor's limit.
+    has_limited: bool,
+}
+
 fn rows<'a>(
     view: &View<'a>,
     vector: &Vector,
-) -> Result<impl Iterator<Item = Result<Vec<f32>>> + use<'a>> {
+    limits_ranges: bool,
+) -> Result<impl Iterator<Item = Result<Numbers>> + use<'a>> {
     let (View { recording, alignment, .. }, fields) = (*view, vector.fields(view)?);
     let width: usize = fields.iter().map(|(.., field)| field.ty.element_count()).sum();
     let mut streams: Vec<_> = fields.iter().map(|(stream, ..)| *stream).collect();
@@ -132,23 +185,27 @@ fn rows<'a>(
     streams.dedup();
     let mut shown_streams: Vec<_> =
         streams.iter().map(|&stream| alignment.values(recording, stream)).collect();
+    let all_fields: Vec<_> = streams.iter().map(|&it| alignment.aligned_fields(it)).collect();
     Ok(alignment.row_times().chunks(alignment.batch_rows()).map(move |times| {
         let batches =
             shown_streams.iter_mut().filter_map(Iterator::next).collect::<Result<Vec<_>, _>>()?;
         let (mut joined, mut start) = (vec![f32::NAN; times.len() * width], 0);
+        let mut has_limited = false;
         for (stream, at, field) in &fields {
-            let batch = &batches[streams.partition_point(|other| other < stream)];
+            let place = streams.partition_point(|other| other < stream);
+            let batch = &batches[place];
             let (count, codes) = (field.ty.element_count(), batch.codes(*at));
             let per_code = count / field.validity_width().max(1);
-            for (element, value) in
-                physical_numbers(field, &batch.values[*at])?.into_iter().enumerate()
-            {
+            let mut numbers = physical_numbers(field, &batch.values[*at])?;
+            has_limited |=
+                limits_ranges && limit_ranges(&all_fields[place], batch, *at, &mut numbers)?;
+            for (element, value) in numbers.into_iter().enumerate() {
                 if !codes.get(element / per_code).is_some_and(|&code| Reason::is_absent(code)) {
                     joined[element / count * width + start + element % count] = value as f32;
                 }
             }
             start += count;
         }
-        Ok(joined)
+        Ok(Numbers { values: joined, has_limited })
     }))
 }

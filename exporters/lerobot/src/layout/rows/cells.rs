@@ -19,8 +19,8 @@ pub(super) struct Cells {
     pub(super) bits: Vec<u64>,
     /// 1 where the value is usable.
     pub(super) usable: Vec<u8>,
-    /// For each row, whether it lacks a value. The spare slots of a window do not count.
-    pub(super) lacking: Vec<bool>,
+    /// Each row and element that lacks a value. The spare slots of a window do not count.
+    pub(super) lacking: Vec<(usize, usize)>,
 }
 
 /// Reads one part out of a stream's aligned view.
@@ -29,6 +29,10 @@ pub(super) struct PartReader<'a> {
     /// The field's position, then those of the members.
     path: Vec<usize>,
     leaf: Field,
+    /// The view's fields, if infinite ranges are to be the limits that those hold.
+    limits: Option<Vec<Field>>,
+    /// Whether that has changed a value.
+    pub(super) has_limited: bool,
     /// For each element of a row, its position in the view; `None` for a slot that it lacks.
     sources: Vec<Option<usize>>,
     /// The source's task numbers, as the dataset's.
@@ -42,6 +46,7 @@ impl<'a> PartReader<'a> {
         stream: usize,
         part: &'a Part,
         task_number: &dyn Fn(&str) -> Option<i64>,
+        limits_ranges: bool,
     ) -> Result<Self> {
         let source = view.recording.catalog().stream(stream).map_err(ca3_core::Error::from)?;
         let changed = || {
@@ -65,6 +70,8 @@ impl<'a> PartReader<'a> {
             .filter_map(|(old, task)| Some((old as u64, task_number(task)? as u64)));
         Ok(Self {
             part,
+            limits: (limits_ranges && path.len() == 1).then(|| shown.clone()),
+            has_limited: false,
             path,
             leaf: leaf.clone(),
             sources: (0..part.width()).map(source_of).collect(),
@@ -80,7 +87,7 @@ impl<'a> PartReader<'a> {
         let array = self.path[1..]
             .iter()
             .try_fold(batch.values[self.path[0]].clone(), |array, at| member(&array, at));
-        let values = array.map(|array| self.convert(&array)).transpose()?.flatten();
+        let values = array.map(|array| self.convert(&array, batch)).transpose()?.flatten();
         let viewed = self.leaf.ty.element_count();
         let values =
             values.filter(|values| values.len() == batch.len() * viewed).ok_or_else(|| {
@@ -108,19 +115,28 @@ impl<'a> PartReader<'a> {
                     (*bits, *usable) = (value, 1);
                 }
             }
-            cells.lacking.push(lacks_a_value(usable, self.part.elements()));
+            if usable.contains(&0) {
+                cells
+                    .lacking
+                    .extend(lacking(usable, self.part.elements()).map(|element| (row, element)));
+            }
         }
         Ok(cells)
     }
 
     /// The bits of each element; `None` for one that LeRobot's loader could not hand on.
-    fn convert(&mut self, array: &ArrayRef) -> Result<Option<Vec<Option<u64>>>> {
+    fn convert(&mut self, array: &ArrayRef, batch: &Batch) -> Result<Option<Vec<Option<u64>>>> {
         let flat = arrays::elements(array);
         let values: Option<Vec<_>> = match self.part.dtype {
             Dtype::Float32 | Dtype::Float64 => {
                 // The loader turns float64 into float32 too.
                 let finite = |value: f64| (value as f32).is_finite().then(|| value.to_bits());
-                Some(arrays::physical_numbers(&self.leaf, array)?.into_iter().map(finite).collect())
+                let mut numbers = arrays::physical_numbers(&self.leaf, array)?;
+                if let Some(fields) = &self.limits {
+                    self.has_limited |=
+                        ca3_timesync::limit_ranges(fields, batch, self.path[0], &mut numbers)?;
+                }
+                Some(numbers.into_iter().map(finite).collect())
             }
             Dtype::String => (flat.as_string_opt::<i32>())
                 .map(|texts| texts.iter().map(|text| Some(self.texts.number(text?))).collect()),
@@ -170,10 +186,10 @@ impl<'a> PartReader<'a> {
     }
 }
 
-/// A row of a window lacks a value if it has no sample, or a hole before the end of its last one.
-fn lacks_a_value(usable: &[u8], elements: usize) -> bool {
-    let last = usable.iter().rposition(|&flag| flag == 1);
-    last.is_none_or(|last| usable[..(last / elements + 1) * elements].contains(&0))
+/// The elements that a row lacks: in a window, those with a hole before the end of its last sample.
+fn lacking(usable: &[u8], elements: usize) -> impl Iterator<Item = usize> {
+    let slots = usable.iter().rposition(|&flag| flag == 1).map_or(1, |last| last / elements + 1);
+    (0..elements).filter(move |at| (0..slots).any(|slot| usable[slot * elements + at] == 0))
 }
 
 /// The positions along a path of names, and the field at its end.

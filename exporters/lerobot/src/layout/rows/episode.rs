@@ -13,7 +13,7 @@ use ca3_format::{Error, Result};
 
 use super::cells::Cells;
 use super::signal::{FilledSignal, SignalReader};
-use super::{CameraRows, Rows, chunk_rows, stream_index};
+use super::{CameraRows, Rows, Tally, chunk_rows, stream_index};
 use crate::layout::episodes::Episode;
 use crate::layout::schema::{Dtype, Feature};
 
@@ -56,11 +56,9 @@ impl<'a> Rows<'a> {
         let mut shown: Vec<_> =
             self.cameras.iter().map(|it| (it.stream, self.shown_at(it, rows.start))).collect();
         let mut signals = Vec::new();
-        for signal in &self.schema.signals {
+        for (position, signal) in self.schema.signals.iter().enumerate() {
             shown.push((stream_index(&self.view, &signal.stream)?, None));
-            signals.push(FilledSignal::new(&self.view, signal, rows.clone(), &|task| {
-                self.task_number(task)
-            })?);
+            signals.push(FilledSignal::new(self, position, rows.clone())?);
         }
         let (first_row, tasks) = (rows.start, tasks.collect::<Result<_>>()?);
         Ok(EpisodeRows {
@@ -75,7 +73,7 @@ impl<'a> Rows<'a> {
         })
     }
 
-    fn task_number(&self, task: &str) -> Option<i64> {
+    pub(super) fn task_number(&self, task: &str) -> Option<i64> {
         self.task_numbers.get(task).copied()
     }
 
@@ -100,9 +98,19 @@ impl Iterator for EpisodeRows<'_> {
 }
 
 impl EpisodeRows<'_> {
-    /// For each signal, the rows so far in which something was filled in.
-    pub(crate) fn filled_rows(&self) -> Vec<u64> {
-        self.signals.iter().map(|signal| signal.filled_rows).collect()
+    /// The rows so far in which something was filled in.
+    pub(crate) fn filled(&self) -> Tally {
+        let (alignment, rows) = (self.all.view.alignment, self.first_row..self.remaining.start);
+        let gaps = |it: &CameraRows| {
+            rows.clone().filter(|&row| alignment.matched(it.stream, row).is_none()).count() as u64
+        };
+        let signals = self.signals.iter().map(|signal| signal.holes.clone()).collect();
+        Tally { cameras: self.all.cameras.iter().map(gaps).collect(), signals }
+    }
+
+    /// Whether [`FILLING`](super::FILLING) has changed a value so far.
+    pub(crate) fn is_changed(&self) -> bool {
+        self.signals.iter().any(FilledSignal::is_changed)
     }
 
     /// The columns in the order of [`Schema::columns`](crate::layout::schema::Schema::columns).
@@ -141,20 +149,21 @@ impl EpisodeRows<'_> {
         let (all, end) = (self.all, self.remaining.end);
         let (signal, filled) = (&all.schema.signals[position], &mut self.signals[position]);
         let mut cells = filled.reader.read(rows.len())?;
-        // Texts are numbered by the reader that met them, so another's numbers would not do.
-        let is_text = signal.parts.iter().any(|part| part.dtype == Dtype::String);
-        if rows.start == self.first_row
-            && !is_text
-            && FilledSignal::may_look_ahead(&all.view, signal)
-        {
-            let mut later =
-                SignalReader::new(&all.view, signal, rows.end..end, &|task| all.task_number(task))?;
+        if rows.start == self.first_row && filled.looks_ahead {
+            let task_number = |task: &str| all.task_number(task);
+            let mut later = SignalReader::new(
+                &all.view,
+                signal,
+                rows.end..end,
+                &task_number,
+                all.is_corrected,
+            )?;
             let mut counts =
                 (rows.end..end).step_by(rows.len()).map(|start| rows.len().min(end - start));
             filled
                 .look_ahead(&cells, || counts.next().map(|count| later.read(count)).transpose())?;
         }
-        filled.fill(&mut cells);
+        filled.fill(&mut cells, rows.len());
         Ok(cells)
     }
 

@@ -2,22 +2,25 @@
 
 mod cells;
 mod episode;
+mod gaps;
 mod signal;
 
 use std::collections::{BTreeMap, HashMap};
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
-use ca3_format::{Error, Result, View};
+use ca3_format::{Error, Result, Rule, View};
 use serde_json::json;
 
 pub(crate) use episode::seconds;
+pub(crate) use gaps::{Gaps, Tally};
 
-use self::signal::SignalReader;
 use crate::layout::depth::Depth;
 use crate::layout::schema::{Camera, Column, Schema, Signal};
 use crate::layout::tasks::Tasks;
+
+/// An action never borrows a later value, and an infinite range is the sensor's limit.
+pub(crate) const FILLING: Rule = Rule::new("filling", 2);
 
 /// What the rows that are made at once may weigh.
 const CHUNK_BYTES: usize = 8 << 20;
@@ -28,6 +31,8 @@ pub(crate) struct Rows<'a> {
     schema: &'a Schema,
     tasks: Tasks<'a>,
     task_numbers: &'a BTreeMap<String, i64>,
+    /// Whether they follow [`FILLING`].
+    is_corrected: bool,
     pub(crate) cameras: Vec<CameraRows<'a>>,
     pub(crate) columns: Vec<Column>,
     pub(crate) table: SchemaRef,
@@ -48,6 +53,7 @@ impl<'a> Rows<'a> {
         schema: &'a Schema,
         given_task: Option<&'a str>,
         task_numbers: &'a BTreeMap<String, i64>,
+        is_corrected: bool,
     ) -> Result<Self> {
         let camera = |camera: &'a Camera| {
             let stream = stream_index(view, &camera.stream)?;
@@ -69,6 +75,7 @@ impl<'a> Rows<'a> {
             schema,
             tasks: Tasks::of(view, given_task)?,
             task_numbers,
+            is_corrected,
             cameras: schema.cameras.iter().map(camera).collect::<Result<_>>()?,
             columns,
             table: Arc::new(table.with_metadata(image_metadata(schema))),
@@ -83,34 +90,6 @@ fn image_metadata(schema: &Schema) -> HashMap<String, String> {
         depth.map(|camera| (&camera.feature, json!({"_type": "Image"}))).collect();
     let entry = || ("huggingface".to_owned(), json!({"info": {"features": features}}).to_string());
     (!features.is_empty()).then(entry).into_iter().collect()
-}
-
-/// For each of these rows, a stream that lacks a value in it.
-pub(crate) fn lacking<'a>(
-    view: &View<'a>,
-    schema: &'a Schema,
-    rows: Range<usize>,
-) -> Result<Vec<Option<&'a str>>> {
-    let mut lacking = vec![None; rows.len()];
-    for camera in &schema.cameras {
-        let stream = stream_index(view, &camera.stream)?;
-        for (row, lacks) in rows.clone().zip(&mut lacking) {
-            if view.alignment.matched(stream, row).is_none() {
-                lacks.get_or_insert(camera.stream.as_str());
-            }
-        }
-    }
-    for signal in &schema.signals {
-        let mut reader = SignalReader::new(view, signal, rows.clone(), &|_| Some(0))?;
-        for chunk in lacking.chunks_mut(chunk_rows(view, schema)) {
-            for cells in reader.read(chunk.len())? {
-                for (lacks, _) in chunk.iter_mut().zip(cells.lacking).filter(|(_, lacks)| *lacks) {
-                    lacks.get_or_insert(signal.stream.as_str());
-                }
-            }
-        }
-    }
-    Ok(lacking)
 }
 
 /// The rows to make at once: a power of two that divides the alignment's batches.

@@ -7,8 +7,10 @@ use ca3_format::{Error, Result, View};
 use ca3_timesync::{Policy, Values};
 
 use super::cells::{Cells, PartReader};
-use super::stream_index;
-use crate::layout::schema::Signal;
+use super::gaps::{ByElement, Holes};
+use super::{Rows, stream_index};
+use crate::layout::schema::names::{ACTION, STATE};
+use crate::layout::schema::{Dtype, Signal};
 
 /// Reads a signal's parts as they are, a few rows at a time.
 pub(super) struct SignalReader<'a> {
@@ -23,10 +25,13 @@ impl<'a> SignalReader<'a> {
         signal: &'a Signal,
         rows: Range<usize>,
         task_number: &dyn Fn(&str) -> Option<i64>,
+        limits_ranges: bool,
     ) -> Result<Self> {
         let stream = stream_index(view, &signal.stream)?;
-        let parts =
-            signal.parts.iter().map(|part| PartReader::new(view, stream, part, task_number));
+        let parts = signal
+            .parts
+            .iter()
+            .map(|part| PartReader::new(view, stream, part, task_number, limits_ranges));
         let values = view.alignment.values_in(view.recording, stream, rows);
         Ok(Self { parts: parts.collect::<Result<_>>()?, values, unread: None })
     }
@@ -45,29 +50,54 @@ impl<'a> SignalReader<'a> {
 /// A signal's rows with no hole in them.
 pub(super) struct FilledSignal<'a> {
     pub(super) reader: SignalReader<'a>,
-    /// For each part and element, the value that fills a hole now.
-    held: Vec<Vec<u64>>,
+    /// The value that fills a hole now; `None` before there has been one.
+    held: ByElement<Option<u64>>,
+    /// Whether holes at the start take the first usable value, and not zero.
+    pub(super) looks_ahead: bool,
+    /// For each part, whether it is a command, which never does.
+    commands: Vec<bool>,
     /// The rows so far in which something was filled in.
-    pub(super) filled_rows: u64,
+    pub(super) holes: ByElement<Holes>,
 }
 
 impl<'a> FilledSignal<'a> {
-    pub(super) fn new(
-        view: &View<'a>,
-        signal: &'a Signal,
-        rows: Range<usize>,
-        task_number: &dyn Fn(&str) -> Option<i64>,
-    ) -> Result<Self> {
-        let reader = SignalReader::new(view, signal, rows, task_number)?;
-        let held = signal.parts.iter().map(|part| vec![0; part.elements()]).collect();
-        Ok(Self { reader, held, filled_rows: 0 })
+    pub(super) fn new(all: &'a Rows<'a>, position: usize, rows: Range<usize>) -> Result<Self> {
+        let (view, signal) = (&all.view, &all.schema.signals[position]);
+        let reader =
+            SignalReader::new(view, signal, rows, &|task| all.task_number(task), all.is_corrected)?;
+        let policy = view.alignment.plan().streams.get(&signal.stream).and_then(|plan| plan.policy);
+        // Texts are numbered by the reader that met them, so another's numbers would not do.
+        let is_text = signal.parts.iter().any(|part| part.dtype == Dtype::String);
+        let is_command = |part: usize| {
+            let features =
+                all.schema.features.iter().filter(|it| it.parts.contains(&(position, part)));
+            let mut names = features.map(|feature| feature.name.as_str());
+            names.clone().any(|name| name.split('.').next() == Some(ACTION))
+                && !names.any(|name| name == STATE)
+        };
+        Ok(Self {
+            reader,
+            held: signal.parts.iter().map(|part| vec![None; part.elements()]).collect(),
+            looks_ahead: !is_text && !matches!(policy, Some(Policy::Previous | Policy::Hold)),
+            commands: (0..signal.parts.len())
+                .map(|part| all.is_corrected && is_command(part))
+                .collect(),
+            holes: signal
+                .parts
+                .iter()
+                .map(|part| vec![Holes::default(); part.elements()])
+                .collect(),
+        })
     }
 
-    /// Whether holes at the start take the first usable value. The policies that promise never to
-    /// look ahead leave zeros there.
-    pub(super) fn may_look_ahead(view: &View, signal: &Signal) -> bool {
-        let policy = view.alignment.plan().streams.get(&signal.stream).and_then(|plan| plan.policy);
-        !matches!(policy, Some(Policy::Previous | Policy::Hold))
+    /// Whether [`FILLING`](super::FILLING) has changed a value.
+    pub(super) fn is_changed(&self) -> bool {
+        let came_late = |part: usize| {
+            let mut elements = self.held[part].iter().zip(&self.holes[part]);
+            self.commands[part] && elements.any(|(held, holes)| held.is_some() && holes.zeros > 0)
+        };
+        self.reader.parts.iter().any(|part| part.has_limited)
+            || (self.looks_ahead && (0..self.held.len()).any(came_late))
     }
 
     /// Takes each element's first usable value in `first`, or failing that in `later`, as the one
@@ -77,17 +107,18 @@ impl<'a> FilledSignal<'a> {
         first: &[Cells],
         mut later: impl FnMut() -> Result<Option<Vec<Cells>>>,
     ) -> Result<()> {
-        let mut open: Vec<Vec<usize>> =
-            self.held.iter().map(|held| (0..held.len()).collect()).collect();
         let mut settle = |cells: &[Cells]| {
-            for ((open, held), cells) in open.iter_mut().zip(&mut self.held).zip(cells) {
-                open.retain(|&element| {
-                    let mut places = (element..cells.bits.len()).step_by(held.len());
-                    let first = places.find(|&at| cells.usable[at] == 1);
-                    first.inspect(|&at| held[element] = cells.bits[at]).is_none()
-                });
+            let mut is_settled = true;
+            let parts = self.held.iter_mut().zip(cells).zip(&self.commands);
+            for ((held, cells), _) in parts.filter(|(_, is_command)| !**is_command) {
+                let elements = held.len();
+                for (element, held) in held.iter_mut().enumerate().filter(|it| it.1.is_none()) {
+                    let mut places = (element..cells.bits.len()).step_by(elements);
+                    *held = places.find(|&at| cells.usable[at] == 1).map(|at| cells.bits[at]);
+                    is_settled &= held.is_some();
+                }
             }
-            open.iter().all(Vec::is_empty)
+            is_settled
         };
         let mut settled = settle(first);
         while !settled {
@@ -97,19 +128,22 @@ impl<'a> FilledSignal<'a> {
     }
 
     /// Gives each hole the element's last usable value. A window's slots follow each other in time.
-    pub(super) fn fill(&mut self, parts: &mut [Cells]) {
-        for (cells, held) in parts.iter_mut().zip(&mut self.held) {
-            for (bits, usable) in
-                cells.bits.chunks_mut(held.len()).zip(cells.usable.chunks(held.len()))
+    pub(super) fn fill(&mut self, parts: &mut [Cells], rows: usize) {
+        for ((cells, held), holes) in parts.iter_mut().zip(&mut self.held).zip(&mut self.holes) {
+            let (elements, width) = (held.len(), cells.bits.len() / rows);
+            cells.lacking.iter().for_each(|&(_, element)| holes[element].rows += 1);
+            for element in (0..elements).filter(|&element| held[element].is_none()) {
+                let first =
+                    (element..cells.bits.len()).step_by(elements).find(|&at| cells.usable[at] == 1);
+                holes[element].zeros += first.map_or(rows, |at| at / width) as u64;
+            }
+            for (bits, usable) in cells.bits.chunks_mut(elements).zip(cells.usable.chunks(elements))
             {
                 for ((bits, &usable), held) in bits.iter_mut().zip(usable).zip(&mut *held) {
-                    *held = if usable == 1 { *bits } else { *held };
-                    *bits = *held;
+                    *held = if usable == 1 { Some(*bits) } else { *held };
+                    *bits = held.unwrap_or(0);
                 }
             }
         }
-        let rows = 0..parts.first().map_or(0, |cells| cells.lacking.len());
-        self.filled_rows +=
-            rows.filter(|&row| parts.iter().any(|cells| cells.lacking[row])).count() as u64;
     }
 }

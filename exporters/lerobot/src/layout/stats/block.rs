@@ -31,6 +31,11 @@ pub(super) struct Place {
     pub(super) offset: usize,
 }
 
+/// The range that takes in two others.
+pub(super) fn widest(one: [f64; 2], other: [f64; 2]) -> [f64; 2] {
+    [one[0].min(other[0]), one[1].max(other[1])]
+}
+
 impl Block {
     pub(super) fn of(batch: &RecordBatch) -> Result<Self> {
         Ok(Self {
@@ -39,26 +44,32 @@ impl Block {
         })
     }
 
-    /// Feeds a tally one element's values, but for those that a mask flags as filled in.
+    /// Feeds a tally one element's values, but for those that a mask flags as filled in. Returns the
+    /// least and the greatest of those.
     pub(super) fn feed(
         &self,
         tally: &mut Exact,
         value: Place,
         mask: Option<Place>,
         buffer: &mut Vec<f64>,
-    ) {
+    ) -> Option<[f64; 2]> {
         let mask = mask.filter(|mask| !matches!(self.columns[mask.column], Values::Constant(1.0)));
         if let (Values::Constant(constant), None) = (&self.columns[value.column], mask) {
-            return tally.feed_constant(*constant, self.rows);
+            tally.feed_constant(*constant, self.rows);
+            return None;
         }
         self.gather(value, buffer);
+        let mut filled = None;
         if let Some(mask) = mask {
             let mut flags = Vec::new();
             self.gather(mask, &mut flags);
+            let flagged = flags.iter().zip(&*buffer).filter(|(flag, _)| **flag == 0.0);
+            filled = flagged.map(|(_, &value)| [value; 2]).reduce(widest);
             let mut flags = flags.into_iter();
             buffer.retain(|_| flags.next() != Some(0.0));
         }
         tally.feed(buffer);
+        filled
     }
 
     fn gather(&self, Place { column, offset }: Place, buffer: &mut Vec<f64>) {

@@ -33,6 +33,12 @@ impl Exact {
         self.moments.range.count
     }
 
+    /// Whether its figures would leave out `value`. Those that stand in for none take in zero.
+    pub(super) fn excludes(&self, value: f64) -> bool {
+        let Bin { count, low, high } = self.moments.range;
+        if count == 0 { value != 0.0 } else { !(low..=high).contains(&value) }
+    }
+
     pub(super) fn is_done(&self) -> bool {
         matches!(&self.stage, Stage::Narrowing(searches) if searches.is_empty())
     }

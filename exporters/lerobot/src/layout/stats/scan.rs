@@ -1,4 +1,4 @@
-//! The statistics of the usable values in data files.
+//! The statistics of the values in data files.
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -9,7 +9,7 @@ use ca3_tables::ParquetFile;
 use rayon::prelude::*;
 
 use super::Stats;
-use super::block::{Block, Place};
+use super::block::{Block, Place, widest};
 use super::exact::Exact;
 use crate::layout::schema::Column;
 
@@ -31,6 +31,15 @@ impl DataFile {
     pub(crate) fn new(path: PathBuf, rows: u64) -> Self {
         Self { path, rows, blocks: OnceLock::new() }
     }
+}
+
+/// What is gathered of one element.
+struct Tally {
+    value: Place,
+    mask: Option<Place>,
+    exact: Exact,
+    /// The least and the greatest value that the mask flags.
+    filled: Option<[f64; 2]>,
 }
 
 /// Describes the numeric columns of data files.
@@ -73,19 +82,27 @@ impl<'a> Scanner<'a> {
     pub(crate) fn describe(&self, files: &[DataFile]) -> Result<Vec<Stats>> {
         let rows = files.iter().map(|file| file.rows).sum();
         let capacity = (KEPT_VALUES / self.elements.len()).max(256);
+        let new =
+            |value, mask| Tally { value, mask, exact: Exact::new(rows, capacity), filled: None };
         let mut tallies: Vec<_> =
-            self.elements.iter().map(|_| Exact::new(rows, capacity)).collect();
-        while !tallies.iter().all(Exact::is_done) {
+            self.elements.iter().map(|&(value, mask)| new(value, mask)).collect();
+        while !tallies.iter().all(|tally| tally.exact.is_done()) {
             self.pass(files, &mut tallies)?;
-            tallies.par_iter_mut().for_each(Exact::end_pass);
+            tallies.par_iter_mut().for_each(|tally| {
+                tally.exact.end_pass();
+                // A policy normalises filled-in values too, and one outside the range would be huge.
+                if tally.filled.iter().flatten().any(|&value| tally.exact.excludes(value)) {
+                    *tally = new(tally.value, None);
+                }
+            });
         }
         let mut rest = &tallies[..];
         let stats = self.columns.iter().map(|column| {
             let own;
             (own, rest) = rest.split_at(column.width);
             Stats {
-                count: own.iter().map(Exact::count).max().unwrap_or(0),
-                elements: own.iter().map(Exact::figures).collect(),
+                count: own.iter().map(|tally| tally.exact.count()).max().unwrap_or(0),
+                elements: own.iter().map(|tally| tally.exact.figures()).collect(),
                 is_picture: false,
             }
         });
@@ -93,7 +110,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Feeds every block in order, so that the sums do not depend on the number of threads.
-    fn pass(&self, mut files: &[DataFile], tallies: &mut [Exact]) -> Result<()> {
+    fn pass(&self, mut files: &[DataFile], tallies: &mut [Tally]) -> Result<()> {
         while let Some(first) = files.first() {
             let mut room = (WAVE_VALUES / self.elements.len()) as u64;
             let fits =
@@ -114,11 +131,12 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    fn feed(&self, blocks: &[Arc<[Block]>], tallies: &mut [Exact]) {
-        let open = tallies.par_iter_mut().zip(&self.elements).filter(|(tally, _)| !tally.is_done());
-        open.for_each_init(Vec::new, |buffer, (tally, &(value, mask))| {
+    fn feed(&self, blocks: &[Arc<[Block]>], tallies: &mut [Tally]) {
+        let open = tallies.par_iter_mut().filter(|tally| !tally.exact.is_done());
+        open.for_each_init(Vec::new, |buffer, tally| {
             for block in blocks.iter().flat_map(|blocks| blocks.iter()) {
-                block.feed(tally, value, mask, buffer);
+                let filled = block.feed(&mut tally.exact, tally.value, tally.mask, buffer);
+                tally.filled = tally.filled.into_iter().chain(filled).reduce(widest);
             }
         });
     }
