@@ -4,6 +4,7 @@ mod earlier;
 mod known;
 mod likeness;
 mod namesakes;
+mod precedent;
 mod relatives;
 mod remnants;
 mod revisions;
@@ -17,6 +18,7 @@ use ca3_format::Notes;
 
 use self::earlier::Earlier;
 use self::known::Split;
+use self::precedent::Precedent;
 pub(super) use self::settle::settle;
 use super::base::Base;
 use super::inputs::Inputs;
@@ -82,7 +84,8 @@ pub(super) fn plan(
     let mut inputs = Inputs::new(sources, output.scratch()?);
     let written: HashSet<_> =
         base.kept().iter().map(|it| &it.name).chain(earlier.done.keys()).collect();
-    let (mut works, mut failed) = survey::survey_all(request, &mut inputs, |source| {
+    let precedent = Precedent::read(request, output, base.kept())?;
+    let (mut works, mut failed) = survey::survey_all(request, &mut inputs, precedent, |source| {
         purpose != Purpose::Job && writes && !written.contains(&source.name)
     })?;
     // An append has the options of its export, whose earlier recordings may have had those streams.
@@ -102,6 +105,8 @@ pub(super) fn plan(
     let Split { known, new, twins } = known::split(scene, works, &failed, &mut plan.notes)?;
     plan.works = new;
     settle(request, &mut plan, base.kept(), &mut failed)?;
+    let summaries = plan.works.iter().map(|work| (work.name.as_str(), &work.summary));
+    plan.notes.warnings.extend(ca3_timesync::outliers(summaries));
     Ok(Planned { plan, inputs, base, known, twins, failed })
 }
 
