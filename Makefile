@@ -69,7 +69,7 @@ ffmpeg:
 
 build-tools: $(TOOLS)/build/installed
 
-readers: $(TOOLS)/readers/installed $(TOOLS)/lerobot-v21/installed
+readers: $(TOOLS)/readers/installed $(TOOLS)/lerobot-v21/installed $(TOOLS)/lerobot-newest/installed
 
 $(TOOLS)/build/installed: scripts/requirements.txt
 	scripts/make-venv $(TOOLS)/build
@@ -81,7 +81,7 @@ $(TOOLS)/readers/installed: fixtures/requirements.txt | build-tools
 	$(UV) pip install --quiet --python $(READERS)/python -r $<
 	touch $@
 
-# The last LeRobot that reads v2.1, laid over the same PyTorch.
-$(TOOLS)/lerobot-v21/installed: fixtures/requirements-lerobot-v21.txt | $(TOOLS)/readers/installed
+# Other releases of LeRobot, laid over the same PyTorch.
+$(TOOLS)/lerobot-%/installed: fixtures/requirements-lerobot-%.txt | $(TOOLS)/readers/installed
 	$(UV) pip install --quiet --python $(READERS)/python --no-deps --target $(@D) -r $<
 	touch $@

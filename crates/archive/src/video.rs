@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use arrow_array::Array;
 use ca3_core::{Batch, Batches, FrameIndex, Recording, Stream};
-use ca3_media::{Demands, PacketPlace, PacketStore};
+use ca3_media::{Aligned, Demands, PacketPlace, PacketStore};
 use rayon::prelude::*;
 
 use crate::Exported;
@@ -63,7 +63,7 @@ pub(crate) fn write(
     let mut side = SideFile { job, name: packets_name(stream), file: None };
     let side = (!job.options.lossy).then_some(&mut side as &mut dyn Write);
     let (to_write, rate) = (to_write.collect::<Vec<_>>(), alignment.rate());
-    let record = ca3_media::write_aligned(
+    let Aligned { record, warnings, .. } = ca3_media::write_aligned(
         recording,
         stream,
         &to_write,
@@ -72,6 +72,7 @@ pub(crate) fn write(
         &job.options.video,
         side,
     )?;
+    warnings.into_iter().for_each(|warning| job.warn(warning));
     if job.options.lossy && record.side_packets > 0 {
         job.omit(format!("{} source packets of stream {name:?}", record.side_packets));
     }

@@ -38,7 +38,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let clips = [Clip { path: Path::new(clip), frames: &frames }];
     let options = VideoOptions::default();
-    let record = write_aligned(&recording, stream, &clips, "30".parse()?, LOADER, &options, None)?;
-    println!("{}", serde_json::to_string_pretty(&record)?);
+    let aligned = write_aligned(&recording, stream, &clips, "30".parse()?, LOADER, &options, None)?;
+    println!("{}", serde_json::to_string_pretty(&aligned.record)?);
     Ok(())
 }

@@ -26,7 +26,7 @@ mod source;
 mod store;
 mod synthesize;
 
-pub use align::{Clip, Demands, Forecast, clip_format, forecast, write_aligned};
+pub use align::{Aligned, Clip, Demands, Forecast, clip_format, forecast, write_aligned};
 pub use check::{check_clip, check_clip_deep};
 pub use decode::{PixelHistograms, RgbImage, decode_frames, pixel_histograms, thumbnails};
 pub use error::{Error, Result};

@@ -8,7 +8,8 @@ pub struct Demands {
     /// Who reads the clips, for the reasons that are given for re-encoding.
     pub reader: &'static str,
     /// Whether the frames that are needed only for decoding are shown, and the reader is told to start at
-    /// [`ClipRecord::first_frame`](crate::ClipRecord::first_frame). Otherwise an edit hides them.
+    /// [`ClipRecord::first_frame`](crate::ClipRecord::first_frame). Otherwise the rows that need them are
+    /// encoded, and only where that cannot be done does an edit hide them.
     pub shows_lead_in: bool,
     /// The seconds from which on a clip may have no lead-in to show.
     pub lead_in_horizon: f64,

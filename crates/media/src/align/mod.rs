@@ -7,6 +7,7 @@ mod mux;
 mod plan;
 mod policy;
 mod scan;
+mod warnings;
 
 use std::io::Write;
 use std::path::Path;
@@ -17,7 +18,6 @@ pub use format::clip_format;
 use rayon::prelude::*;
 pub(crate) use scan::Scan;
 
-use self::plan::{Content, Plan};
 use self::policy::Aligner;
 use crate::source::Source;
 use crate::{Error, Result, VideoOptions, VideoRecord, has_aligned_video};
@@ -31,6 +31,16 @@ pub struct Clip<'a> {
     pub frames: &'a [u64],
 }
 
+/// What [`write_aligned`] has made of a stream.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Aligned {
+    /// Where its packets are.
+    pub record: VideoRecord,
+    /// What the user should hear about its clips.
+    pub warnings: Vec<String>,
+}
+
 /// Writes one MP4 for each clip, in parallel, and the packets that are in none of them to `side`.
 ///
 /// Files are overwritten, and their folders must exist. A clip needs at least one row.
@@ -42,39 +52,30 @@ pub fn write_aligned(
     demands: Demands,
     options: &VideoOptions,
     side: Option<&mut dyn Write>,
-) -> Result<VideoRecord> {
+) -> Result<Aligned> {
     let source = Source::open(recording, stream)?;
     let scan = scan_for(&source, clips, demands, options)?;
     let aligner = Aligner::new(&source, scan.as_ref(), rate, demands, options);
 
     // All are planned first, so that `--video copy` fails before it has written anything.
-    let plans: Vec<(Vec<usize>, Plan)> =
-        clips.iter().map(|clip| aligner.plan(clip)).collect::<Result<_>>()?;
+    let plans: Vec<_> = clips.iter().map(|clip| aligner.plan(clip)).collect::<Result<_>>()?;
     let written: Vec<_> = clips
         .par_iter()
         .zip(plans)
-        .map(|(clip, (samples, plan))| {
-            let (plan, record) = aligner.write(clip, &samples, plan)?;
-            let copied = plan.slots.into_iter().filter_map(|slot| match slot.content {
-                Content::Copy { sample } => Some(sample),
-                _ => None,
-            });
-            Ok((record, copied.collect::<Vec<_>>()))
-        })
+        .map(|(clip, planned)| aligner.write(clip, planned))
         .collect::<Result<_>>()?;
 
     let mut is_in_a_clip = vec![false; source.sample_count()];
-    written.iter().flat_map(|(_, copied)| copied).for_each(|&sample| is_in_a_clip[sample] = true);
+    written.iter().flat_map(|clip| &clip.copied).for_each(|&sample| is_in_a_clip[sample] = true);
     let left_out: Vec<_> =
         (0..source.sample_count()).filter(|&sample| !is_in_a_clip[sample]).collect();
     if let Some(side) = side {
         write_side(&source, &left_out, side)?;
     }
-    Ok(VideoRecord {
-        packets: source.sample_count() as u64,
-        side_packets: left_out.len() as u64,
-        clips: written.into_iter().map(|(record, _)| record).collect(),
-    })
+    let warnings = warnings::about(&source.stream.name, &written);
+    let clips = written.into_iter().map(|clip| clip.record).collect();
+    let (packets, side_packets) = (source.sample_count() as u64, left_out.len() as u64);
+    Ok(Aligned { record: VideoRecord { packets, side_packets, clips }, warnings })
 }
 
 /// What [`write_aligned`] plans to do with a stream.
@@ -100,7 +101,7 @@ pub fn forecast(
     let scan = scan_for(&source, clips, demands, options)?;
     let aligner = Aligner::new(&source, scan.as_ref(), rate, demands, options);
     clips.iter().try_fold(Forecast::default(), |all, clip| {
-        let (_, plan) = aligner.plan(clip)?;
+        let plan = aligner.plan(clip)?.likely();
         let reencoded = all.reencoded + plan.encoded_rows() as u64;
         Ok(Forecast { reencoded, reason: all.reason.or(plan.reason) })
     })

@@ -6,7 +6,7 @@ use super::encode::Encoded;
 use super::plan::{Content, Plan};
 use super::scan::Filler;
 use super::{Clip, Demands, Scan};
-use crate::codec::{Access, Coding, h264};
+use crate::codec::{Access, Coding, h264, hevc};
 use crate::mp4::{Edit, Layout, Timing, Writer, entry};
 use crate::record::{Insertion, Run, Runs};
 use crate::source::{Packets, Source};
@@ -35,7 +35,7 @@ impl Muxer<'_> {
         let (mut runs, mut ledger) = (Runs::default(), ledger::ID.to_vec());
         let (mut packets, mut buffer) = (self.source.packets(), Vec::new());
         let (mut repeated, mut reencoded) = (0, 0);
-        for (slot, &is_sync) in self.plan.slots.iter().zip(&sync) {
+        for (index, (slot, &is_sync)) in self.plan.slots.iter().zip(&sync).enumerate() {
             buffer.clear();
             let frame_of = |sample: usize| self.source.index.frames()[sample];
             let (packet, frame, run) = match &slot.content {
@@ -70,6 +70,7 @@ impl Muxer<'_> {
                         buffer.extend_from_slice(&encoded.headers);
                     }
                     encoded.read(reencoded, &mut buffer)?;
+                    self.end_sequence_before(index + 1, &mut buffer);
                     reencoded += 1;
                     (&buffer[..], Some(self.clip.frames[row]), Run::Encoded { count: 1 })
                 }
@@ -108,6 +109,16 @@ impl Muxer<'_> {
             index_xxh3: ledger::hash(&index),
             ledger_xxh3: ledger::hash(&ledger),
         })
+    }
+
+    /// An open HEVC keyframe resets the decoder only if the `packet` before its slot ends a sequence.
+    fn end_sequence_before(&self, slot: usize, packet: &mut Vec<u8>) {
+        if let (Some(scan), Some(next)) = (self.scan, self.plan.slots.get(slot))
+            && let Content::Copy { sample } = next.content
+            && scan.traits[sample].access == Access::Open
+        {
+            scan.push_unit(packet, &hevc::SEQUENCE_END);
+        }
     }
 
     /// Whether every keyframe must bring its own headers.
@@ -231,7 +242,23 @@ impl Muxer<'_> {
             matrix: entry::matrix(picture.rotation, picture.mirrored),
             timescale: i32::try_from(rate.numerator() * factor).map_err(|_| unfit())? as u32,
             timings: timings.collect::<Option<_>>().ok_or_else(unfit)?,
+            open_keyframes: self.overtaken_keyframes().filter(|it| it.1).map(|it| it.0).collect(),
             edit: Some(edit).filter(|_| delay > 0 || shown < slots.len()),
+        })
+    }
+
+    /// Whether a seek for some row lands on a keyframe that is shown after it.
+    pub fn misleads_seeks(&self) -> bool {
+        self.overtaken_keyframes().any(|(_, can_be_marked)| !can_be_marked)
+    }
+
+    /// The later keyframes whose next packet is shown before them, and whether the index can say so.
+    fn overtaken_keyframes(&self) -> impl Iterator<Item = (usize, bool)> {
+        self.plan.slots.windows(2).enumerate().skip(1).filter_map(|(index, pair)| {
+            let Content::Copy { sample } = pair[0].content else { return None };
+            let is_open = self.scan?.traits[sample].access == Access::Open;
+            (self.is_sync(sample) && pair[1].position < pair[0].position)
+                .then_some((index, is_open && self.source.coding == Coding::Hevc))
         })
     }
 

@@ -46,6 +46,11 @@ impl Plan {
         self.patches.iter().map(Range::len).sum()
     }
 
+    /// Whether it has pictures that are no rows.
+    pub fn has_margins(&self) -> bool {
+        self.lead_in + self.lead_out > 0
+    }
+
     fn patch(&mut self, rows: Range<usize>, reason: String) {
         let first = self.slots.len();
         self.slots.extend(
@@ -60,6 +65,28 @@ impl Plan {
         self.reason.get_or_insert(reason);
     }
 }
+
+/// Whether a clip may have a lead-in and a lead-out.
+#[derive(Clone, Copy)]
+pub(super) enum Margins<'a> {
+    /// Unless this says what speaks against a lead-in of so many frames.
+    Allowed(&'a dyn Fn(usize) -> Option<String>),
+    /// The rows that would need them are encoded.
+    Forbidden,
+}
+
+/// What becomes of the pictures of a group that are shown before its first row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Earlier {
+    /// They are skipped frames like any others.
+    Skipped,
+    /// They are the lead-in, which ends with this sample.
+    LeadIn { last: usize },
+    /// No picture from the first row on refers to them.
+    Unused,
+}
+
+const STARTS_LATE: &str = "it starts between keyframes";
 
 /// A frame, and how many rows in a row show it.
 #[derive(Debug, Clone, Copy)]
@@ -104,53 +131,64 @@ impl<'a> Planner<'a> {
     }
 
     /// Plans a clip whose rows show `samples`. An error says why nothing of it can be copied.
-    /// `lead_in_obstacle` says what speaks against a lead-in of so many frames.
-    pub fn plan(
-        &self,
-        samples: &[usize],
-        lead_in_obstacle: &dyn Fn(usize) -> Option<String>,
-    ) -> Result<Plan, String> {
+    pub fn plan(&self, samples: &[usize], margins: Margins) -> Result<Plan, String> {
         let rank = &self.source.rank;
         let mut plan = Plan::default();
         let mut row = 0;
-        for visit in samples.chunk_by(|&one, &next| {
+        for mut visit in samples.chunk_by(|&one, &next| {
             rank[one] <= rank[next] && self.group_of(one) == self.group_of(next)
         }) {
             let group = self
                 .group_of(visit[0])
                 .ok_or_else(|| format!("no keyframe comes before row {row}"))?;
-            let wanted: Vec<_> = visit
-                .chunk_by(PartialEq::eq)
-                .map(|run| Wanted { sample: run[0], rows: run.len() })
-                .collect();
             let end = row + visit.len();
             // Only a clip's first group is searched, since a group can be visited many times.
             let earlier =
                 (row == 0).then(|| group.clone().filter(|&sample| rank[sample] < rank[visit[0]]));
             let lead_in: Vec<_> = earlier.into_iter().flatten().collect();
-            let obstacle = match row {
-                0 if !lead_in.is_empty() => lead_in_obstacle(lead_in.len()),
-                1.. if self.scan.traits[group.start].access != Access::Closed => {
-                    Some(self.open_group(group.start))
+            let entry = match (lead_in.last(), margins) {
+                (Some(&last), Margins::Allowed(obstacle)) => {
+                    obstacle(lead_in.len()).map_or(Ok((group.start, Earlier::LeadIn { last })), Err)
                 }
-                _ => None,
-            };
-            let prefix = match obstacle {
-                Some(_) => Prefix { obstacle, ..Prefix::default() },
-                None => {
-                    self.prefix(group.start, &wanted, lead_in.last().copied(), end == samples.len())
+                (Some(_), Margins::Forbidden) => {
+                    let restart = visit.iter().position(|&sample| self.can_restart_at(sample));
+                    if let Some(rows @ 1..) = restart {
+                        plan.patch(0..rows, STARTS_LATE.into());
+                        (row, visit) = (rows, &visit[rows..]);
+                    }
+                    restart.map(|_| (visit[0], Earlier::Unused)).ok_or_else(|| STARTS_LATE.into())
                 }
+                _ if row > 0 && self.scan.traits[group.start].access != Access::Closed => {
+                    Err(self.open_group(group.start))
+                }
+                _ => Ok((group.start, Earlier::Skipped)),
             };
-            row += prefix.wanted.iter().map(|wanted| wanted.rows).sum::<usize>();
-            if !prefix.wanted.is_empty() {
-                self.copy(&mut plan, group.start, &prefix, !lead_in.is_empty())?;
-            }
+            let may_lead_out = end == samples.len() && matches!(margins, Margins::Allowed(_));
+            let obstacle = match entry {
+                Ok((start, earlier)) => {
+                    let prefix = self.prefix(start, visit, earlier, may_lead_out);
+                    row += prefix.wanted.iter().map(|wanted| wanted.rows).sum::<usize>();
+                    if !prefix.wanted.is_empty() {
+                        self.copy(&mut plan, start, &prefix, earlier)?;
+                    }
+                    prefix.obstacle.unwrap_or_default()
+                }
+                Err(obstacle) => obstacle,
+            };
             if row < end {
-                plan.patch(row..end, prefix.obstacle.unwrap_or_default());
+                plan.patch(row..end, obstacle);
             }
             row = end;
         }
         Ok(plan)
+    }
+
+    /// Whether a sequence can begin with a packet, if the pictures that are shown before it are left out.
+    /// Only HEVC promises that of a keyframe within a group.
+    fn can_restart_at(&self, sample: usize) -> bool {
+        self.source.coding == Coding::Hevc
+            && self.source.index.keyframes()[sample]
+            && self.scan.traits[sample].access != Access::None
     }
 
     fn group_of(&self, sample: usize) -> Option<Range<usize>> {
@@ -159,19 +197,24 @@ impl<'a> Planner<'a> {
         Some(self.group_starts[next.checked_sub(1)?]..end)
     }
 
-    /// The longest run of `wanted`, from its start, that needs no picture to be decoded but not shown.
+    /// The longest run of `visit`, from its start, that needs no picture to be decoded but not shown.
     fn prefix(
         &self,
         start: usize,
-        wanted: &[Wanted],
-        last_lead_in: Option<usize>,
+        visit: &[usize],
+        earlier: Earlier,
         may_lead_out: bool,
     ) -> Prefix {
         let rank = &self.source.rank;
+        let wanted: Vec<_> = visit
+            .chunk_by(PartialEq::eq)
+            .map(|run| Wanted { sample: run[0], rows: run.len() })
+            .collect();
+        let lead_in_end = if let Earlier::LeadIn { last } = earlier { last + 1 } else { 0 };
         let shown = rank[wanted[0].sample]..=rank[wanted[wanted.len() - 1].sample];
         let has_a_place = |sample: usize| {
             wanted.binary_search_by_key(&rank[sample], |wanted| rank[wanted.sample]).is_ok()
-                || (last_lead_in.is_some() && rank[sample] < *shown.start())
+                || (earlier != Earlier::Skipped && rank[sample] < *shown.start())
                 || (may_lead_out && rank[sample] > *shown.end())
         };
         let mut prefix = Prefix::default();
@@ -179,7 +222,7 @@ impl<'a> Planner<'a> {
         let (mut frames_kept, mut fillers_kept) = (0, 0);
         for (index, &frame) in wanted.iter().enumerate() {
             // All that is shown before a repeat is decoded before it, so it deepens no reordering.
-            let next_end = end.max(frame.sample + 1).max(last_lead_in.map_or(0, |last| last + 1));
+            let next_end = end.max(frame.sample + 1).max(lead_in_end);
             let needed = (end..next_end).filter(|&sample| !self.scan.traits[sample].disposable);
             if let Some(skipped) = needed.clone().find(|&sample| !has_a_place(sample)) {
                 prefix.obstacle = Some(format!(
@@ -227,7 +270,7 @@ impl<'a> Planner<'a> {
         plan: &mut Plan,
         start: usize,
         prefix: &Prefix,
-        has_lead_in: bool,
+        earlier: Earlier,
     ) -> Result<(), String> {
         let rank = &self.source.rank;
         let first_shown = rank[prefix.wanted[0].sample];
@@ -238,8 +281,12 @@ impl<'a> Planner<'a> {
         };
         let is_kept = |&sample: &usize| {
             let traits = &self.scan.traits[sample];
-            let leads_in = has_lead_in && rank[sample] < first_shown && traits.one_picture;
-            !traits.disposable || leads_in || rows_of(sample).is_some()
+            let is_earlier = rank[sample] < first_shown;
+            match earlier {
+                Earlier::Unused if is_earlier => false,
+                Earlier::LeadIn { .. } if is_earlier && traits.one_picture => true,
+                _ => !traits.disposable || rows_of(sample).is_some(),
+            }
         };
         let kept: Vec<usize> = (start..prefix.end).filter(is_kept).collect();
         let mut presented = kept.clone();

@@ -4,10 +4,11 @@ use ca3_core::{Picture, Ratio, Stream};
 
 use super::encode::{Encoded, Request};
 use super::mux::Muxer;
-use super::plan::{Plan, Planner};
+use super::plan::{Content, Margins, Plan, Planner};
 use super::{Clip, Demands, Scan};
 use crate::codec::{Coding, Shape};
 use crate::decode::upright_filters;
+use crate::ffmpeg::Abilities;
 use crate::ffmpeg::encoder::Settings;
 use crate::source::Source;
 use crate::{ClipRecord, Error, Result, VideoCodec, VideoMode, VideoOptions};
@@ -50,6 +51,32 @@ pub(super) fn encoded_format(picture: &Picture) -> &'static str {
     if (picture.width | picture.height).is_multiple_of(2) { "yuv420p" } else { "yuv444p" }
 }
 
+/// How to make a clip.
+pub(super) struct Planned {
+    /// The sample that each row shows.
+    samples: Vec<usize>,
+    plan: Plan,
+    /// A plan with frames for an edit to hide, in case ffmpeg cannot encode the rows that need them.
+    fallback: Option<Plan>,
+}
+
+impl Planned {
+    /// The plan that will be followed, as far as can be told without encoding.
+    pub fn likely(self) -> Plan {
+        self.fallback.filter(|_| Abilities::get("encode").is_err()).unwrap_or(self.plan)
+    }
+}
+
+/// A clip that has been made.
+pub(super) struct Written {
+    pub record: ClipRecord,
+    /// The source's samples that are in it.
+    pub copied: Vec<usize>,
+    /// Why it follows the fallback, if it does.
+    pub failure: Option<Error>,
+    pub misleads_seeks: bool,
+}
+
 /// Makes the clips of one stream.
 pub(super) struct Aligner<'a> {
     source: &'a Source<'a>,
@@ -84,8 +111,7 @@ impl<'a> Aligner<'a> {
         Self { source, scan, planner, rate, demands, options, least_delay }
     }
 
-    /// The sample that each row shows, and how to get it there.
-    pub fn plan(&self, clip: &Clip) -> Result<(Vec<usize>, Plan)> {
+    pub fn plan(&self, clip: &Clip) -> Result<Planned> {
         let samples = self.source.samples_of(clip.frames)?;
         let rows = samples.len();
         if rows == 0 {
@@ -93,24 +119,34 @@ impl<'a> Aligner<'a> {
                 .source
                 .error(format!("there is no row to put in {}", clip.path.display())));
         }
+        let obstacle = |frames| self.lead_in_obstacle(frames, rows);
+        let plan = self.choose(&samples, Margins::Allowed(&obstacle));
+        let is_copy = self.options.mode == VideoMode::Copy;
+        if is_copy && let Some(reason) = plan.reason {
+            return Err(Error::NotCopyable { stream: self.source.stream.name.clone(), reason });
+        }
+        if is_copy || self.demands.shows_lead_in || !plan.has_margins() {
+            return Ok(Planned { samples, plan, fallback: None });
+        }
+        // Many readers count packets, and take those that an edit hides for rows.
+        let mut bare = self.choose(&samples, Margins::Forbidden);
+        if plan.lead_in == 0 && plan.reason.is_none() {
+            bare.reason = Some("it ends among B-frames".into());
+        }
+        Ok(Planned { samples, plan: bare, fallback: Some(plan) })
+    }
+
+    fn choose(&self, samples: &[usize], margins: Margins) -> Plan {
+        let rows = samples.len();
         let planner = self.planner.as_ref().map_err(Clone::clone);
-        let planned = planner.and_then(|planner| {
-            planner.plan(&samples, &|frames| self.lead_in_obstacle(frames, rows))
-        });
         let takes_patches = VideoCodec::of(self.source.coding).is_some()
             && self.scan.is_some_and(Scan::takes_patches);
-        let plan = match planned {
+        match planner.and_then(|planner| planner.plan(samples, margins)) {
             Ok(plan) if plan.patches.is_empty() => plan,
             // A few copied frames among encoded ones are not worth a mixed file.
             Ok(plan) if takes_patches && plan.encoded_rows() * 10 <= rows * 9 => plan,
             Ok(plan) => Plan::encode_all(rows, plan.reason.unwrap_or_default()),
             Err(reason) => Plan::encode_all(rows, reason),
-        };
-        match plan.reason {
-            Some(reason) if self.options.mode == VideoMode::Copy => {
-                Err(Error::NotCopyable { stream: self.source.stream.name.clone(), reason })
-            }
-            _ => Ok((samples, plan)),
         }
     }
 
@@ -132,13 +168,17 @@ impl<'a> Aligner<'a> {
         }
     }
 
-    /// Writes a clip. Returns the plan that it followed in the end.
-    pub fn write(
-        &self,
-        clip: &Clip,
-        samples: &[usize],
-        mut plan: Plan,
-    ) -> Result<(Plan, ClipRecord)> {
+    pub fn write(&self, clip: &Clip, planned: Planned) -> Result<Written> {
+        let Planned { samples, plan, fallback } = planned;
+        match (self.follow(clip, &samples, plan), fallback) {
+            (Err(error @ (Error::FfmpegMissing { .. } | Error::Ffmpeg { .. })), Some(plan)) => {
+                Ok(Written { failure: Some(error), ..self.follow(clip, &samples, plan)? })
+            }
+            (written, _) => written,
+        }
+    }
+
+    fn follow(&self, clip: &Clip, samples: &[usize], mut plan: Plan) -> Result<Written> {
         let reason = plan.reason.clone().unwrap_or_default();
         let encode = |request: Request, plan: &Plan| {
             request.encode(samples, &plan.patches, clip.path.parent())
@@ -163,8 +203,12 @@ impl<'a> Aligner<'a> {
             demands: self.demands,
             least_delay: self.least_delay,
         };
-        let record = muxer.write(encoded)?;
-        Ok((plan, record))
+        let (record, misleads_seeks) = (muxer.write(encoded)?, muxer.misleads_seeks());
+        let copied = plan.slots.iter().filter_map(|slot| match slot.content {
+            Content::Copy { sample } => Some(sample),
+            _ => None,
+        });
+        Ok(Written { record, copied: copied.collect(), failure: None, misleads_seeks })
     }
 
     /// The shape of the stream's first keyframe.

@@ -11,7 +11,10 @@ const SPS: u8 = 33;
 const PPS: u8 = 34;
 const DELIMITER: u8 = 35;
 const END_OF_SEQUENCE: u8 = 36;
-const CRA: u8 = 21;
+pub(crate) const CRA: u8 = 21;
+
+/// The NAL unit that ends a sequence.
+pub(crate) const SEQUENCE_END: [u8; 2] = [END_OF_SEQUENCE << 1, 1];
 
 /// The fields of a sequence parameter set up to the size of the picture order count.
 #[derive(Clone)]

@@ -58,6 +58,7 @@ pub fn pixel_histograms(
             matrix: Matrix::default(),
             timescale: 25,
             timings,
+            open_keyframes: Vec::new(),
             edit: None,
         };
         let mut writer = Writer::create(&folder.path().join("keyframes.mp4"), layout)?;

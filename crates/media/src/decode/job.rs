@@ -158,6 +158,7 @@ impl<'a> Job<'a> {
             matrix: Matrix::default(),
             timescale,
             timings,
+            open_keyframes: Vec::new(),
             edit: None,
         };
         let mut writer = Writer::create(path, layout)?;

@@ -257,6 +257,7 @@ fn vp8_to_mp4(path: &Path) -> Result<std::path::PathBuf> {
         matrix: Matrix::default(),
         timescale: long(16),
         timings: timings.collect::<Option<_>>().ok_or_else(broken)?,
+        open_keyframes: Vec::new(),
         edit: None,
     };
     let copy = path.with_extension("mp4");

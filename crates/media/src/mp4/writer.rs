@@ -5,11 +5,13 @@ use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use mp4_atom::{
-    Co64, Ctts, CttsEntry, Dinf, Dref, DrefEntry, Elst, ElstEntry, Encode, Ftyp, Hdlr, Matrix,
-    Mdhd, Mvhd, Stsc, StscEntry, Stss, Stsz, StszSamples, Stts, SttsEntry, Tkhd, Url, Vmhd,
+    AnySampleGroupEntry, Co64, Ctts, CttsEntry, Dinf, Dref, DrefEntry, Elst, ElstEntry, Encode,
+    Ftyp, Hdlr, Matrix, Mdhd, Mvhd, Sbgp, SbgpEntry, Sgpd, SgpdEntry, Stsc, StscEntry, Stss, Stsz,
+    StszSamples, Stts, SttsEntry, Tkhd, Url, Vmhd,
 };
 
 use super::boxes::{find, wrap};
+use crate::codec::hevc;
 use crate::{Error, Result};
 
 const SAMPLES_PER_CHUNK: usize = 32;
@@ -39,6 +41,8 @@ pub(crate) struct Layout {
     pub matrix: Matrix,
     pub timescale: u32,
     pub timings: Vec<Timing>,
+    /// The HEVC keyframes that pictures shown before them depend on, in order.
+    pub open_keyframes: Vec<usize>,
     pub edit: Option<Edit>,
 }
 
@@ -201,5 +205,33 @@ fn sample_table(layout: &Layout, sizes: &[u32], data_start: u64) -> io::Result<V
     table.extend(encoded(Stsc { entries: runs })?);
     table.extend(encoded(Stsz { samples: StszSamples::Different { sizes: sizes.to_vec() } })?);
     table.extend(encoded(Co64 { entries: offsets })?);
+    if !layout.open_keyframes.is_empty() {
+        table.extend(open_keyframe_group(&layout.open_keyframes)?);
+    }
     Ok(table)
+}
+
+/// Tells FFmpeg to seek one keyframe further back for the pictures that are shown before one of these.
+fn open_keyframe_group(keyframes: &[usize]) -> io::Result<Vec<u8>> {
+    let grouping_type = b"sync".into();
+    let entry = AnySampleGroupEntry::UnknownGroupingType(grouping_type, vec![hevc::CRA]);
+    let description = Sgpd {
+        grouping_type,
+        default_length: Some(1),
+        default_group_description_index: None,
+        static_group_description: false,
+        static_mapping: false,
+        essential: false,
+        entries: vec![SgpdEntry { description_length: None, entry }],
+    };
+    let (mut entries, mut next) = (Vec::new(), 0);
+    for &keyframe in keyframes {
+        entries.extend([
+            SbgpEntry { sample_count: (keyframe - next) as u32, group_description_index: 0 },
+            SbgpEntry { sample_count: 1, group_description_index: 1 },
+        ]);
+        next = keyframe + 1;
+    }
+    let members = Sbgp { grouping_type, grouping_type_parameter: None, entries };
+    Ok([encoded(description)?, encoded(members)?].concat())
 }

@@ -23,14 +23,18 @@ fn any_rows_are_right(camera: &Camera) {
 
 const SEEDS: u64 = 4;
 
+const OPEN_H264: &str = "-c:v libx264 -bf 3 -g 18 -x264-params scenecut=0:b-adapt=0:open-gop=1";
+const OPEN_HEVC: &str =
+    "-c:v libx265 -preset ultrafast -x265-params keyint=18:scenecut=0:b-adapt=0:log-level=error";
+
 fn repeats_need_no_encoder(source: &str) {
     let camera = Camera::new(source);
     let frames = repeating();
     let record = camera.align(&frames, LOADER, &options(VideoMode::Copy));
     assert_eq!(counts(&record), (49, frames.len() as u64 - 49, 0));
     let record = camera.align(&frames, Demands::PLAYER, &VideoOptions::default());
-    // A lead-in of AV1 cannot be hidden, so the first GOP is encoded.
-    assert_eq!(record.reencoded > 0, record.codec == "av1");
+    // A player gets no lead-in, so the first GOP is encoded, unless it is one frame long.
+    assert_eq!(record.reencoded > 0, record.longest_gop > 3);
     any_rows_are_right(&camera);
 }
 
@@ -105,18 +109,42 @@ fn streams_that_take_the_next_rung() {
 
 #[test]
 fn open_gops_are_copied_for_players_only() {
-    for source in [
-        "-c:v libx264 -bf 3 -g 18 -x264-params scenecut=0:b-adapt=0:open-gop=1",
-        "-c:v libx265 -preset ultrafast -x265-params keyint=18:scenecut=0:b-adapt=0:log-level=error",
-    ] {
+    for source in [OPEN_H264, OPEN_HEVC] {
         let camera = Camera::new(source);
         let record = camera.auto(&all_frames()[25..]);
         assert!(record.reencoded == 35 && record.reason.unwrap().contains("open GOP"));
+        assert_eq!(camera.for_player(&all_frames()).copied, FRAMES);
         assert_eq!(
-            camera.align(&all_frames()[25..], Demands::PLAYER, &VideoOptions::default()).copied,
+            camera.align(&all_frames()[25..], Demands::PLAYER, &options(VideoMode::Copy)).copied,
             35
         );
         any_rows_are_right(&camera);
+    }
+}
+
+#[test]
+fn hevc_is_copied_from_its_next_open_keyframe_on() {
+    let camera = Camera::new(OPEN_HEVC);
+    for (first, encoded) in [(1, 17), (17, 1), (18, 0), (25, 11), (35, 1)] {
+        let frames = &all_frames()[first..];
+        let record = camera.for_player(frames);
+        assert_eq!(counts(&record), (frames.len() as u64 - encoded, 0, encoded), "from {first}");
+        camera.check_deep(frames, &record).unwrap();
+    }
+}
+
+#[test]
+fn a_player_gets_the_partial_gops_encoded() {
+    let camera = Camera::new(HIGH_B);
+    for (frames, expected, reason) in [
+        (23..60, (20, 0, 17), "it starts between keyframes"),
+        (20..47, (25, 0, 2), "it ends among B-frames"),
+        (23..30, (0, 0, 7), "it starts between keyframes"),
+    ] {
+        let frames = &all_frames()[frames];
+        let record = camera.for_player(frames);
+        assert_eq!((counts(&record), record.reason.as_deref()), (expected, Some(reason)));
+        camera.check_deep(frames, &record).unwrap();
     }
 }
 
@@ -211,7 +239,7 @@ fn copying_gives_the_same_bytes_each_time() {
     let camera = Camera::new(HIGH_B);
     let write = || {
         let record =
-            camera.write(&[&repeating()], Demands::PLAYER, &VideoOptions::default()).unwrap();
+            camera.write(&[&repeating()], Demands::PLAYER, &options(VideoMode::Copy)).unwrap();
         (record, std::fs::read(camera.path(0)).unwrap())
     };
     assert!(write() == write());

@@ -41,7 +41,7 @@ fn real_videos_align_exactly() {
         let count = pts.len().min(70) as u64;
         let with_repeats = Dice(3).rows(count, u64::MAX);
         let codec = file.video().unwrap().stream("cam", "host").encoding().unwrap().name.clone();
-        let demands = if codec == "av1" { LOADER } else { Demands::PLAYER };
+        let demands = Demands { shows_lead_in: true, ..Demands::PLAYER };
         let record = camera
             .write(&[&with_repeats], demands, &VideoOptions::default())
             .unwrap()

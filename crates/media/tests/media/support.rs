@@ -143,10 +143,10 @@ impl Camera {
         let clips: Vec<_> =
             paths.iter().zip(clips).map(|(path, frames)| Clip { path, frames }).collect();
         let mut side = Vec::new();
-        let record =
+        let aligned =
             write_aligned(&self.recording, 0, &clips, rate(), demands, options, Some(&mut side))?;
         let record: VideoRecord =
-            serde_json::from_str(&serde_json::to_string(&record).unwrap()).unwrap();
+            serde_json::from_str(&serde_json::to_string(&aligned.record).unwrap()).unwrap();
         let index = FrameIndex::read(&self.recording, 0).unwrap();
         for (clip, record) in clips.iter().zip(&record.clips) {
             check_clip(&index, clip, rate(), record).unwrap();
@@ -171,6 +171,8 @@ impl Camera {
     pub fn align(&self, frames: &[u64], demands: Demands, options: &VideoOptions) -> ClipRecord {
         let record = self.write(&[frames], demands, options).unwrap().clips.remove(0);
         let played = play(self.folder.path(), "clip0.mp4");
+        let may_hide = options.mode == VideoMode::Copy;
+        assert!(record.lead_in_visible || may_hide || record.lead_in + record.lead_out == 0);
         let lead_out = if record.lead_in_visible { record.lead_out } else { 0 };
         let rows = &played[record.first_frame() as usize..played.len() - lead_out as usize];
         let intended: Vec<_> = frames.iter().map(|&frame| &self.pictures[frame as usize]).collect();
@@ -190,6 +192,10 @@ impl Camera {
 
     pub fn auto(&self, frames: &[u64]) -> ClipRecord {
         self.align(frames, LOADER, &VideoOptions::default())
+    }
+
+    pub fn for_player(&self, frames: &[u64]) -> ClipRecord {
+        self.align(frames, Demands::PLAYER, &VideoOptions::default())
     }
 
     pub fn check_deep(&self, frames: &[u64], record: &ClipRecord) -> Result<()> {

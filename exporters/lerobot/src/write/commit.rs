@@ -10,7 +10,7 @@ use crate::layout::details::{Details, Shared};
 use crate::layout::meta::{self, EpisodeEntry, Totals};
 use crate::layout::pictures;
 use crate::layout::settings::Settings;
-use crate::layout::stats::{DataFile, FeatureStats, Histogram, Scanner};
+use crate::layout::stats::{DataFile, FeatureStats, Histogram, Scanner, Stats};
 use crate::layout::{self, Version};
 
 /// The episodes whose statistics are computed side by side.
@@ -65,8 +65,10 @@ pub(crate) fn commit(dataset: &Dataset) -> Result<()> {
     episodes.finish()?;
 
     meta::write_tasks(files, version, &totals.tasks)?;
+    // LeRobot takes a v2.1 dataset's statistics from the episodes', so there this file is GR00T's.
+    let to_json = if version == Version::V21 { Stats::to_sliceable_json } else { Stats::to_json };
     let stats_json: Map<_, _> =
-        stats.iter().map(|(name, stats)| (name.clone(), stats.to_json())).collect();
+        stats.iter().map(|(name, stats)| (name.clone(), to_json(stats))).collect();
     meta::write_json(files, layout::STATS, &stats_json.into())?;
     if version == Version::V21 {
         meta::write_json(files, layout::MODALITY, &modality(&shared.schema))?;

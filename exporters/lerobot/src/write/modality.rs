@@ -50,13 +50,23 @@ fn key(name: &str) -> String {
     names::clean(name).replace('.', "_")
 }
 
+/// Another dataset's slices, without those of features that were left out. GR00T looks all of them up.
+fn still_exported(schema: &Schema, slices: &Json) -> Json {
+    let mut slices = slices.clone();
+    let is_exported = |name: &str| schema.columns().iter().any(|column| column.name == name);
+    if let Some(slices) = slices.as_object_mut() {
+        slices.retain(|_, slice| slice["original_key"].as_str().is_none_or(is_exported));
+    }
+    slices
+}
+
 fn slices<'a>(schema: &'a Schema, features: impl Iterator<Item = &'a Feature>) -> Json {
     let (mut slices, mut keys) = (Map::new(), Distinct::default());
     for feature in features {
         let is_usual = [STATE, ACTION].contains(&feature.name.as_str());
         let remembered = schema.parts_of(feature).all(|(signal, _)| signal.stream == feature.name);
         if let Some(modality) = feature.modality.as_ref().filter(|_| is_usual && remembered) {
-            return modality.clone();
+            return still_exported(schema, modality);
         }
         let mut start = 0;
         for (signal, part) in schema.parts_of(feature) {

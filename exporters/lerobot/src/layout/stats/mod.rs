@@ -61,6 +61,13 @@ impl Stats {
         json.insert("count".into(), json!([self.count]));
         json.into()
     }
+
+    /// The same with the count once for each element, since GR00T slices every statistic by element.
+    pub(crate) fn to_sliceable_json(&self) -> Json {
+        let mut json = self.to_json();
+        json["count"] = vec![self.count; self.elements.len()].into();
+        json
+    }
 }
 
 /// The two ranks that a quantile of `count` values lies between, and how far along, as in numpy.
