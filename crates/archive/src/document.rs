@@ -20,8 +20,8 @@ pub struct Layout(u32);
 
 impl Layout {
     const FIRST: Self = Self(1);
-    /// It may have [`Rules`], and a timesync plan after the first.
-    const WITH_RULES: Self = Self(2);
+    /// It may have [`Rules`], a timesync plan after the first, and developed clips.
+    pub(crate) const WITH_RULES: Self = Self(2);
     const NEWEST: Self = Self::WITH_RULES;
 
     /// The layout of files that follow this version of the timesync plan, and these rules.

@@ -10,7 +10,11 @@ use crate::document::{self, Layout};
 
 /// The layout that a reader must know, so as not to misread a recording's files.
 pub fn layout(manifest: &Manifest) -> Layout {
-    Layout::needed(manifest.plan.version, &manifest.rules)
+    let mut clips = manifest.videos.iter().flat_map(|video| &video.record.clips);
+    match clips.any(|clip| clip.developed) {
+        true => Layout::WITH_RULES,
+        false => Layout::needed(manifest.plan.version, &manifest.rules),
+    }
 }
 
 /// A manifest's bytes, which are UTF-8.

@@ -1,8 +1,10 @@
-//! What importers share: finding and reading times, headings and their units, and bounds on what a file may ask for.
+//! What importers share: finding and reading times, headings and their units, how images are to be seen, and
+//! bounds on what a file may ask for.
 
 pub mod heading;
 pub mod limits;
 mod listing;
+pub mod pixels;
 pub mod settings;
 pub mod time;
 

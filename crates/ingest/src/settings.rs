@@ -1,6 +1,7 @@
 //! The settings that supply what an input cannot say for itself. An importer declares those that it reads.
 
-use ca3_format::{Setting, SettingKind::Text};
+use ca3_format::Setting;
+use ca3_format::SettingKind::{List, Text};
 
 /// `--time-unit`.
 pub const TIME_UNIT: Setting =
@@ -28,6 +29,14 @@ pub const DECIMAL: Setting = Setting::new(
 /// `--fps`, which sets the rate of the rows too.
 pub const FPS: Setting =
     Setting::new("fps", Text, "N", "The rate of data without timestamps: 30, 29.97 or 30000/1001");
+/// `--pixels`.
+pub const PIXELS: Setting = Setting::new(
+    "pixels",
+    List,
+    "CAMERA=HOW",
+    "What pictures leave unsaid: 8bit to 16bit, swap-red-blue, bayer_rggb and the like, or as-is",
+)
+.varying();
 
 /// All that [`TimeOptions`](crate::time::TimeOptions) reads.
 pub const TIMES: &[Setting] = &[TIME_UNIT, TIME_COLUMN, TIME_ZONE, DATE_ORDER, FPS];

@@ -14,12 +14,15 @@ mod align;
 mod check;
 mod codec;
 mod decode;
+mod development;
 mod error;
 mod ffmpeg;
 mod import;
 mod ledger;
+mod levels;
 mod mp4;
 mod options;
+mod orientation;
 mod raw;
 mod record;
 mod source;
@@ -28,13 +31,24 @@ mod synthesize;
 
 pub use align::{Aligned, Clip, Demands, Forecast, clip_format, forecast, write_aligned};
 pub use check::{check_clip, check_clip_deep};
-pub use decode::{PixelHistograms, RgbImage, decode_frames, pixel_histograms, thumbnails};
+pub use decode::{
+    PixelHistograms, RgbImage, decode_depth, decode_frames, depth_histogram, is_depth_video,
+    pixel_histograms, thumbnails,
+};
+pub use development::Development;
 pub use error::{Error, Result};
 pub use import::{
-    FrameBatch, Packet, Track, TrackKind, VideoFile, VideoMessages, image_stream, raw_image_stream,
+    FrameBatch, Packet, Track, TrackKind, VideoFile, VideoMessages, image_stream, is_grey_image,
+    raw_image_stream,
 };
+pub use levels::Levels;
 pub use options::{VideoCodec, VideoMode, VideoOptions};
-pub use raw::{depth_pixels, depth_png, has_aligned_video};
+pub use orientation::Orientation;
+pub use raw::{depth_floats, depth_pixels, depth_png, has_aligned_video, holds_depth_codes};
 pub use record::{ClipRecord, VideoRecord};
 pub use store::{PacketPlace, PacketStore};
 pub use synthesize::encode_rgb;
+
+/// By how many a video's frames may fall short of their times, because the encoder was stopped before it had
+/// written them all.
+pub const FRAMES_LOST_AT_THE_END: usize = 3;

@@ -3,7 +3,10 @@
 use ca3_core::{Kind, Picture, Role, Stream, units};
 
 use crate::codec::{Coding, Shape, still};
-use crate::{Error, Result};
+use crate::{Error, Orientation, Result};
+
+/// The pixel formats of video that can hold depth.
+pub(crate) const DEEP_GREYS: [&str; 4] = ["gray10le", "gray12le", "gray14le", "gray16le"];
 
 /// The bytes in one raw picture, for the layouts that can be shown.
 pub(crate) fn picture_size(picture: &Picture) -> Option<usize> {
@@ -42,6 +45,12 @@ pub fn has_aligned_video(stream: &Stream) -> bool {
     can_be_shown && stream.fields[Stream::DATA].role != Some(Role::Depth)
 }
 
+/// Whether a stream is video whose samples are codes for depth. Its metadata then says what they mean.
+pub fn holds_depth_codes(stream: &Stream) -> bool {
+    stream.encoding().is_some_and(|it| !Coding::from_name(&it.name).is_still())
+        && stream.metadata.iter().any(|(key, _)| key == "lerobot.info")
+}
+
 /// The values of one packet of a depth stream, row by row.
 ///
 /// 16-bit depth keeps its values. Floating-point depth becomes whole millimetres, from metres
@@ -69,7 +78,7 @@ pub fn depth_pixels(stream: &Stream, packet: &[u8]) -> Result<Vec<u16>> {
         (bytes.as_chunks().0.iter().copied(), bytes.as_chunks().0.iter().copied());
     let (pixels, bytes_each): (Vec<_>, u128) = match format {
         "gray16be" => (shorts.map(u16::from_be_bytes).collect(), 2),
-        "gray16le" => (shorts.map(u16::from_le_bytes).collect(), 2),
+        _ if DEEP_GREYS.contains(&format) => (shorts.map(u16::from_le_bytes).collect(), 2),
         "grayf32be" => (floats.map(f32::from_be_bytes).map(from_float).collect(), 4),
         "grayf32le" => (floats.map(f32::from_le_bytes).map(from_float).collect(), 4),
         _ => return Err(refusal(stream, format!("depth stored as {format} cannot be read"))),
@@ -83,15 +92,33 @@ pub fn depth_pixels(stream: &Stream, packet: &[u8]) -> Result<Vec<u16>> {
     Ok(pixels)
 }
 
-/// One packet of a depth stream as a 16-bit grey PNG of its [`depth_pixels`]. A PNG is returned as it is.
-pub fn depth_png(stream: &Stream, packet: &[u8]) -> Result<Vec<u8>> {
+/// The values of one packet of floating-point depth, row by row, in the stream's unit if it has one.
+pub fn depth_floats(stream: &Stream, packet: &[u8]) -> Result<Vec<f32>> {
+    let (Picture { width, height, pixel_format, .. }, _) = depth_picture(stream, packet)?;
+    let is_whole = packet.len() as u128 == u128::from(*width) * u128::from(*height) * 4;
+    let read = match pixel_format.as_deref() {
+        Some("grayf32le") if is_whole => f32::from_le_bytes,
+        Some("grayf32be") if is_whole => f32::from_be_bytes,
+        _ => return Err(refusal(stream, format!("a depth frame is not {width}x{height} floats"))),
+    };
+    let values = packet.as_chunks().0.iter().copied().map(read);
+    Ok(match stream.fields[Stream::DATA].scale(0) {
+        (1.0, 0.0) => values.collect(),
+        (factor, offset) => values.map(|it| (f64::from(it) * factor + offset) as f32).collect(),
+    })
+}
+
+/// One packet of a depth stream as a 16-bit grey PNG of its [`depth_pixels`], turned by `orientation`. A PNG
+/// that needs no turn is returned as it is.
+pub fn depth_png(stream: &Stream, packet: &[u8], orientation: Orientation) -> Result<Vec<u8>> {
     let (picture, is_png) = depth_picture(stream, packet)?;
-    if is_png {
+    if is_png && orientation.is_upright() {
         return Ok(packet.to_vec());
     }
     let pixels: Vec<_> = depth_pixels(stream, packet)?.into_iter().map(u16::to_be_bytes).collect();
+    let (pixels, [width, height]) = orientation.apply(pixels, [picture.width, picture.height]);
     let mut image = Vec::new();
-    let mut encoder = png::Encoder::new(&mut image, picture.width, picture.height);
+    let mut encoder = png::Encoder::new(&mut image, width, height);
     encoder.set_color(png::ColorType::Grayscale);
     encoder.set_depth(png::BitDepth::Sixteen);
     encoder.set_compression(png::Compression::Fast);
@@ -121,7 +148,7 @@ fn depth_picture<'a>(stream: &'a Stream, packet: &[u8]) -> Result<(&'a Picture, 
     Ok((picture, is_png))
 }
 
-fn decode_png(image: &[u8]) -> Result<Vec<u8>, png::DecodingError> {
+pub(crate) fn decode_png(image: &[u8]) -> Result<Vec<u8>, png::DecodingError> {
     const BEST_DEFLATE_RATIO: usize = 1032;
     let mut reader = png::Decoder::new(std::io::Cursor::new(image)).read_info()?;
     let size = reader.output_buffer_size().filter(|size| size / BEST_DEFLATE_RATIO <= image.len());

@@ -47,6 +47,9 @@ pub struct ClipRecord {
     /// Why the first of those had to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// Whether its pictures went through their [`Development`](crate::Development).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub developed: bool,
     /// The MP4's samples in decode order, as [`Run`]s with spaces between them.
     pub(crate) samples: String,
     pub(crate) index_xxh3: String,

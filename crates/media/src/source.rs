@@ -5,7 +5,7 @@ use arrow_array::{Array, BinaryArray};
 use ca3_core::{Batches, Encoding, FrameIndex, Picture, Recording, Select, Stream};
 
 use crate::codec::Coding;
-use crate::{Error, Result};
+use crate::{Development, Error, Result};
 
 pub(crate) struct Source<'a> {
     recording: &'a dyn Recording,
@@ -14,6 +14,7 @@ pub(crate) struct Source<'a> {
     pub encoding: &'a Encoding,
     pub picture: &'a Picture,
     pub coding: Coding,
+    pub development: Option<Development>,
     pub index: FrameIndex,
     /// Each sample's place in presentation order, hidden samples counted.
     pub rank: Vec<usize>,
@@ -36,7 +37,24 @@ impl<'a> Source<'a> {
             rank[sample] = place;
         }
         let coding = Coding::from_name(&encoding.name);
-        Ok(Self { recording, position, stream, encoding, picture, coding, index, rank })
+        let development = Development::of(stream, coding)
+            .map_err(|problem| Error::Stream { stream: stream.name.clone(), problem })?;
+        Ok(Self {
+            recording,
+            position,
+            stream,
+            encoding,
+            picture,
+            coding,
+            development,
+            index,
+            rank,
+        })
+    }
+
+    /// Whether no encoder may change its samples.
+    pub fn holds_depth(&self) -> bool {
+        crate::holds_depth_codes(self.stream)
     }
 
     pub fn sample_count(&self) -> usize {

@@ -17,7 +17,8 @@
 //!     pass.message(Message { topic, log_time: 7, publish_time: 7, sequence: 0, data })
 //! };
 //! let (mut sink, mut notes) = (ca3_core::MemoryRecording::default(), Default::default());
-//! Topics::survey(read)?.write(read, ".".as_ref(), &mut sink, &mut notes)?;
+//! let pixels = ca3_ingest::pixels::Pixels::parse(&Default::default())?;
+//! Topics::survey(pixels, read)?.write(read, ".".as_ref(), &mut sink, &mut notes)?;
 //! assert_eq!(ca3_core::Sink::declared(&sink).stream(0).unwrap().name, "/speed");
 //! # Ok::<(), ca3_format::Error>(())
 //! ```

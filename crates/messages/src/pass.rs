@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ca3_core::Sink;
 use ca3_format::{Notes, Result};
+use ca3_ingest::pixels::Pixels;
 
 use crate::ZSTD_MAGIC;
 use crate::decode::{Decoder, MESSAGE_BYTES, Row};
@@ -68,8 +69,8 @@ impl<'a> Pass<'a> {
 
 impl Topics {
     /// Has `read` go through the bag once, and learns what its topics hold.
-    pub fn survey(read: impl FnOnce(&mut Pass<'_>) -> Result<()>) -> Result<Self> {
-        let mut topics = Self::default();
+    pub fn survey(pixels: Pixels, read: impl FnOnce(&mut Pass<'_>) -> Result<()>) -> Result<Self> {
+        let mut topics = Self::new(pixels);
         read(&mut Pass::new(&mut topics, &mut |_, topic, moment, data, row| {
             match &mut topic.outline {
                 Some(outline) => outline.observe(data),
@@ -90,7 +91,8 @@ impl Topics {
         notes: &mut Notes,
     ) -> Result<Vec<PathBuf>> {
         self.survey_json(&mut read)?;
-        let mut writers = streams::declare(&self.all, sink, notes)?;
+        let mut writers = streams::declare(&self.all, &self.pixels, sink, notes)?;
+        self.pixels.warn_of_unused(sink.declared(), notes);
         Conveyor::run(sink, |conveyor| {
             read(&mut Pass::new(&mut self, &mut |index, topic, moment, data, row| {
                 writers.write(index, &mut topic.survey, moment, data, row, conveyor)
@@ -107,7 +109,8 @@ impl Topics {
         }
         for topic in &mut self.all {
             if let Some(outline) = &topic.outline {
-                topic.survey = Survey::new(Ok(Decoder::json(outline)));
+                topic.survey =
+                    Survey::new(Ok(Decoder::json(outline)), &topic.name, self.pixels.revision());
             }
         }
         read(&mut Pass::new(self, &mut |_, topic, moment, data, row| {

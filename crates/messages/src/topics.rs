@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use ca3_ingest::limits;
+use ca3_ingest::pixels::Pixels;
 
 use crate::decode::Decoder;
 use crate::schema::Schema;
@@ -53,8 +54,8 @@ pub enum OverLimit {
 }
 
 /// What is known of the topics of one bag.
-#[derive(Default)]
 pub struct Topics {
+    pub(crate) pixels: Pixels,
     pub(crate) all: Vec<Topic>,
     /// Positions in `all` by name, each with the encoding and the schema of a channel that led there.
     known: HashMap<String, Vec<(String, Schema, usize)>>,
@@ -62,13 +63,17 @@ pub struct Topics {
 }
 
 impl Topics {
+    pub(crate) fn new(pixels: Pixels) -> Self {
+        Self { pixels, all: Vec::new(), known: HashMap::new(), types_bytes: 0 }
+    }
+
     pub(crate) fn find_or_add(&mut self, channel: Channel<'_>) -> Result<TopicId, OverLimit> {
         let Channel { topic, encoding, schema, metadata } = channel;
         let (name, encoding) = (topic.to_owned(), encoding.to_owned());
         let known = self.known.entry(name.clone()).or_default();
         let exact = known.iter().find(|known| (&known.0, &known.1) == (&encoding, schema));
         let index = exact.map(|known| known.2).unwrap_or_else(|| {
-            let decoder = Decoder::new(&encoding, schema);
+            let decoder = Decoder::new(&encoding, schema, self.pixels.revision());
             // Two publishers' schemas may differ only in their comments.
             let is_alike = |&index: &usize| {
                 let other = &self.all[index];
@@ -84,7 +89,7 @@ impl Topics {
                     + decoder.as_ref().map_or(0, |decoder| decoder.message.weight(0));
                 self.all.push(Topic {
                     outline,
-                    survey: Survey::new(decoder),
+                    survey: Survey::new(decoder, &name, self.pixels.revision()),
                     schema: schema.clone(),
                     metadata: BTreeSet::new(),
                     name,

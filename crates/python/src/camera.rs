@@ -1,7 +1,7 @@
 //! A camera that is being recorded. Its stream can be declared only once a picture has shown its size.
 
 use ca3_core::{Ca3Writer, Calibration, Ratio, Sink, Stream, json};
-use ca3_media::{FrameBatch, VideoMessages, image_stream, raw_image_stream};
+use ca3_media::{FrameBatch, Orientation, VideoMessages, image_stream, raw_image_stream};
 use serde::Deserialize;
 
 use crate::error::{Result, usage};
@@ -76,7 +76,8 @@ impl Camera {
                         && first.is_none_or(|first| size(first) == size(image))
                 };
                 let unfit = || usage(format!("camera {name:?} takes {codec} images of one size"));
-                let image = image.filter(fits).ok_or_else(unfit)?;
+                let mut image = image.filter(fits).ok_or_else(unfit)?;
+                Orientation::of_image(data).state(&mut image);
                 self.waiting.push_image(tick, data);
                 Some(image)
             }
@@ -99,7 +100,10 @@ impl Declared {
             self.calibration.clone().map(json::from_json::<Calibration>).transpose()?;
         stream.metadata.clone_from(&self.metadata);
         stream.fields[Stream::DATA].frame.clone_from(&self.frame);
-        stream.picture.iter_mut().for_each(|picture| picture.rotation = self.rotation);
+        // A rotation that is given goes before what an image says of itself.
+        if let Some(picture) = stream.picture.as_mut().filter(|_| self.rotation != 0) {
+            (picture.rotation, picture.mirrored) = (self.rotation, false);
+        }
         Ok(stream)
     }
 }

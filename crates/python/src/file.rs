@@ -124,6 +124,12 @@ impl File {
             .ok_or_else(not_depth)?;
         let pixels = interruptibly(py, || {
             let mut pixels = Vec::new();
+            if ca3_media::is_depth_video(descriptor) {
+                for packet in ca3_media::decode_depth(&*self.file, stream, &samples)? {
+                    pixels.extend(ca3_media::depth_pixels(descriptor, &packet)?);
+                }
+                return Ok(pixels);
+            }
             for sample in samples {
                 let batch = self.file.read_batch(stream, sample..sample + 1, Select::All)?;
                 let packets = batch.values[Stream::DATA].as_binary_opt::<i32>();

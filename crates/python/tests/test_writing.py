@@ -177,6 +177,16 @@ def test_images_and_depth_are_decoded_upright(path):
     assert np.array_equal(recording["depth"].decode(0), np.rot90(depth, -1))
 
 
+def test_float_depth_without_a_unit_is_decoded_as_it_is(tmp_path):
+    import h5py
+
+    depth = np.random.default_rng(0).random((2, 16, 20), np.float32)
+    with h5py.File(tmp_path / "in.h5", "w") as file:
+        file["depth"], file["time_s"] = depth, [0.0, 0.1]
+    ca3.import_recording(tmp_path / "in.h5", out=tmp_path / "in.ca3")
+    assert np.array_equal(ca3.open(tmp_path / "in.ca3")["depth"].decode([0, 1]), depth)
+
+
 RECORDER = """
 import sys, ca3
 writer = ca3.Writer(sys.argv[1], chunk_samples=10)

@@ -11,7 +11,7 @@ use std::path::Path;
 use ca3_core::Catalog;
 use ca3_format::{
     Clips, Dataset, DatasetPlan, Detection, Entry, ExportOptions, Exporter, ImportOptions,
-    Importer, Job, Manifest, Result, Rule, Rules, Setting, Stored, View,
+    Importer, Job, Manifest, Result, Revision, Rule, Rules, Setting, Stored, View,
 };
 use ca3_timesync::Span;
 use serde_json::Value as Json;
@@ -43,7 +43,7 @@ impl Exporter for LeRobot {
     }
 
     fn rules(&self) -> &'static [Rule] {
-        &[layout::rows::FILLING]
+        &[layout::rows::FILLING, layout::depth::EXACT_DEPTH]
     }
 
     fn has_one_rate(&self) -> bool {
@@ -108,11 +108,15 @@ impl Importer for LeRobot {
         NAME
     }
 
+    fn revision(&self) -> Revision {
+        Revision(2)
+    }
+
     fn detect(&self, path: &Path) -> Detection {
         import::detect(path)
     }
 
-    fn open(&self, path: &Path, _options: &ImportOptions) -> Result<Vec<Entry>> {
-        import::open(path)
+    fn open(&self, path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
+        import::open(path, options.revision)
     }
 }

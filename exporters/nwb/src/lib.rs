@@ -12,7 +12,7 @@ use std::path::Path;
 
 use ca3_format::{
     Detection, Entry, ExportOptions, Exporter, ImportOptions, Importer, Job, Manifest, Result,
-    Setting, Stored,
+    Revision, Setting, Stored,
 };
 use ca3_ingest::settings;
 
@@ -61,6 +61,10 @@ impl Importer for Nwb {
 
     fn extensions(&self) -> &'static [&'static str] {
         &["nwb"]
+    }
+
+    fn revision(&self) -> Revision {
+        Revision(2)
     }
 
     fn detect(&self, path: &Path) -> Detection {

@@ -1,6 +1,7 @@
 //! The import options, parsed.
 
 use ca3_format::{Error, ImportOptions, Result};
+use ca3_ingest::pixels::Pixels;
 use ca3_ingest::settings::{DECIMAL, TIME_COLUMN};
 use ca3_ingest::time::TimeOptions;
 
@@ -11,6 +12,7 @@ pub struct Options {
     pub times: TimeOptions,
     pub time_column: Option<String>,
     pub decimal: Option<Mark>,
+    pub pixels: Pixels,
 }
 
 impl Options {
@@ -24,6 +26,7 @@ impl Options {
             times: TimeOptions::parse(options)?,
             time_column: options.text(TIME_COLUMN).map(str::to_owned),
             decimal: options.text(DECIMAL).map(mark).transpose()?,
+            pixels: Pixels::parse(options)?,
         })
     }
 }

@@ -58,8 +58,9 @@ pub fn import(capture: &Capture, options: &Options, sink: &mut dyn Sink) -> Resu
     }
     attachments::write(&others, |file| settings.attaches(file), sink, &mut notes)?;
     for (at, source) in sources.iter().enumerate() {
-        source.write(clocks.of_source(at), &settings, sink, &mut notes)?;
+        source.write(clocks.of_source(at), context, sink, &mut notes)?;
     }
+    options.pixels.warn_of_unused(sink.declared(), &mut notes);
     Ok(notes)
 }
 

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use ca3_core::Sink;
 use ca3_format::{Notes, Result};
+use ca3_ingest::pixels::Pixels;
 use ca3_messages::{Pass, Topics};
 
 use crate::channels::{Other, walk};
 use crate::file::{Bag, Extras, Part};
 
-pub(crate) fn import(bag: &Bag, sink: &mut dyn Sink) -> Result<Notes> {
+pub(crate) fn import(bag: &Bag, pixels: Pixels, sink: &mut dyn Sink) -> Result<Notes> {
     let mut notes = Notes::default();
     for file in &bag.missing {
         notes.lose(format!("metadata.yaml lists {file:?}, which is not there"));
@@ -21,7 +22,7 @@ pub(crate) fn import(bag: &Bag, sink: &mut dyn Sink) -> Result<Notes> {
     }
     let parts = open_parts(bag, &mut notes)?;
     let mut extras = Extras::default();
-    let topics = Topics::survey(|pass| {
+    let topics = Topics::survey(pixels, |pass| {
         for part in &parts {
             notes.losses.extend(walk(part, pass, |other| match other {
                 Other::Record { opcode, body } => extras.add(opcode, body, sink),

@@ -6,7 +6,9 @@ mod import;
 
 use std::path::Path;
 
-use ca3_format::{Detection, Entry, ImportOptions, Importer, Result};
+use ca3_format::{Detection, Entry, ImportOptions, Importer, Result, Revision, Setting};
+use ca3_ingest::pixels::Pixels;
+use ca3_ingest::settings::PIXELS;
 
 /// The importer of MCAP files and ROS 2 bag folders.
 #[derive(Debug, Clone, Copy, Default)]
@@ -17,6 +19,14 @@ impl Importer for McapImporter {
         "mcap"
     }
 
+    fn settings(&self) -> &'static [Setting] {
+        &[PIXELS]
+    }
+
+    fn revision(&self) -> Revision {
+        Revision(2)
+    }
+
     fn extensions(&self) -> &'static [&'static str] {
         &["mcap", "bag"]
     }
@@ -25,12 +35,13 @@ impl Importer for McapImporter {
         if file::is_bag(path) { Detection::Certain } else { Detection::No }
     }
 
-    fn open(&self, path: &Path, _: &ImportOptions) -> Result<Vec<Entry>> {
+    fn open(&self, path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
+        let pixels = Pixels::parse(options)?;
         let bag = file::find_bag(path)?;
         let companions = bag.others.clone();
         let listing = Some(path.join("metadata.yaml")).filter(|file| file.is_file());
         let files: Vec<_> = bag.files.iter().cloned().chain(listing).collect();
-        let entry = Entry::new(move |sink, _| import::import(&bag, sink));
+        let entry = Entry::new(move |sink, _| import::import(&bag, pixels.clone(), sink));
         Ok(vec![entry.with_companions(companions).with_files(move || Ok(files.clone()))])
     }
 }

@@ -14,7 +14,8 @@ pub fn clip_format(
     options: &VideoOptions,
 ) -> Result<String> {
     let source = Source::open(recording, stream)?;
-    if policy::may_copy(&source, demands, options).is_err() {
+    // Depth keeps its pixel format, and its codec if it can.
+    if policy::may_copy(&source, demands, options).is_err() && !source.holds_depth() {
         let codec = options.codec.unwrap_or_default();
         return Ok(format!("{codec} {}", policy::encoded_format(source.picture)));
     }

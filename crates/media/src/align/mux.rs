@@ -105,6 +105,7 @@ impl Muxer<'_> {
             repeated: repeated as u64,
             reencoded: reencoded as u64,
             reason: self.plan.reason.clone(),
+            developed: self.source.development.is_some(),
             samples: runs.to_text(),
             index_xxh3: ledger::hash(&index),
             ledger_xxh3: ledger::hash(&ledger),

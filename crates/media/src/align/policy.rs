@@ -33,6 +33,9 @@ pub(super) fn may_copy(
     Err(match source.coding {
         _ if options.mode == VideoMode::Encode => "--video encode was given".into(),
         Coding::Raw => "its pictures are not compressed".into(),
+        _ if source.development.is_some() => {
+            "its images are a mosaic, or have their bits or colours out of place".into()
+        }
         Coding::Opaque => format!("its codec, {codec}, is not one that is copied"),
         _ if is_auto && is_images => format!("it is made of {codec} images"),
         _ if demands.upright && (picture.rotation != 0 || picture.mirrored) => {
@@ -49,6 +52,11 @@ pub(super) fn may_copy(
 /// border would move pixels.
 pub(super) fn encoded_format(picture: &Picture) -> &'static str {
     if (picture.width | picture.height).is_multiple_of(2) { "yuv420p" } else { "yuv444p" }
+}
+
+/// The codec in which depth video is encoded again, in its own pixel format and without loss.
+fn depth_codec(source: &Source) -> Option<VideoCodec> {
+    source.holds_depth().then(|| VideoCodec::of(source.coding).unwrap_or(VideoCodec::Hevc))
 }
 
 /// How to make a clip.
@@ -140,6 +148,7 @@ impl<'a> Aligner<'a> {
         let rows = samples.len();
         let planner = self.planner.as_ref().map_err(Clone::clone);
         let takes_patches = VideoCodec::of(self.source.coding).is_some()
+            && !self.source.holds_depth()
             && self.scan.is_some_and(Scan::takes_patches);
         match planner.and_then(|planner| planner.plan(samples, margins)) {
             Ok(plan) if plan.patches.is_empty() => plan,
@@ -194,6 +203,15 @@ impl<'a> Aligner<'a> {
         if plan.encoded_rows() == samples.len() {
             encoded = Some(encode(self.whole_request(&reason), &plan)?);
         }
+        if let (true, Some(encoded), Some(own)) =
+            (self.source.holds_depth(), &encoded, self.shape())
+            && encoded.shape.pixel_format != own.pixel_format
+        {
+            return Err(self.source.error(format!(
+                "its depth must be encoded again ({reason}), and this ffmpeg cannot write {}. Install a full build",
+                own.pixel_format
+            )));
+        }
         let muxer = Muxer {
             source: self.source,
             scan: self.scan.filter(|_| plan.encoded_rows() < samples.len()),
@@ -234,7 +252,7 @@ impl<'a> Aligner<'a> {
     fn patch_request(&self, reason: &str) -> Request<'a> {
         let settings = Settings {
             codec: VideoCodec::of(self.source.coding).unwrap_or_default(),
-            crf: PATCH_CRF,
+            crf: Some(PATCH_CRF),
             gop: PATCH_GOP,
             size: (self.source.picture.width, self.source.picture.height),
             is_420: self.shape().is_some_and(|shape| shape.pixel_format.contains("420")),
@@ -254,13 +272,16 @@ impl<'a> Aligner<'a> {
         // Only clips of one codec and pixel format can be joined, and the camera's others may be copies.
         let kept_codec =
             VideoCodec::of(source.coding).filter(|_| self.demands.joins && self.planner.is_ok());
+        let kept_codec = depth_codec(source).or(kept_codec);
         let codec = kept_codec.or(options.codec).unwrap_or_default();
         let (width, height) = (source.picture.width, source.picture.height);
         let is_even = width % 2 == 0 && height % 2 == 0;
         let format = encoded_format(source.picture);
         let is_rgb = source.coding.is_still()
+            || source.development.is_some()
             || self.shape().is_some_and(|shape| shape.pixel_format.starts_with("gbr"));
         let (conversion, tags) = match (kept_codec, is_rgb) {
+            (Some(_), _) if source.holds_depth() => (String::new(), ""),
             (Some(_), false) => (String::new(), ""),
             (None, false) => (format!(":out_range=tv,format={format}"), "-color_range tv"),
             (_, true) => (
@@ -271,7 +292,7 @@ impl<'a> Aligner<'a> {
         let default_crf = if codec == VideoCodec::Av1 { 25 } else { 18 };
         let settings = Settings {
             codec,
-            crf: options.crf.unwrap_or(default_crf),
+            crf: (!source.holds_depth()).then_some(options.crf.unwrap_or(default_crf)),
             gop: options.gop.unwrap_or(self.demands.gop),
             size: source.upright_size(),
             is_420: is_even

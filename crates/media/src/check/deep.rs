@@ -82,7 +82,8 @@ pub fn check_clip_deep(
         row: Some(row as u64),
         problem,
     };
-    let source = Source::open(recording, stream)?;
+    let mut source = Source::open(recording, stream)?;
+    source.development = source.development.filter(|_| record.developed);
     source.samples_of(clip.frames)?;
     let is_encoded = encoded_rows(clip.path, record)?;
     if is_encoded.len() != clip.frames.len() {

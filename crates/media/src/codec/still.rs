@@ -60,6 +60,32 @@ fn jpeg(mut segments: &[u8]) -> Option<Shape> {
     }
 }
 
+/// The Exif data before the pixels of a JPEG or a PNG.
+pub(crate) fn exif(image: &[u8]) -> Option<&[u8]> {
+    if let Some(mut chunks) = image.strip_prefix(b"\x89PNG\r\n\x1a\n") {
+        loop {
+            let length = u32::from_be_bytes(*chunks.first_chunk()?) as usize;
+            let (chunk, rest) = chunks.get(4..)?.split_at_checked(length.checked_add(8)?)?;
+            match chunk.split_at(4) {
+                (b"eXIf", body) => return Some(body),
+                (b"IDAT", _) => return None,
+                _ => chunks = rest,
+            }
+        }
+    }
+    let mut segments = image.strip_prefix(b"\xff\xd8")?;
+    loop {
+        segments = match *segments {
+            [0xff, 0xff, ..] => &segments[1..],
+            [0xff, 0xe1, _, _, b'E', b'x', b'i', b'f', 0, 0, ref exif @ ..] => return Some(exif),
+            [0xff, marker, high, low, ..] if marker != 0xda => {
+                segments.get(2 + usize::from(u16::from_be_bytes([high, low]))..)?
+            }
+            _ => return None,
+        };
+    }
+}
+
 /// Remembers the shape of the latest image.
 #[derive(Default)]
 pub(crate) struct Still(Option<Shape>);

@@ -1,7 +1,7 @@
 //! The distribution of a clip's colours, from a sample of its frames and pixels.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
+use std::io::Read;
 use std::path::Path;
 
 use mp4_atom::Matrix;
@@ -34,6 +34,30 @@ pub fn pixel_histograms(
     record: &ClipRecord,
     budget: usize,
 ) -> Result<PixelHistograms> {
+    let mut counts = [[0; 256]; 3];
+    let frames = sample_pixels(path, record, budget, "rgb24", |pixel: [u8; 3]| {
+        counts.iter_mut().zip(pixel).for_each(|(counts, value)| counts[usize::from(value)] += 1);
+    })?;
+    Ok(PixelHistograms { counts, frames })
+}
+
+/// The same for a clip of depth: the frames that were counted, and how often each 12-bit code occurs.
+pub fn depth_histogram(path: &Path, record: &ClipRecord, budget: usize) -> Result<(u64, Vec<u64>)> {
+    let mut counts = vec![0; 1 << 12];
+    let frames = sample_pixels(path, record, budget, "gray12le", |pixel| {
+        counts[usize::from(u16::from_le_bytes(pixel)) & 0xfff] += 1;
+    })?;
+    Ok((frames, counts))
+}
+
+/// Visits pixels of `N` bytes, in ffmpeg's `format`, and returns the number of their frames.
+fn sample_pixels<const N: usize>(
+    path: &Path,
+    record: &ClipRecord,
+    budget: usize,
+    format: &str,
+    mut visit: impl FnMut([u8; N]),
+) -> Result<u64> {
     let budget = budget.max(1);
     let (movie, track) = Movie::open_single(path)?;
     let period = track.samples.first().map_or(1, |sample| u64::from(sample.duration.max(1)));
@@ -83,25 +107,26 @@ pub fn pixel_histograms(
     let stride = (record.width.max(record.height) / PIXELS_ALONG).max(1);
     let (width, height) = (record.width.div_ceil(stride), record.height.div_ceil(stride));
     let filters = format!(
-        "{choice},scale={width}:{height}:flags=neighbor+accurate_rnd+full_chroma_int,format=rgb24"
+        "{choice},scale={width}:{height}:flags=neighbor+accurate_rnd+full_chroma_int,format={format}"
     );
     ffmpeg.arg("-vf").arg(filters).words("-f rawvideo pixels.rgb").run(None)?;
 
     let pixels = folder.path().join("pixels.rgb");
-    let mut reader =
-        BufReader::with_capacity(1 << 16, File::open(&pixels).map_err(Error::io(&pixels))?);
-    let (mut counts, mut total) = ([[0; 256]; 3], 0_u64);
-    while let bytes @ [_, ..] = reader.fill_buf().map_err(Error::io(&pixels))? {
-        for (channel, &value) in [0, 1, 2].into_iter().cycle().skip((total % 3) as usize).zip(bytes)
-        {
-            counts[channel][usize::from(value)] += 1;
-        }
-        let length = bytes.len();
-        total += length as u64;
-        reader.consume(length);
+    let mut file = File::open(&pixels).map_err(Error::io(&pixels))?;
+    let (mut bytes, mut total) = (Vec::new(), 0_u64);
+    while file
+        .by_ref()
+        .take((N as u64) << 14)
+        .read_to_end(&mut bytes)
+        .map_err(Error::io(&pixels))?
+        > 0
+    {
+        bytes.as_chunks().0.iter().for_each(|&pixel| visit(pixel));
+        total += (bytes.len() / N) as u64;
+        bytes.clear();
     }
-    match total.checked_div(3 * u64::from(width) * u64::from(height)) {
-        Some(frames @ 1..) => Ok(PixelHistograms { counts, frames }),
+    match total.checked_div(u64::from(width) * u64::from(height)) {
+        Some(frames @ 1..) => Ok(frames),
         _ => Err(Error::Ffmpeg {
             purpose: purpose.into(),
             problem: format!("it found no frame in {}", path.display()),

@@ -13,10 +13,11 @@ use mp4_atom::Matrix;
 
 use crate::align::Scan;
 use crate::codec::{self, Access, Coding};
+use crate::development::{mosaic_format, mosaic_samples};
 use crate::ffmpeg::Ffmpeg;
 use crate::mp4::{Layout, Timing, Writer, entry};
 use crate::source::Source;
-use crate::{Error, Result, raw};
+use crate::{Development, Error, Result, raw};
 
 /// Consecutive packets from a keyframe on.
 struct Span {
@@ -105,7 +106,10 @@ impl<'a> Job<'a> {
         outputs: impl FnOnce(Ffmpeg, &str) -> Ffmpeg,
     ) -> Result<()> {
         let ffmpeg = Ffmpeg::new(purpose, folder);
-        if self.source.coding == Coding::Raw {
+        let development = self.source.development;
+        let last_filters = development.map(Development::filters).unwrap_or_default();
+        let outputs = |ffmpeg, filters: &str| outputs(ffmpeg, &format!("{filters}{last_filters}"));
+        if self.source.coding == Coding::Raw || development.is_some_and(|it| it.mosaic.is_some()) {
             return self.run_raw(ffmpeg, rate, outputs);
         }
         let unfit = || {
@@ -187,22 +191,42 @@ impl<'a> Job<'a> {
     ) -> Result<()> {
         let source = self.source;
         let (width, height) = (source.picture.width, source.picture.height);
-        let format = source.picture.pixel_format.as_deref().unwrap_or_default();
-        let size = raw::picture_size(source.picture)
-            .ok_or_else(|| source.error(format!("{format:?} pixels cannot be shown")))?;
+        let stored = source.picture.pixel_format.as_deref().unwrap_or_default();
+        let size = raw::picture_size(source.picture);
+        if source.coding == Coding::Raw && size.is_none() {
+            return Err(source.error(format!("{stored:?} pixels cannot be shown")));
+        }
+        let format = match source.development.and_then(|it| it.mosaic) {
+            Some(mosaic) => {
+                mosaic_format(mosaic, source.coding, source.picture).ok_or_else(|| {
+                    source.error(
+                        "only grey pictures of even width and height can be shown as a mosaic",
+                    )
+                })?
+            }
+            None => stored.to_owned(),
+        };
         let input = format!(
             "-f rawvideo -pixel_format {format} -video_size {width}x{height} -framerate {rate} -i pipe:0"
         );
         let mut packets = source.packets();
         outputs(ffmpeg.words(&input), "null").run(Some(&mut |write| {
             for &(sample, rows) in self.spans.iter().flat_map(|span| &span.wanted) {
-                let picture = packets.get(sample)?;
-                if picture.len() != size {
-                    let (name, found) = (source.name_of(sample), picture.len());
+                let (packet, name) = (packets.get(sample)?, || source.name_of(sample));
+                let decoded;
+                let picture = if source.coding != Coding::Raw {
+                    decoded = mosaic_samples(packet, source.coding, source.picture);
+                    let problem =
+                        || format!("{} is not a whole grey image of {width}x{height}", name());
+                    decoded.as_deref().ok_or_else(|| source.error(problem()))?
+                } else if let Some(size) = size.filter(|&size| size != packet.len()) {
+                    let (name, found) = (name(), packet.len());
                     return Err(source.error(format!(
-                        "{name} has {found} bytes, but {width}x{height} {format} takes {size}"
+                        "{name} has {found} bytes, but {width}x{height} {stored} takes {size}"
                     )));
-                }
+                } else {
+                    packet
+                };
                 (0..rows).try_for_each(|_| write(picture))?;
             }
             Ok(())

@@ -1,5 +1,6 @@
 //! Getting pixels out of packets, through ffmpeg.
 
+mod depth;
 mod histograms;
 mod job;
 mod thumbnails;
@@ -8,7 +9,8 @@ use std::fs::File;
 use std::io::Read;
 
 use ca3_core::{Picture, Ratio, Recording};
-pub use histograms::{PixelHistograms, pixel_histograms};
+pub use depth::{decode_depth, is_depth_video};
+pub use histograms::{PixelHistograms, depth_histogram, pixel_histograms};
 pub(crate) use job::Job;
 pub use thumbnails::thumbnails;
 
@@ -55,18 +57,34 @@ pub fn decode_frames(
     let mut distinct = frames.to_vec();
     distinct.sort_unstable();
     distinct.dedup();
-    let purpose = format!("decode stream {}", source.stream.name);
     let (width, height) = source.upright_size();
-    let size = u64::from(width).saturating_mul(3 * u64::from(height));
-    let (coded_width, coded_height, upright) =
-        (source.picture.width, source.picture.height, upright_filters(source.picture));
+    let format = format!("rgb24{}", upright_filters(source.picture));
+    let images = raw_frames(&source, &source.samples_of(&distinct)?, &format, 3)?.into_iter();
+    let images: Vec<_> = images.map(|data| RgbImage { width, height, data }).collect();
+    if distinct == frames {
+        return Ok(images);
+    }
+    Ok(frames
+        .iter()
+        .map(|frame| images[distinct.partition_point(|other| other < frame)].clone())
+        .collect())
+}
 
-    let mut images = Vec::new();
-    for job in Job::split(&source, None, &source.samples_of(&distinct)?)? {
+/// The pictures of `samples` in ffmpeg's pixel `format`, which further filters may follow.
+fn raw_frames(
+    source: &Source,
+    samples: &[usize],
+    format: &str,
+    pixel_bytes: u64,
+) -> Result<Vec<Vec<u8>>> {
+    let purpose = format!("decode stream {}", source.stream.name);
+    let Picture { width, height, .. } = *source.picture;
+    let size = u64::from(width).saturating_mul(pixel_bytes * u64::from(height));
+    let mut pictures = Vec::new();
+    for job in Job::split(source, None, samples)? {
         let folder = ffmpeg::scratch(None)?;
         job.run(ANY_RATE, folder.path(), &purpose, |ffmpeg, filters| {
-            let filters =
-                format!("{filters},scale={coded_width}:{coded_height},format=rgb24{upright}");
+            let filters = format!("{filters},scale={width}:{height},format={format}");
             ffmpeg.arg("-vf").arg(filters).words("-f rawvideo pixels.rgb")
         })?;
         let path = folder.path().join("pixels.rgb");
@@ -82,14 +100,8 @@ pub fn decode_frames(
         for _ in job.rows.clone() {
             let mut data = vec![0; size as usize];
             file.read_exact(&mut data).map_err(Error::io(&path))?;
-            images.push(RgbImage { width, height, data });
+            pictures.push(data);
         }
     }
-    if distinct == frames {
-        return Ok(images);
-    }
-    Ok(frames
-        .iter()
-        .map(|frame| images[distinct.partition_point(|other| other < frame)].clone())
-        .collect())
+    Ok(pictures)
 }

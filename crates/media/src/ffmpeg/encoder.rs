@@ -10,7 +10,8 @@ const THREADS: u32 = 4;
 #[derive(Debug, Clone)]
 pub(crate) struct Settings {
     pub codec: VideoCodec,
-    pub crf: u32,
+    /// `None` to change no sample.
+    pub crf: Option<u32>,
     pub gop: u32,
     pub size: (u32, u32),
     /// Whether the pictures are 4:2:0, the only kind that SVT-AV1 takes.
@@ -35,6 +36,7 @@ impl Encoder {
         let Settings { codec, crf, gop, size: (width, height), h264_id, .. } = *settings;
         let abilities = Abilities::get(purpose)?;
         let svt_can = settings.is_420
+            && crf.is_some()
             && width % 2 == 0
             && height % 2 == 0
             && width.min(height) >= 64
@@ -58,24 +60,32 @@ impl Encoder {
             Some(77) => "-profile:v main",
             _ => "",
         };
+        let quality = match (crf, name) {
+            // To ffmpeg, a rate factor of 0 means none at all.
+            (Some(crf), "libsvtav1") => format!("-crf {}", crf.max(1)),
+            (Some(crf), _) => format!("-crf {crf}"),
+            (None, "libx264") => "-qp 0".into(),
+            (None, "libx265") => String::new(),
+            (None, _) => "-crf 0 -aom-params lossless=1".into(),
+        };
+        let lossless = if crf.is_none() { ":lossless=1" } else { "" };
         let particular = match name {
             "libx264" => format!(
-                "-crf {crf} -preset veryfast -bf 0 -forced-idr 1 {profile} -x264-params stitchable=1:sps-id={h264_id}"
+                "-preset veryfast -bf 0 -forced-idr 1 {profile} -x264-params stitchable=1:sps-id={h264_id}"
             ),
             "libx265" => format!(
-                "-crf {crf} -preset veryfast -forced-idr 1 -x265-params keyint={gop}:pools={THREADS}:bframes=0:open-gop=0:info=0:log-level=error"
+                "-preset veryfast -forced-idr 1 -x265-params keyint={gop}:pools={THREADS}:bframes=0:open-gop=0:info=0:log-level=error{lossless}"
             ),
-            // To ffmpeg, a rate factor of 0 means none at all.
-            "libsvtav1" => {
-                format!("-crf {} -preset 10 -flags +cgop -svtav1-params lp={THREADS}", crf.max(1))
-            }
+            "libsvtav1" => format!("-preset 10 -flags +cgop -svtav1-params lp={THREADS}"),
             // Its real-time mode is faster, but passes over small changes and so shows the frame before.
-            _ => format!("-crf {crf} -b:v 0 -cpu-used 6 -lag-in-frames 0 -row-mt 1"),
+            _ => "-b:v 0 -cpu-used 6 -lag-in-frames 0 -row-mt 1".into(),
         };
         let (filters, crop) =
             if name == "libx265" { x265_border(width, height) } else { Default::default() };
         Ok(Self {
-            options: format!("-c:v {name} -threads {THREADS} -g {gop} {particular} {crop}"),
+            options: format!(
+                "-c:v {name} -threads {THREADS} -g {gop} {quality} {particular} {crop}"
+            ),
             filters,
             obeys_forced_keyframes: name != "libsvtav1",
         })

@@ -24,6 +24,11 @@ pub fn image_stream(name: &str, clock: &str, tick: Ratio, first: &[u8]) -> Resul
     Ok(stream)
 }
 
+/// Whether a JPEG or a PNG has only one channel.
+pub fn is_grey_image(image: &[u8]) -> bool {
+    still::identify(image).is_some_and(|(_, shape)| shape.pixel_format.starts_with("gray"))
+}
+
 /// The stream for uncompressed images with unpadded rows.
 ///
 /// `format` is ffmpeg's name for the layout, or a little-endian ROS encoding, of which `16UC1` is

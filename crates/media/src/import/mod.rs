@@ -4,6 +4,7 @@ mod batch;
 mod file;
 mod images;
 mod messages;
+mod probe;
 mod remux;
 mod steady;
 mod track;
@@ -11,7 +12,7 @@ mod video;
 
 pub use batch::{FrameBatch, Packet};
 pub use file::VideoFile;
-pub use images::{image_stream, raw_image_stream};
+pub use images::{image_stream, is_grey_image, raw_image_stream};
 pub use messages::VideoMessages;
 pub use track::{Track, TrackKind};
 

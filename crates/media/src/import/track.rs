@@ -8,7 +8,8 @@ use ca3_core::{Batch, Batches, Encoding, Picture, Ratio, Stream, TimeColumn, Tim
 
 use super::file::Storage;
 use super::video::Video;
-use super::{BATCH_BYTES, binary_array};
+use super::{BATCH_BYTES, binary_array, probe};
+use crate::codec::still;
 use crate::mp4::{self, Sample, entry};
 use crate::{Error, Result};
 
@@ -112,6 +113,27 @@ impl Track {
             stream.rate = Ratio::new(self.tick.denominator(), step);
         }
         stream
+    }
+
+    /// The pixel format, if it is grey video of more than 8 bits that is stored without loss, as FFV1, PNG or raw.
+    pub fn deep_grey(&self) -> Result<Option<&'static str>> {
+        if self.encoding.name == "mp4:b16g" {
+            return Ok(Some("gray16le"));
+        }
+        let is_ffv1 = self.encoding.name == "mp4:FFV1";
+        let keyframe = self.samples.iter().find(|sample| sample.is_sync && sample.size > 0);
+        let Some(&keyframe) = keyframe.filter(|_| is_ffv1 || self.encoding.name == "png") else {
+            return Ok(None);
+        };
+        let mut packet = Vec::new();
+        mp4::read_samples(&self.storage.file, &[keyframe], &mut packet)
+            .map_err(Error::io(&self.storage.path))?;
+        match is_ffv1 {
+            true => probe::deep_grey(&self.encoding.config, &packet),
+            false => Ok(still::identify(&packet)
+                .filter(|it| it.1.pixel_format == "gray16be")
+                .map(|_| "gray16le")),
+        }
     }
 
     /// All packets. `ticks`, if given, has one capture time for each frame.

@@ -109,7 +109,8 @@ fn a_raw_image_of_the_wrong_size_is_named() {
 fn depth_stays_exact_and_gets_no_video() {
     let values = [0, 1, 255, 256, 40_000, 65_535];
     let raw = raw_image_stream("depth", "host", Ratio::NANOSECOND, 3, 2, "16UC1");
-    let png = depth_png(&raw, values.map(u16::to_le_bytes).as_flattened()).unwrap();
+    let png =
+        depth_png(&raw, values.map(u16::to_le_bytes).as_flattened(), Default::default()).unwrap();
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("a.png"), &png).unwrap();
     assert_eq!(
@@ -120,7 +121,10 @@ fn depth_stays_exact_and_gets_no_video() {
     let stream = image_stream("depth", "host", Ratio::NANOSECOND, &png).unwrap();
     assert_eq!(stream.fields[Stream::DATA].role, Some(Role::Depth));
     assert_eq!(depth_pixels(&stream, &png).unwrap(), values);
-    assert!(depth_png(&raw, &[0; 11]).is_err() && depth_pixels(&stream, &png[..40]).is_err());
+    assert!(
+        depth_png(&raw, &[0; 11], Default::default()).is_err()
+            && depth_pixels(&stream, &png[..40]).is_err()
+    );
 
     let metres = raw_image_stream("depth", "host", Ratio::NANOSECOND, 3, 2, "32FC1");
     let packet = [1.2344, f32::NAN, f32::INFINITY, -1.0, 70.0, 0.001].map(f32::to_le_bytes);
@@ -140,4 +144,41 @@ fn drawn_frames_become_a_video() {
     assert!(
         encode_rgb(WIDTH as u32, HEIGHT as u32, rate(), [draw(0), vec![0]], 20, 0, &path).is_err()
     );
+}
+
+/// The layouts that no importer makes, but a program may record.
+#[test]
+fn raw_layouts_show_their_colour() {
+    const PIXELS: usize = 16 * 16;
+    let [r, g, b] = [200_u8, 60, 30];
+    // By ITU-R BT.601, in limited range.
+    let [y, u, v] = [101_u8, 94, 192];
+    let packed = |pixel: &[u8]| pixel.repeat(PIXELS);
+    let deep = |pixel: &[u8]| packed(&pixel.iter().flat_map(|&it| [it, 7]).collect::<Vec<_>>());
+    let planar = |share| [vec![y; PIXELS], vec![u; PIXELS / share], vec![v; PIXELS / share]];
+    let mosaic = [[r, 7, g, 7].repeat(8), [g, 7, b, 7].repeat(8)].concat().repeat(8);
+    for (format, image, expected) in [
+        ("argb", packed(&[255, r, g, b]), [r, g, b]),
+        ("abgr", packed(&[255, b, g, r]), [r, g, b]),
+        ("yuv420p", planar(4).concat(), [r, g, b]),
+        ("yuv422p", planar(2).concat(), [r, g, b]),
+        ("yuv444p", planar(1).concat(), [r, g, b]),
+        ("rgb48be", deep(&[r, g, b]), [r, g, b]),
+        ("bgr48be", deep(&[b, g, r]), [r, g, b]),
+        ("rgba64be", deep(&[r, g, b, 255]), [r, g, b]),
+        ("bgra64be", deep(&[b, g, r, 255]), [r, g, b]),
+        ("bayer_rggb16be", mosaic, [r, g, b]),
+        ("gray16be", deep(&[g]), [g; 3]),
+    ] {
+        let stream = raw_image_stream("cam", "host", Ratio::NANOSECOND, 16, 16, format);
+        let camera = camera(stream, [image]);
+        camera.auto(&[0]);
+        let decoded = decode_frames(&camera.recording, 0, &[0]).unwrap().remove(0).data;
+        let played = ffmpeg(camera.folder.path(), "-i clip0.mp4 -f rawvideo -pix_fmt rgb24 -");
+        for picture in [decoded, played] {
+            let found = &picture[3 * (8 * 16 + 8)..][..3];
+            let is_near = found.iter().zip(expected).all(|(one, other)| one.abs_diff(other) <= 6);
+            assert!(is_near, "{format}: {found:?}");
+        }
+    }
 }

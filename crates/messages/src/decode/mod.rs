@@ -9,6 +9,7 @@ mod tagged;
 pub(crate) mod wire;
 
 use ca3_core::Scalar;
+use ca3_format::Revision;
 use ca3_ingest::limits;
 
 use crate::schema::{self, Message, Schema};
@@ -111,7 +112,7 @@ enum Method {
 
 impl Decoder {
     /// The decoder of a binary encoding, or why there can be none.
-    pub fn new(encoding: &str, schema: &Schema) -> Result<Self, String> {
+    pub fn new(encoding: &str, schema: &Schema, revision: Revision) -> Result<Self, String> {
         if schema.text.len() > limits::DESCRIPTION_BYTES {
             return Err(format!(
                 "its schema is over the limit of {} MiB",
@@ -119,7 +120,7 @@ impl Decoder {
             ));
         }
         let ros = |is_cdr| {
-            let message = schema::ros::parse(schema)?;
+            let message = schema::ros::parse(schema, revision)?;
             Ok::<_, String>((Method::Ros(ros::Program::new(&message, is_cdr)), message))
         };
         let (method, message) = match (encoding, schema.language.as_str()) {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use ca3_core::Scalar;
+use ca3_format::Revision;
 
 use super::{Budget, Member, Message, Schema, Shape, ros_idl, ros_msg, short};
 
@@ -14,18 +15,23 @@ pub(super) type Definitions = HashMap<String, Vec<(String, Declared)>>;
 pub(super) enum Declared {
     Plain(Shape),
     Named(String),
+    /// `Header` without a package, which is taken for the standard one.
+    BareHeader,
     Array(u32, Box<Declared>),
     List(Box<Declared>),
 }
 
 /// The message that a `ros1msg`, `ros2msg` or `ros2idl` schema describes.
-pub(crate) fn parse(schema: &Schema) -> Result<Message, String> {
+pub(crate) fn parse(schema: &Schema, revision: Revision) -> Result<Message, String> {
     let text = String::from_utf8_lossy(&schema.text);
     let root = canonical(&schema.name);
-    let definitions = match schema.language.as_str() {
+    let mut definitions = match schema.language.as_str() {
         "ros2idl" | "omgidl" => ros_idl::parse(&text)?,
         language => ros_msg::parse(&root, &text, language == "ros1msg")?,
     };
+    if schema.language == "ros2msg" && !revision.is_first() {
+        ros_msg::prefer_own_headers(&mut definitions);
+    }
     Resolver { definitions: &definitions, budget: Budget::default() }.message(&root, 0)
 }
 
@@ -71,6 +77,7 @@ impl Resolver<'_> {
         Ok(match declared {
             Declared::Plain(shape) => shape.clone(),
             Declared::Named(name) => Shape::Message(self.message(name, depth + 1)?),
+            Declared::BareHeader => Shape::Message(self.message("std_msgs/Header", depth + 1)?),
             Declared::Array(length, item) => Shape::Array(*length, self.shape(item, depth)?.into()),
             Declared::List(item) => match self.shape(item, depth)? {
                 Shape::Scalar(Scalar::U8) => Shape::Bytes,

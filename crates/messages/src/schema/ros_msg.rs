@@ -1,5 +1,7 @@
 //! The `.msg` language of ROS 1 and ROS 2, with the nested types appended.
 
+use std::collections::HashSet;
+
 use ca3_core::Scalar;
 
 use super::ros::{Declared, Definitions, FILLER, WIDE_STRING, canonical, sized_scalar, time};
@@ -20,6 +22,24 @@ pub(super) fn parse(root: &str, text: &str, is_ros1: bool) -> Result<Definitions
     }
     definitions.entry(name).or_insert(members);
     Ok(definitions)
+}
+
+/// In ROS 2, `Header` is a name like any other. Writers still use it for the standard one, as ROS 1 did.
+pub(super) fn prefer_own_headers(definitions: &mut Definitions) {
+    let headers: HashSet<_> =
+        definitions.keys().filter(|it| it.ends_with("/Header")).cloned().collect();
+    for (name, members) in definitions.iter_mut().filter(|(name, _)| !headers.contains(*name)) {
+        let own = format!("{}/Header", name.split('/').next().unwrap_or_default());
+        for (_, declared) in members.iter_mut().filter(|_| headers.contains(&own)) {
+            let item = match declared {
+                Declared::Array(_, item) | Declared::List(item) => &mut **item,
+                other => other,
+            };
+            if let Declared::BareHeader = item {
+                *item = Declared::Named(own.clone());
+            }
+        }
+    }
 }
 
 /// The member that a line declares; `None` for a constant or the filler.
@@ -60,7 +80,7 @@ fn item(written: &str, package: &str, is_ros1: bool) -> Result<Declared, String>
         _ => match sized_scalar(name) {
             Some(scalar) => Shape::Scalar(scalar),
             None if name.contains('/') => return Ok(Declared::Named(canonical(name))),
-            None if name == "Header" => return Ok(Declared::Named("std_msgs/Header".into())),
+            None if name == "Header" => return Ok(Declared::BareHeader),
             None => return Ok(Declared::Named(format!("{package}/{name}"))),
         },
     }))

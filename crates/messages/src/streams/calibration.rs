@@ -1,7 +1,7 @@
 //! `CameraInfo` and Foxglove's `CameraCalibration`, and which camera each belongs to.
 
-use ca3_core::{Calibration, Type};
-use ca3_format::Notes;
+use ca3_core::{Calibration, Stream, Type};
+use ca3_format::{Notes, Revision};
 
 use super::frames::FRAME_FIELDS;
 use super::survey::Typed;
@@ -13,7 +13,9 @@ use crate::topics::Topic;
 pub(super) fn find(
     topic: &str,
     camera: &Typed,
+    stream: &Stream,
     topics: &[Topic],
+    revision: Revision,
     notes: &mut Notes,
 ) -> Option<Calibration> {
     let infos = topics
@@ -39,7 +41,8 @@ pub(super) fn find(
         only(&|name, info| namespace(name) == around && same_frame(info) != Some(false))
     });
     let (name, info) = beside.or_else(|| only(&|_, info| same_frame(info) == Some(true)))?;
-    let calibration = read(info);
+    let size = stream.picture.as_ref().map(|picture| [picture.width, picture.height]);
+    let calibration = read(info, size.filter(|_| !revision.is_first()));
     if calibration.is_none() {
         notes.warn(format!(
             "{name} changes during the recording, so {topic} declares no calibration"
@@ -53,8 +56,9 @@ fn namespace(topic: &str) -> &str {
     topic.rsplit_once('/').map_or("", |(namespace, _)| namespace)
 }
 
-/// `None` unless every message gives the same.
-fn read(info: &Typed) -> Option<Calibration> {
+/// `None` unless every message gives the same. With the `picture`'s size, it is of the part of the sensor that
+/// was read out.
+fn read(info: &Typed, picture: Option<[u32; 2]>) -> Option<Calibration> {
     let constant = |name: &str| match info
         .fields
         .iter()
@@ -79,5 +83,25 @@ fn read(info: &Typed) -> Option<Calibration> {
     calibration.distortion = packed::floats(numbers("d")?).collect();
     calibration.rectification = packed::float_array(numbers("r")?).filter(|matrix| is_set(matrix));
     calibration.projection = packed::float_array(numbers("p")?).filter(|matrix| is_set(matrix));
+    // Some drivers state their binning, and have applied it already.
+    if picture.is_some_and(|picture| picture != [calibration.width, calibration.height]) {
+        let offset = [size("roi.x_offset")?, size("roi.y_offset")?];
+        let region = [size("roi.width")?, size("roi.height")?];
+        narrow(&mut calibration, offset, region, [size("binning_x")?, size("binning_y")?]);
+    }
     Some(calibration)
+}
+
+/// From the whole sensor to a region of it whose pixels are binned, as ROS's `image_geometry` reckons.
+/// Zeros stand for the whole, and for no binning.
+fn narrow(calibration: &mut Calibration, offset: [u32; 2], region: [u32; 2], binning: [u32; 2]) {
+    for (axis, side) in [&mut calibration.width, &mut calibration.height].into_iter().enumerate() {
+        let binning = binning[axis].max(1);
+        *side = if region[axis] == 0 { *side } else { region[axis] } / binning;
+        let projection = calibration.projection.as_mut().map(|it| &mut it[4 * axis..][..4]);
+        for row in projection.into_iter().chain([&mut calibration.intrinsics[3 * axis..][..3]]) {
+            row[2] -= f64::from(offset[axis]);
+            row.iter_mut().for_each(|value| *value /= f64::from(binning));
+        }
+    }
 }

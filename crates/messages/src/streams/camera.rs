@@ -1,11 +1,13 @@
 //! A topic of pictures as a camera. A stream has one size and one encoding: those of most pictures.
 
-use ca3_core::{Column, Field, Role, Stream};
-use ca3_format::Result;
+use ca3_core::{Column, Field, Stream};
+use ca3_format::{Notes, Result, Revision};
+use ca3_ingest::pixels::Pixels;
 
 use super::conveyor::Conveyor;
 use super::output::{Output, push_varying};
 use super::pictures::{Layout, Picture, Pictures};
+use super::stills::Stills;
 use super::timing::{Moment, Timing};
 use crate::decode::Row;
 
@@ -15,7 +17,8 @@ const MAX_FORMATS: usize = 64;
 /// The kinds of picture on one topic.
 pub(super) struct Cameras {
     pictures: Pictures,
-    stills: Vec<(Stream, Timing)>,
+    topic: String,
+    stills: Vec<Stills>,
     video: Timing,
     video_headers: u64,
     /// The log time of the first video packet that follows a lost one.
@@ -32,10 +35,11 @@ pub(super) struct CameraDraft<'a> {
 }
 
 impl Cameras {
-    pub fn new(message: &str, fields: &[Field]) -> Option<Self> {
-        let pictures = Pictures::new(Layout::new(message, fields)?);
+    pub fn new(message: &str, fields: &[Field], topic: &str, revision: Revision) -> Option<Self> {
+        let pictures = Pictures::new(Layout::new(message, fields, revision)?);
         Some(Self {
             pictures,
+            topic: topic.to_owned(),
             stills: Vec::new(),
             video: Timing::default(),
             video_headers: 0,
@@ -51,18 +55,19 @@ impl Cameras {
                 self.first_loss =
                     self.first_loss.or(packet.follows_loss.then_some(moment.log_time));
             }
-            still => {
-                let Some(stream) = still.and_then(|still| still.stream()) else { return };
-                let known = self.stills.iter().position(|(known, _)| *known == stream);
+            Some(still) => {
+                let Some(kind) = still.stream() else { return };
+                let known = self.stills.iter().position(|known| known.kind == kind);
                 let index = known.unwrap_or(self.stills.len());
                 if known.is_none() && index < MAX_FORMATS {
-                    self.stills.push((stream, Timing::default()));
+                    let format = self.pictures.layout.format(row);
+                    self.stills.push(Stills::new(kind, &self.topic, format, &still));
                 }
-                self.stills
-                    .get_mut(index)
-                    .into_iter()
-                    .for_each(|(_, timing)| timing.observe(moment));
+                if let Some(stills) = self.stills.get_mut(index) {
+                    stills.observe(moment, &still);
+                }
             }
+            None => {}
         }
     }
 
@@ -72,33 +77,23 @@ impl Cameras {
     }
 
     /// `None` if no message holds a picture that can be read.
-    pub fn plan(&self, topic: &str) -> Option<CameraDraft<'_>> {
-        let video = self.pictures.video_stream().map(|stream| (stream, &self.video, None));
-        let stills = self
-            .stills
-            .iter()
-            .rev()
-            .map(|(stream, timing)| (stream.clone(), timing, Some(stream.clone())));
-        let (mut stream, timing, still) =
-            stills.chain(video).max_by_key(|(_, timing, _)| timing.count)?;
-        settle_depth(topic, &mut stream);
-        let messages = timing.count + if still.is_none() { self.video_headers } else { 0 };
+    pub fn plan(&self, pixels: &Pixels, notes: &mut Notes) -> Option<CameraDraft<'_>> {
+        let stills = self.stills.iter().rev().max_by_key(|stills| stills.timing.count);
+        let video = self.pictures.video_stream();
+        let stills = stills.filter(|it| video.is_none() || it.timing.count > self.video.count);
+        let (stream, timing, messages) = match stills {
+            Some(it) => (it.stream(&self.topic, pixels, notes), &it.timing, it.timing.count),
+            None => (video?, &self.video, self.video.count + self.video_headers),
+        };
+        if stills.is_none() && self.pictures.video_is_mosaic() {
+            notes.warn(format!(
+                "{}: its video holds a Bayer mosaic, which is shown as it is",
+                self.topic
+            ));
+        }
         let pictures = Pictures::new(self.pictures.layout.clone());
-        Some(CameraDraft { camera: Camera { pictures, still, count: 0 }, stream, timing, messages })
-    }
-}
-
-/// Infrared cameras use the encodings of depth, and some depth cameras that of grey pictures.
-fn settle_depth(topic: &str, stream: &mut Stream) {
-    let topic = topic.to_lowercase();
-    let is_light =
-        |word: &str| word == "ir" || word.starts_with("infra") || word.starts_with("thermal");
-    let format = stream.picture.as_ref().and_then(|picture| picture.pixel_format.as_deref());
-    let data = &mut stream.fields[Stream::DATA];
-    match topic.rsplit(['/', '_']).find(|word| is_light(word) || word.contains("depth")) {
-        Some(word) if is_light(word) => (data.role, data.unit) = (None, None),
-        Some(_) if format == Some("gray16le") => data.role = Some(Role::Depth),
-        _ => {}
+        let camera = Camera { pictures, still: stills.map(|it| it.kind.clone()), count: 0 };
+        Some(CameraDraft { camera, stream, timing, messages })
     }
 }
 

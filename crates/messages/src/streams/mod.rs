@@ -3,6 +3,7 @@
 mod calibration;
 mod camera;
 mod clocks;
+mod compressed_depth;
 mod conveyor;
 mod external;
 mod frames;
@@ -11,6 +12,7 @@ mod output;
 mod pictures;
 mod plan;
 mod raw_image;
+mod stills;
 mod survey;
 mod table;
 mod timing;
@@ -21,6 +23,7 @@ use std::path::{Path, PathBuf};
 use ca3_core::{Attachment, Sink};
 use ca3_format::{Notes, Result};
 use ca3_ingest::Distinct;
+use ca3_ingest::pixels::Pixels;
 
 use self::camera::Camera;
 use self::clocks::{Clocks, LOG};
@@ -49,8 +52,13 @@ struct TopicWriter {
 }
 
 /// Declares the clocks, the frames and the streams of surveyed topics.
-pub(crate) fn declare(topics: &[Topic], sink: &mut dyn Sink, notes: &mut Notes) -> Result<Writers> {
-    let Declarations { drafts, frames, names, .. } = Declarations::new(topics, notes);
+pub(crate) fn declare(
+    topics: &[Topic],
+    pixels: &Pixels,
+    sink: &mut dyn Sink,
+    notes: &mut Notes,
+) -> Result<Writers> {
+    let Declarations { drafts, frames, names, .. } = Declarations::new(topics, pixels, notes);
     let timings: Vec<_> =
         drafts.iter().map(|draft| (topics[draft.topic].name.as_str(), draft.timing)).collect();
     let clocks = Clocks::declare(&timings, sink, notes)?;

@@ -1,14 +1,13 @@
 //! Takes the pictures out of image and video messages.
 
 use ca3_core::{Field, Ratio, Scalar, Stream, Type, Unit};
+use ca3_format::Revision;
 use ca3_media::{Packet, VideoMessages, image_stream, raw_image_stream};
 
-use super::raw_image::RawImage;
+use super::compressed_depth;
+use super::raw_image::{RawImage, usual_name};
 use crate::decode::{Row, packed};
 use crate::schema::fields;
-
-/// What ROS puts before the PNG of a compressed depth image.
-const DEPTH_HEADER_BYTES: usize = 12;
 
 /// The cells that make up a picture.
 #[derive(Clone)]
@@ -19,10 +18,11 @@ pub(super) struct Layout {
     /// For a raw picture, its width, height and step.
     sizes: Option<[(usize, Scalar); 3]>,
     byte_order: Option<usize>,
+    revision: Revision,
 }
 
 impl Layout {
-    pub fn new(message: &str, fields: &[Field]) -> Option<Self> {
+    pub fn new(message: &str, fields: &[Field], revision: Revision) -> Option<Self> {
         let number = |name: &str| {
             let cell = fields.iter().position(|field| field.name == name)?;
             Some((cell, fields[cell].ty.scalar()?))
@@ -40,7 +40,13 @@ impl Layout {
             format: fields::find(fields, &[format], &Type::Text)?,
             byte_order: number("is_bigendian").map(|(cell, _)| cell),
             sizes,
+            revision,
         })
+    }
+
+    /// What a message calls the encoding of its picture.
+    pub fn format<'a>(&self, row: &'a Row) -> &'a str {
+        packed::text(row.cell(self.format))
     }
 
     /// Whether a camera's stream says all that this cell does.
@@ -99,20 +105,26 @@ impl Pictures {
 
     /// `None` for a message that is not what it says.
     pub fn read<'a>(&mut self, row: &'a Row) -> Option<Picture<'a>> {
-        let Layout { data, format, sizes, byte_order } = self.layout;
-        let (data, format) = (packed::contents(row.cell(data)), packed::text(row.cell(format)));
+        let Layout { data, sizes, byte_order, revision, .. } = self.layout;
+        let (data, format) = (packed::contents(row.cell(data)), self.layout.format(row));
         if let Some(sizes) = sizes {
             let size = |(cell, scalar)| {
                 u32::try_from(packed::integer(scalar, row.cell(cell))).unwrap_or(0)
             };
-            let mut image = RawImage::new(format, sizes.map(size), data)?;
+            let encoding = if revision.is_first() { format.into() } else { usual_name(format) };
+            let mut image = RawImage::new(&encoding, sizes.map(size), data.into())
+                .filter(|image| !(revision.is_first() && image.encoding == "nv24"))?;
             image.is_big_endian =
                 byte_order.is_some_and(|cell| row.cell(cell).iter().any(|&byte| byte != 0));
             return Some(Picture::Raw(image));
         }
         if format.contains("compressedDepth") {
-            // Floating-point depth is quantised by numbers in the header, so its PNG alone would mislead.
-            let image = data.get(DEPTH_HEADER_BYTES..).filter(|_| format.starts_with("16UC1"))?;
+            if !revision.is_first() {
+                return compressed_depth::read(format, data);
+            }
+            let image = data
+                .get(compressed_depth::HEADER_BYTES..)
+                .filter(|_| format.starts_with("16UC1"))?;
             return Some(Picture::Still { image, is_millimetres: true });
         }
         if self.video.is_none() {
@@ -124,6 +136,12 @@ impl Pictures {
             }
             _ => Some(Picture::Still { image: data, is_millimetres: format.starts_with("16UC1") }),
         }
+    }
+
+    /// Whether the format of the video says that it was made from a mosaic that was never resolved.
+    pub fn video_is_mosaic(&self) -> bool {
+        let given_to_encoder = self.video.as_ref().and_then(|(format, _)| format.split(';').nth(2));
+        given_to_encoder.is_some_and(|encoding| encoding.starts_with("bayer"))
     }
 
     /// The stream of the video that has been read, without a name or a clock.

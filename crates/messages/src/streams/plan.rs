@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use ca3_core::{Encoding, Ratio, Stream};
 use ca3_format::Notes;
 use ca3_ingest::Distinct;
+use ca3_ingest::pixels::Pixels;
 
 use super::calibration;
 use super::camera::{Camera, CameraDraft};
@@ -44,7 +45,7 @@ pub(super) struct Declarations<'a> {
 }
 
 impl<'a> Declarations<'a> {
-    pub fn new(topics: &'a [Topic], notes: &mut Notes) -> Self {
+    pub fn new(topics: &'a [Topic], pixels: &Pixels, notes: &mut Notes) -> Self {
         let count = |topic: &Topic| topic.survey.arrivals.count;
         let mut order: Vec<_> = topics.iter().enumerate().collect();
         order.sort_by_key(|&(_, topic)| {
@@ -62,7 +63,7 @@ impl<'a> Declarations<'a> {
                     topic.schema.name, topic.name
                 ));
             }
-            plan.add_topic(index, name, topics, notes);
+            plan.add_topic(index, name, topics, pixels, notes);
         }
         plan.add_links(topics);
         let mentioned = plan
@@ -74,11 +75,18 @@ impl<'a> Declarations<'a> {
         plan
     }
 
-    fn add_topic(&mut self, index: usize, name: String, topics: &'a [Topic], notes: &mut Notes) {
+    fn add_topic(
+        &mut self,
+        index: usize,
+        name: String,
+        topics: &'a [Topic],
+        pixels: &Pixels,
+        notes: &mut Notes,
+    ) {
         let Topic { survey, schema, encoding, .. } = &topics[index];
         let total = survey.arrivals.count;
         let typed = survey.typed.as_ref().ok().filter(|typed| typed.timing.count > 0 || total == 0);
-        let taken = typed.map(|typed| self.add_typed(index, &name, typed, topics, notes));
+        let taken = typed.map(|typed| self.add_typed(index, &name, typed, topics, pixels, notes));
         if taken == Some(total) {
             return;
         }
@@ -114,15 +122,22 @@ impl<'a> Declarations<'a> {
         name: &str,
         typed: &'a Typed,
         topics: &[Topic],
+        pixels: &Pixels,
         notes: &mut Notes,
     ) -> u64 {
         match &typed.meaning {
             Meaning::Cameras(cameras) => {
-                if let Some(mut plan) = cameras.plan(name) {
+                if let Some(mut plan) = cameras.plan(pixels, notes) {
                     let others: Vec<_> =
                         (0..typed.fields.len()).filter(|&cell| !cameras.covers(cell)).collect();
-                    plan.stream.calibration =
-                        calibration::find(&topics[topic].name, typed, topics, notes);
+                    plan.stream.calibration = calibration::find(
+                        &topics[topic].name,
+                        typed,
+                        &plan.stream,
+                        topics,
+                        pixels.revision(),
+                        notes,
+                    );
                     if let Some(time) = cameras.first_loss {
                         notes.warn(format!(
                             "{name}: video packets were lost on the way, first before the message logged at \
@@ -183,7 +198,7 @@ impl<'a> Declarations<'a> {
         let CameraDraft { camera, mut stream, timing, messages } = plan;
         let mut table = TableDraft::new(typed, Some(others));
         stream.name = name.to_owned();
-        stream.metadata = std::mem::take(&mut table.metadata);
+        stream.metadata.splice(..0, std::mem::take(&mut table.metadata));
         stream.fields[Stream::DATA].frame = typed.frame(FRAME_FIELDS).map(String::from);
         self.drafts.push(Draft { topic, stream, timing, feed: Feed::Camera(camera.into()) });
         if !table.fields.is_empty() {

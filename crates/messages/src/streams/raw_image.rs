@@ -1,5 +1,9 @@
 //! Uncompressed pictures: their encodings, padded rows and byte order.
 
+use std::borrow::Cow;
+
+use ca3_media::Development;
+
 /// The encodings that can be shown: channels per pixel, bytes per channel, and their names.
 const ENCODINGS: [(usize, usize, &[&str]); 8] = [
     (
@@ -10,6 +14,7 @@ const ENCODINGS: [(usize, usize, &[&str]); 8] = [
             "8UC1",
             "nv12",
             "nv21",
+            "nv24",
             "bayer_rggb8",
             "bayer_bggr8",
             "bayer_gbrg8",
@@ -25,13 +30,25 @@ const ENCODINGS: [(usize, usize, &[&str]); 8] = [
     (1, 4, &["32FC1"]),
 ];
 
+/// The name in [`ENCODINGS`] of an encoding that is laid out like one there.
+pub(super) fn usual_name(encoding: &str) -> Cow<'_, str> {
+    match encoding {
+        "16UC3" => "bgr16".into(),
+        "16UC4" => "bgra16".into(),
+        _ if Development::bits_of(encoding).is_some() => {
+            format!("{}16", &encoding[..encoding.len() - 2]).into()
+        }
+        _ => encoding.into(),
+    }
+}
+
 /// One picture as a message holds it.
 pub(super) struct RawImage<'a> {
     pub encoding: &'static str,
     pub width: u32,
     pub height: u32,
     pub is_big_endian: bool,
-    data: &'a [u8],
+    data: Cow<'a, [u8]>,
     channel_bytes: usize,
     row_bytes: usize,
     step: usize,
@@ -39,7 +56,11 @@ pub(super) struct RawImage<'a> {
 
 impl<'a> RawImage<'a> {
     /// `None` unless the encoding is known and `data` is just the rows, of `step` bytes each.
-    pub fn new(encoding: &str, [width, height, step]: [u32; 3], data: &'a [u8]) -> Option<Self> {
+    pub fn new(
+        encoding: &str,
+        [width, height, step]: [u32; 3],
+        data: Cow<'a, [u8]>,
+    ) -> Option<Self> {
         let (channels, channel_bytes, encoding) =
             ENCODINGS.iter().find_map(|&(channels, bytes, names)| {
                 Some((
@@ -49,15 +70,20 @@ impl<'a> RawImage<'a> {
                 ))
             })?;
         let row_bytes = (channels * channel_bytes).checked_mul(width as usize)?;
-        // These have a plane of colour, half as high, below the grey one.
-        let rows =
-            height as usize + if encoding.starts_with("nv") { height as usize / 2 } else { 0 };
+        // The colours follow the grey plane.
+        let rows = match encoding {
+            "nv12" | "nv21" => height as usize + height as usize / 2,
+            "nv24" => (height as usize).checked_mul(3)?,
+            _ => height as usize,
+        };
         // Many publishers leave the step at zero, or give it in pixels. Without padding it is not needed.
         let step =
             if Some(data.len()) == row_bytes.checked_mul(rows) { row_bytes } else { step as usize };
         let fits = rows > 0
             && (1..=step).contains(&row_bytes)
             && Some(data.len()) == step.checked_mul(rows);
+        // A row of these colours is two rows long, with the padding of both at its end.
+        let fits = fits && (encoding != "nv24" || step == row_bytes);
         fits.then_some(Self {
             encoding,
             width,

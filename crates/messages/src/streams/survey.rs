@@ -1,6 +1,7 @@
 //! What the first pass learns about a topic.
 
 use ca3_core::{Catalog, Clock, Field, Ratio, Scalar, Stream, Type};
+use ca3_format::Revision;
 
 use super::camera::Cameras;
 use super::external::MediaReferences;
@@ -72,9 +73,9 @@ impl Values {
 }
 
 impl Survey {
-    pub fn new(decoder: Result<Decoder, String>) -> Self {
+    pub fn new(decoder: Result<Decoder, String>, topic: &str, revision: Revision) -> Self {
         Self {
-            typed: decoder.and_then(Typed::new),
+            typed: decoder.and_then(|decoder| Typed::new(decoder, topic, revision)),
             arrivals: Timing::default(),
             first_misfit: None,
         }
@@ -95,14 +96,16 @@ impl Survey {
 }
 
 impl Typed {
-    fn new(decoder: Decoder) -> Result<Self, String> {
+    fn new(decoder: Decoder, topic: &str, revision: Revision) -> Result<Self, String> {
         let fields = fields::of_message(&decoder.message);
         check_fields(&fields)?;
         let name = standard_name(&decoder.message.name);
         let meaning = None
             .or_else(|| Joints::new(name, &fields).map(Meaning::Joints))
             .or_else(|| Transforms::new(name, &fields).map(Meaning::Transforms))
-            .or_else(|| Cameras::new(name, &fields).map(Box::new).map(Meaning::Cameras))
+            .or_else(|| {
+                Cameras::new(name, &fields, topic, revision).map(Box::new).map(Meaning::Cameras)
+            })
             .or_else(|| MediaReferences::new(&fields).map(Meaning::External));
         Ok(Self {
             values: vec![Values::default(); fields.len()],

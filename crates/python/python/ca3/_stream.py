@@ -185,6 +185,7 @@ class Stream:
     def decode(self, frames: SupportsIndex | Selection) -> Array:
         """A camera's pictures, turned upright: frames × height × width × RGB bytes, or 16-bit depth values.
 
+        Floating-point depth becomes millimetres, unless it has no unit: then it stays as it is.
         One frame number gives one picture. Each call starts ffmpeg, so ask for many frames at once.
         """
         self._samples_of_frames()
@@ -193,8 +194,14 @@ class Stream:
         mirrored, turns = picture.get("mirrored"), picture["rotation"] // 90
         shape = (picture["height"], picture["width"])
         pixels: Array
-        if self._layout.fields["data"].role == "depth":
-            pixels = self._handle.file.depth(self._position, list(self._samples(numbers))).reshape(-1, *shape)
+        data = self._layout.fields["data"]
+        if data.role == "depth":
+            floats = {"grayf32le": "<f4", "grayf32be": ">f4"}.get(picture.get("pixel_format"))
+            if floats and data.unit is None:
+                packets = self._read(numbers, self._samples(numbers))["data"]
+                pixels = np.frombuffer(b"".join(packets), floats).astype(np.float32).reshape(-1, *shape)
+            else:
+                pixels = self._handle.file.depth(self._position, list(self._samples(numbers))).reshape(-1, *shape)
             pixels = np.ascontiguousarray(np.rot90(pixels[:, :, ::-1] if mirrored else pixels, -turns, (1, 2)))
         else:
             pixels = self._handle.file.decode(self._position, list(numbers))

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use ca3_core::{Batch, Field, Role, Sink, Stream, Unit};
-use ca3_format::{Notes, Result};
+use ca3_format::{Notes, Result, Revision};
 use ca3_hdf5_io::Value;
-use ca3_media::VideoFile;
+use ca3_media::{FRAMES_LOST_AT_THE_END, VideoFile};
 
 use super::axes::Axis;
 use super::inventory::Item;
@@ -75,17 +75,21 @@ pub(super) fn write_index(
     Ok(true)
 }
 
-/// Adds a video whose frames were taken at the file's timestamps. It is left behind if their numbers differ.
+/// Adds a video whose frames were taken at the file's timestamps. It is left behind if their numbers differ
+/// by more than a recorder loses when it stops.
 pub(super) fn write_video(
     path: &Path,
     name: &str,
     times: &Times,
     rows: u64,
+    revision: Revision,
     sink: &mut dyn Sink,
     notes: &mut Notes,
 ) -> Result<()> {
     let file = VideoFile::open(path)?;
-    let Some(track) = file.video().filter(|track| track.pts().len() as u64 == rows) else {
+    let slack = if revision.is_first() { 0 } else { FRAMES_LOST_AT_THE_END as u64 };
+    let Some(track) = file.video().filter(|track| rows.abs_diff(track.pts().len() as u64) <= slack)
+    else {
         notes.lose(format!(
             "{}: it does not have one frame for each of {rows} timestamps",
             path.display()
@@ -97,6 +101,21 @@ pub(super) fn write_video(
     }
     let mut stream = track.stream(name, CLOCK);
     stream.tick = times.tick_and_column().0;
-    let (index, (ticks, _)) = (sink.add_stream(stream)?, times.read(0..rows)?);
-    Ok(track.batches(Some(&ticks))?.try_for_each(|batch| sink.append(index, &batch?))?)
+    let frames = track.pts().len();
+    let (index, (ticks, _)) = (sink.add_stream(stream)?, times.read(0..rows.min(frames as u64))?);
+    let counts = format!("{}: it has {frames} frames for {rows} timestamps", path.display());
+    if frames > ticks.len() {
+        notes.lose(format!(
+            "{counts}; they are paired from the start, and the other frames are left behind"
+        ));
+    } else if (frames as u64) < rows {
+        notes.doubt(format!(
+            "{counts}; they are paired from the start. If a frame was lost before the end, the later ones come too early"
+        ));
+    }
+    let mut batches = match frames > ticks.len() {
+        true => track.batches_of(0..ticks.len(), Some(&ticks))?,
+        false => track.batches(Some(&ticks))?,
+    };
+    Ok(batches.try_for_each(|batch| sink.append(index, &batch?))?)
 }

@@ -38,7 +38,7 @@ pub(super) fn sources(root: &Path) -> Result<Vec<(Option<String>, Source)>> {
             let left_behind = only_mentioned(others).into_iter().collect();
             sources.push((
                 Some(format!("{task_name}_{episode_name}")),
-                Source { file, episode: None, videos, left_behind },
+                Source { file, videos, left_behind, ..Source::default() },
             ));
         }
     }

@@ -13,11 +13,13 @@ mod rates;
 mod recording;
 mod signals;
 mod times;
+mod viewing;
 
 use std::path::{Path, PathBuf};
 
 use ca3_format::{Detection, Entry, ImportOptions, Result};
 use ca3_hdf5_io::{File, Group, is_hdf5};
+use ca3_ingest::pixels::Pixels;
 
 /// The conventions that a file follows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -58,6 +60,7 @@ struct Source {
     videos: Vec<PathBuf>,
     /// What the input holds that no recording takes.
     left_behind: Vec<String>,
+    pixels: Pixels,
 }
 
 pub(crate) fn detect(path: &Path) -> Detection {
@@ -70,6 +73,7 @@ pub(crate) fn detect(path: &Path) -> Detection {
 
 pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
     let settings = times::Settings::parse(options)?;
+    let pixels = Pixels::parse(options)?;
     let files = match path.is_dir() {
         true => folder::sources(path)?,
         false => vec![(None, Source { file: path.to_owned(), ..Source::default() })],
@@ -86,8 +90,10 @@ pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
             let parts: Vec<_> =
                 name.iter().chain(episode.as_ref().map(|episode| &episode.name)).cloned().collect();
             let left_behind = std::mem::take(&mut source.left_behind);
-            let (source, settings) =
-                (Source { episode, left_behind, ..source.clone() }, settings.clone());
+            let (source, settings) = (
+                Source { episode, left_behind, pixels: pixels.clone(), ..source.clone() },
+                settings.clone(),
+            );
             let entry = Entry::new(move |sink, _| recording::read(&source, &settings, sink));
             entries.push(if parts.is_empty() { entry } else { entry.named(parts.join("_")) });
         }

@@ -12,6 +12,7 @@ use super::describe::annotate;
 use super::inventory::{Item, batches};
 use super::signals::stamp;
 use super::times::{CLOCK, Times};
+use super::viewing::Viewing;
 
 /// Smaller arrays are pictures only if their name says so.
 const SMALLEST: u32 = 16;
@@ -89,16 +90,15 @@ impl Pictures {
         Some(Self::Raw { width, height, format, is_depth: is_depth && channels == 1, is_planar })
     }
 
-    /// Adds the camera with its first `rows` pictures.
-    pub fn write(
+    /// The camera's stream.
+    pub fn stream(
         &self,
         item: &Item,
         name: &str,
         times: &Times,
-        rows: u64,
-        sink: &mut dyn Sink,
+        viewing: &mut Viewing,
         notes: &mut Notes,
-    ) -> Result<()> {
+    ) -> Result<Stream> {
         let tick = times.tick_and_column().0;
         let mut stream = match *self {
             Self::Encoded(ref first) => image_stream(name, CLOCK, tick, first)?,
@@ -109,7 +109,22 @@ impl Pictures {
             }
         };
         annotate(&mut stream.fields[Stream::DATA], item, notes)?;
-        let index = sink.add_stream(stamp(stream, times))?;
+        let first_file = if let Self::Encoded(first) = self { &first[..] } else { &[] };
+        viewing.state(&mut stream, item, first_file, notes);
+        Ok(stamp(stream, times))
+    }
+
+    /// Adds the camera with its first `rows` pictures.
+    pub fn write(
+        &self,
+        item: &Item,
+        stream: Stream,
+        times: &Times,
+        rows: u64,
+        sink: &mut dyn Sink,
+        notes: &mut Notes,
+    ) -> Result<()> {
+        let index = sink.add_stream(stream)?;
         let (mut frames, mut skipped) = (FrameBatch::default(), Vec::new());
         for range in batches(&[&item.dataset], rows)? {
             let range = range?;

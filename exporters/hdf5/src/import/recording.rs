@@ -12,6 +12,7 @@ use super::inventory::{Inventory, Item};
 use super::names::{Members, make_distinct, stream_name};
 use super::pictures::Pictures;
 use super::times::{CLOCK, Settings, Times, is_fraction};
+use super::viewing::Viewing;
 use super::{Layout, Source, agibot, constants, rates, signals};
 
 pub(super) fn read(source: &Source, settings: &Settings, sink: &mut dyn Sink) -> Result<Notes> {
@@ -55,7 +56,8 @@ pub(super) fn read(source: &Source, settings: &Settings, sink: &mut dyn Sink) ->
     clock.utc_epoch_ns =
         (!reader.times.is_empty() && reader.times.values().all(Times::is_unix)).then_some(0);
     sink.add_clock(clock)?;
-    reader.write_streams(sink)?;
+    reader.write_streams(Viewing::new(&file, layout, &source.pixels), sink)?;
+    source.pixels.warn_of_unused(sink.declared(), &mut reader.notes);
     reader.write_agibot(source, sink)?;
     reader.write_metadata(source, &outside, sink)?;
     reader.notes.warnings.dedup();
@@ -162,7 +164,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn write_streams(&mut self, sink: &mut dyn Sink) -> Result<()> {
+    fn write_streams(&mut self, mut viewing: Viewing, sink: &mut dyn Sink) -> Result<()> {
         for Members { name, axis, items: positions } in &self.streams {
             let items: Vec<_> =
                 positions.iter().map(|&position| &self.inventory.items[position]).collect();
@@ -176,7 +178,9 @@ impl<'a> Reader<'a> {
                 );
             }
             if let Some(pictures) = positions.first().and_then(|first| self.pictures.get(first)) {
-                pictures.write(items[0], name, &times, rows, sink, &mut self.notes)?;
+                let stream =
+                    pictures.stream(items[0], name, &times, &mut viewing, &mut self.notes)?;
+                pictures.write(items[0], stream, &times, rows, sink, &mut self.notes)?;
                 continue;
             }
             let mut fields = signals::fields(&items, &mut self.notes)?;
@@ -188,6 +192,7 @@ impl<'a> Reader<'a> {
             }
             signals::write(name, fields, &items, &times, rows, sink)?;
         }
+        viewing.tell(&mut self.notes);
         Ok(())
     }
 
@@ -216,7 +221,15 @@ impl<'a> Reader<'a> {
         }
         for path in &source.videos {
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
-            agibot::write_video(path, &name, &times, rows, sink, &mut self.notes)?;
+            agibot::write_video(
+                path,
+                &name,
+                &times,
+                rows,
+                source.pixels.revision(),
+                sink,
+                &mut self.notes,
+            )?;
         }
         if source.videos.is_empty() {
             self.notes.warn(

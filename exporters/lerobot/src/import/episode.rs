@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::StringArray;
 use ca3_core::{Batch, Clock, Field, Sink, Stream, Type};
-use ca3_format::{Notes, Result};
+use ca3_format::{Notes, Result, Revision};
 
 use super::CLOCK;
 use super::dataset::Dataset;
@@ -21,6 +21,7 @@ pub(super) struct Import<'a> {
     pub(super) listed: &'a Listed,
     pub(super) table: DataRows,
     pub(super) timeline: Timeline,
+    pub(super) revision: Revision,
     pub(super) sink: &'a mut dyn Sink,
     pub(super) notes: Notes,
 }
@@ -28,13 +29,14 @@ pub(super) struct Import<'a> {
 pub(super) fn read(
     dataset: &Dataset,
     listed: &Listed,
+    revision: Revision,
     sink: &mut dyn Sink,
     notes: Notes,
 ) -> Result<Notes> {
     let table = DataRows::of(dataset, listed)?;
     let timeline = Timeline::of(&table, dataset.rate)?;
     sink.add_clock(Clock::reference(CLOCK))?;
-    let mut import = Import { dataset, listed, table, timeline, sink, notes };
+    let mut import = Import { dataset, listed, table, timeline, revision, sink, notes };
     import.metadata()?;
     import.tasks()?;
     let mut done = import.restore()?;

@@ -1,19 +1,18 @@
 //! An image feature as a camera.
 
 use std::borrow::Cow;
-use std::io::Cursor;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use ca3_core::{Ratio, Role, Stream, Unit};
-use ca3_format::{Result, inside};
+use ca3_format::{Result, Revision, inside};
 use ca3_ingest::limits;
-use ca3_media::{FrameBatch, image_stream, raw_image_stream};
-use tiff::decoder::{Decoder, DecodingResult};
+use ca3_media::{FrameBatch, Orientation, image_stream, raw_image_stream};
 
 use super::CLOCK;
 use super::episode::Import;
 use super::timeline::Timeline;
+use crate::layout::depth_tiff;
 
 impl Import<'_> {
     /// Imports the images of the timeline's rows as the stream `name`. A null is a dropped frame.
@@ -29,13 +28,13 @@ impl Import<'_> {
                 let wrong = |problem| {
                     self.table.error(format!("{feature:?}, row {}: {problem}", first + position))
                 };
-                let (stream, packet) = describe(name, &image)
+                let (stream, packet) = describe(name, &image, self.revision)
                     .ok_or_else(|| wrong("it is no PNG, JPEG or depth TIFF"))?;
                 let index = match &added {
                     Some((index, known)) if *known == stream => *index,
                     Some(_) => {
                         return Err(wrong(
-                            "its size or format is not that of the images before it",
+                            "its size, format or orientation is not that of the images before it",
                         ));
                     }
                     None => {
@@ -99,23 +98,20 @@ impl Import<'_> {
 }
 
 /// The stream for images like this one, and its packet there.
-fn describe<'a>(name: &str, image: &'a [u8]) -> Option<(Stream, Cow<'a, [u8]>)> {
-    if let Ok(stream) = image_stream(name, CLOCK, Ratio::ONE, image) {
+fn describe<'a>(
+    name: &str,
+    image: &'a [u8],
+    revision: Revision,
+) -> Option<(Stream, Cow<'a, [u8]>)> {
+    if let Ok(mut stream) = image_stream(name, CLOCK, Ratio::ONE, image) {
+        if !revision.is_first() {
+            Orientation::of_image(image).state(&mut stream);
+        }
         return Some((stream, image.into()));
     }
-    // LeRobot stores depth as TIFF: whole millimetres, or metres as floats.
-    let mut decoder = Decoder::new(Cursor::new(image)).ok()?;
-    let (width, height) = decoder.dimensions().ok()?;
-    let (format, count, pixels): (_, _, Vec<u8>) = match decoder.read_image().ok()? {
-        DecodingResult::U16(pixels) => {
-            ("16UC1", pixels.len(), pixels.iter().flat_map(|it| it.to_le_bytes()).collect())
-        }
-        DecodingResult::F32(pixels) => {
-            ("32FC1", pixels.len(), pixels.iter().flat_map(|it| it.to_le_bytes()).collect())
-        }
-        _ => return None,
-    };
-    let is_grey = count as u64 == u64::from(width) * u64::from(height);
-    is_grey
-        .then(|| (raw_image_stream(name, CLOCK, Ratio::ONE, width, height, format), pixels.into()))
+    let (format, [width, height], pixels) = depth_tiff::read(image)?;
+    let mut stream = raw_image_stream(name, CLOCK, Ratio::ONE, width, height, format);
+    // Only the feature's `info` states a unit.
+    stream.fields[Stream::DATA].unit.take_if(|_| !revision.is_first());
+    Some((stream, pixels.into()))
 }

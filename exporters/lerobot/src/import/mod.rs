@@ -16,7 +16,7 @@ mod video;
 use std::path::Path;
 use std::sync::Arc;
 
-use ca3_format::{Detection, Entry, Notes, Result};
+use ca3_format::{Detection, Entry, Notes, Result, Revision};
 
 use self::dataset::Dataset;
 use crate::layout;
@@ -36,7 +36,7 @@ pub(crate) fn detect(path: &Path) -> Detection {
     }
 }
 
-pub(crate) fn open(path: &Path) -> Result<Vec<Entry>> {
+pub(crate) fn open(path: &Path, revision: Revision) -> Result<Vec<Entry>> {
     let mut notes = Notes::default();
     let (dataset, episodes) = Dataset::open(path, &mut notes)?;
     let (dataset, mut notes) = (Arc::new(dataset), Some(notes));
@@ -44,7 +44,8 @@ pub(crate) fn open(path: &Path) -> Result<Vec<Entry>> {
         // What concerns the whole dataset is told once, with its first episode.
         let (dataset, notes) = (dataset.clone(), notes.take().unwrap_or_default());
         let name = format!("episode_{:06}", listed.data.episode);
-        Entry::new(move |sink, _| episode::read(&dataset, &listed, sink, notes.clone())).named(name)
+        Entry::new(move |sink, _| episode::read(&dataset, &listed, revision, sink, notes.clone()))
+            .named(name)
     });
     Ok(entries.collect())
 }

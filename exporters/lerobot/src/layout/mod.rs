@@ -1,6 +1,8 @@
 //! Where a dataset's files are. The modules say what they hold, for writing and checking alike.
 
 pub(crate) mod depth;
+mod depth_codes;
+pub(crate) mod depth_tiff;
 pub(crate) mod details;
 pub(crate) mod episodes;
 pub(crate) mod marks;

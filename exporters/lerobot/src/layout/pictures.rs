@@ -1,16 +1,16 @@
 //! What the dataset's metadata needs to know of each camera, found while its frames are at hand.
 
 use ca3_format::{Error, Job, Result, Video, in_order, inside};
-use ca3_media::{ClipRecord, pixel_histograms};
+use ca3_media::{ClipRecord, depth_histogram, pixel_histograms};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::layout::Version;
-use crate::layout::depth;
 use crate::layout::details::Details;
 use crate::layout::rows::{CameraRows, Rows};
 use crate::layout::schema::Camera;
 use crate::layout::stats::{Histogram, Stats};
+use crate::layout::{depth, depth_codes};
 
 /// The frames of an episode that the statistics look at, as in LeRobot's own writer.
 const SAMPLED_FRAMES: usize = 100;
@@ -34,7 +34,7 @@ pub(crate) struct EpisodePictures {
 
 /// The statistics as LeRobot scales and shapes them.
 pub(crate) fn stats(histogram: &Histogram, camera: &Camera, version: Version) -> Stats {
-    match (camera.is_depth, version) {
+    match (camera.is_depth || histogram.has_floats(), version) {
         (false, _) => histogram.stats(3, 255.0),
         (true, Version::V21) => histogram.stats(3, 1.0),
         (true, Version::V30) => histogram.stats(1, 1.0),
@@ -49,8 +49,16 @@ pub(crate) fn describe(
 ) -> Result<Vec<Pictures>> {
     in_order(rows.cameras.par_iter().map(|camera| {
         let name = &camera.camera.stream;
-        if depth::is_rounded(&job.view.recording.catalog().streams[camera.stream]) {
-            job.warn(format!("the rows hold {name:?} in whole millimetres, with 0 for no reading or over 65.535 m"));
+        let stream = &job.view.recording.catalog().streams[camera.stream];
+        if depth::is_corrected(camera.camera, stream) {
+            job.apply(depth::EXACT_DEPTH);
+        }
+        if camera.camera.is_depth && depth::has_floats(stream) && !camera.camera.floats {
+            let assumed = if depth::unit_mm(stream).is_none() { ". It states no unit, and is taken for metres" } else { "" };
+            job.warn(format!(
+                "the rows hold {name:?} in whole millimetres, with 0 for no reading or over 65.535 m{assumed}; in a \
+                 new dataset, --float-depth keep leaves its floats as they are"
+            ));
         }
         let video = videos.iter().find(|video| video.stream == *name);
         describe_camera(job, camera, details, video.map_or(&[], |video| &video.record.clips))
@@ -80,9 +88,12 @@ fn describe_camera(
         let histograms = in_order(wave.par_iter().map(|&(at, (episode, number, _))| {
             match (&rows.depth, clips.get(at)) {
                 (Some(depth), _) => depth.histogram(&rows.shown[episode.rows.clone()]),
-                (None, Some(clip)) => {
-                    colours(job, &details.version.video_path(&camera.feature, number), clip)
-                }
+                (None, Some(clip)) => of_video(
+                    job,
+                    camera,
+                    &details.version.video_path(&camera.feature, number),
+                    clip,
+                ),
                 (None, None) => Err(Error::Unfit(format!("{:?} got no video", camera.stream))),
             }
         }))?;
@@ -106,12 +117,26 @@ fn describe_camera(
 }
 
 /// Copied video needs no ffmpeg otherwise, so its absence costs only these statistics.
-fn colours(job: &Job, video: &str, clip: &ClipRecord) -> Result<Histogram> {
-    match pixel_histograms(&inside(job.files.root(), video)?, clip, SAMPLED_FRAMES) {
-        Ok(found) => {
-            Ok(Histogram::new(found.frames, found.counts.iter().map(|counts| &counts[..])))
+fn of_video(job: &Job, camera: &Camera, video: &str, clip: &ClipRecord) -> Result<Histogram> {
+    let path = inside(job.files.root(), video)?;
+    let distances =
+        depth_codes::distances(camera).filter(|_| clip.pixel_format == depth_codes::PIXEL_FORMAT);
+    let found = match &distances {
+        Some(distance) => {
+            job.apply(depth::EXACT_DEPTH);
+            depth_histogram(&path, clip, SAMPLED_FRAMES).map(|(frames, counts)| {
+                Histogram::of_floats(frames, (0..).map(distance).zip(counts))
+            })
+        }
+        None => pixel_histograms(&path, clip, SAMPLED_FRAMES).map(|found| {
+            Histogram::new(found.frames, found.counts.iter().map(|counts| &counts[..]))
+        }),
+    };
+    match found {
+        Err(ca3_media::Error::FfmpegMissing { .. }) if distances.is_some() => {
+            Ok(Histogram::of_floats(0, []))
         }
         Err(ca3_media::Error::FfmpegMissing { .. }) => Ok(Histogram::default()),
-        Err(other) => Err(other.into()),
+        found => Ok(found?),
     }
 }

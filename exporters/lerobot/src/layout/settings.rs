@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 
 use crate::layout::Version;
 
-pub(crate) const ALL: [Setting; 6] = [
+pub(crate) const ALL: [Setting; 7] = [
     Setting::new(
         "task",
         SettingKind::Text,
@@ -38,6 +38,12 @@ pub(crate) const ALL: [Setting; 6] = [
         "TEXT",
         "The dataset's robot_type [default: the recordings' own]",
     ),
+    Setting::new(
+        "float-depth",
+        SettingKind::Text,
+        "mm|keep",
+        "Round floating-point depth that has a unit to whole millimetres, or keep it [default: mm]",
+    ),
 ];
 
 /// What becomes of a row that lacks a value.
@@ -56,6 +62,7 @@ pub(crate) struct Settings {
     pub(crate) on_gap: OnGap,
     pub(crate) version: Version,
     pub(crate) robot_type: Option<String>,
+    pub(crate) keeps_float_depth: bool,
 }
 
 impl Settings {
@@ -80,6 +87,11 @@ impl Settings {
             Some("2.1") => Version::V21,
             Some(other) => return Err(wrong("lerobot-version", other.to_owned(), "3.0 or 2.1")),
         };
+        let keeps_float_depth = match word("float-depth").as_deref() {
+            None | Some("mm") => false,
+            Some("keep") => true,
+            Some(other) => return Err(wrong("float-depth", other.to_owned(), "mm or keep")),
+        };
         let task: Option<String> = options.setting("task")?;
         if task.as_ref().is_some_and(|task| task.trim().is_empty()) {
             return Err(Error::Usage("--task is empty; say what is done in the recordings".into()));
@@ -91,6 +103,7 @@ impl Settings {
             action,
             on_gap,
             version,
+            keeps_float_depth,
             robot_type: options.setting("robot-type")?,
         })
     }

@@ -8,31 +8,31 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Float32Type, Int64Type};
 use arrow_array::{ArrayRef, RecordBatch};
 use ca3_core::arrays;
-use ca3_format::{Error, Manifest, Result, Stored, View, existing, in_order};
+use ca3_format::{Error, Manifest, Result, Rules, Stored, View, existing, in_order};
 use ca3_tables::StreamTables;
 use ca3_tables::{ParquetFile, changed_value, check_table_by, first_difference};
 use rayon::prelude::*;
 
 use crate::layout::depth;
 use crate::layout::details::Details;
-use crate::layout::rows::{FILLING, Rows};
+use crate::layout::rows::Rows;
 use crate::layout::schema::{Column, Dtype};
 
 pub(crate) fn open(root: &Path, manifest: &Manifest) -> Result<Box<dyn Stored>> {
     let details = Details::of(manifest)?;
     let tables =
         if details.lossy { StreamTables::default() } else { StreamTables::open(root, manifest)? };
-    let (root, is_corrected) = (root.to_owned(), manifest.rules.has(FILLING));
-    Ok(tables.also_checking(move |view| check(&root, &details, view, is_corrected)))
+    let (root, rules) = (root.to_owned(), manifest.rules.clone());
+    Ok(tables.also_checking(move |view| check(&root, &details, view, &rules)))
 }
 
-fn check(root: &Path, details: &Details, view: &View, is_corrected: bool) -> Result<()> {
+fn check(root: &Path, details: &Details, view: &View, rules: &Rules) -> Result<()> {
     let rows = Rows::new(
         view,
         &details.schema,
         details.task.as_deref(),
         &details.allotment.tasks,
-        is_corrected,
+        |rule| rules.has(rule),
     )?;
     let checks = details.numbered().into_par_iter().map(|(episode, number, first_index)| {
         let file = ParquetFile::open(&existing(root, &details.version.data_path(number))?)?;

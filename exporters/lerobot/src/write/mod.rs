@@ -28,7 +28,7 @@ pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
         &details.schema,
         details.task.as_deref(),
         &details.allotment.tasks,
-        true,
+        |_| true,
     )?;
     let numbered = details.numbered();
     let clips = |stream| {

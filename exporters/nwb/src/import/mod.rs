@@ -16,7 +16,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use ca3_core::Sink;
-use ca3_format::{Detection, Entry, Error, ImportOptions, Notes, Result};
+use ca3_format::{Detection, Entry, Error, ImportOptions, Notes, Result, Revision};
 use ca3_hdf5_io::{File, Group, is_hdf5};
 use ca3_ingest::time::{SECOND, TimeOptions};
 use jiff::tz::Offset;
@@ -35,6 +35,7 @@ type Metadata = Vec<(String, String)>;
 struct Reading {
     types: Types,
     electrodes: UsedElectrodes,
+    revision: Revision,
     notes: Notes,
 }
 
@@ -65,10 +66,16 @@ pub(crate) fn detect(path: &Path) -> Detection {
 pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Entry> {
     let offset = |ahead_ns: i64| Offset::from_seconds((ahead_ns / SECOND) as i32).ok();
     let (path, zone) = (path.to_owned(), TimeOptions::parse(options)?.zone.and_then(offset));
-    Ok(Entry::new(move |sink, _| read(&*File::open(&path)?, zone, sink)))
+    let revision = options.revision;
+    Ok(Entry::new(move |sink, _| read(&*File::open(&path)?, zone, revision, sink)))
 }
 
-fn read(file: &Group, zone: Option<Offset>, sink: &mut dyn Sink) -> Result<Notes> {
+fn read(
+    file: &Group,
+    zone: Option<Offset>,
+    revision: Revision,
+    sink: &mut dyn Sink,
+) -> Result<Notes> {
     require_version_2(file)?;
     let mut notes = Notes::default();
     let types = Types::of(file, &mut notes);
@@ -78,7 +85,7 @@ fn read(file: &Group, zone: Option<Offset>, sink: &mut dyn Sink) -> Result<Notes
     }
     sink.add_clock(session::clock(file, zone, &mut metadata, &mut notes))?;
 
-    let mut reading = Reading { types, electrodes: UsedElectrodes::default(), notes };
+    let mut reading = Reading { types, electrodes: UsedElectrodes::default(), revision, notes };
     let mut samples = 0;
     for (found, name) in found.iter().zip(stream_names(&found)) {
         match reading.describe(found, name) {

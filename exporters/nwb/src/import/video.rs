@@ -8,10 +8,10 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, UInt64Array};
 use ca3_core::{Ratio, Sink, Stream};
-use ca3_format::{AtPath, Error, Notes, Result};
+use ca3_format::{AtPath, Error, Notes, Result, Revision};
 use ca3_hdf5_io::{Dataset, Group};
 use ca3_ingest::{first_bytes, limits};
-use ca3_media::{FrameBatch, Track, VideoFile, image_stream};
+use ca3_media::{FrameBatch, Orientation, Track, VideoFile, image_stream};
 
 use super::rows::SECONDS;
 use super::times::Times;
@@ -23,6 +23,7 @@ pub(super) struct Video {
     group: Group,
     times: Times,
     parts: Vec<Part>,
+    revision: Revision,
 }
 
 /// One video or image.
@@ -59,7 +60,14 @@ impl Reading {
             parts.push(Part { path: locate(files, name)?, first_frame });
         }
         let metadata = constants::rest(series, "", used, &mut self.notes)?;
-        Ok(Video { metadata, name: name.to_owned(), group: series.clone(), times, parts })
+        Ok(Video {
+            metadata,
+            name: name.to_owned(),
+            group: series.clone(),
+            times,
+            parts,
+            revision: self.revision,
+        })
     }
 }
 
@@ -163,7 +171,10 @@ impl Video {
             self.timed(frame..frame.saturating_add(1))?,
         );
         let Some(&tick) = ticks.first() else { return Ok(0) };
-        let stream = image_stream("", CLOCK, Ratio::NANOSECOND, &image).at(path)?;
+        let mut stream = image_stream("", CLOCK, Ratio::NANOSECOND, &image).at(path)?;
+        if !self.revision.is_first() {
+            Orientation::of_image(&image).state(&mut stream);
+        }
         let camera = self.camera(at, stream, camera, sink)?;
         camera.images.push_image(tick, &image);
         sink.append(camera.index, &camera.images.take()?.with_times(Vec::from_iter(seconds)))?;

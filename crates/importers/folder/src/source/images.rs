@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use ca3_core::{Ratio, Stream};
 use ca3_format::{AtPath, Error, Result};
 use ca3_ingest::limits;
-use ca3_media::{FrameBatch, image_stream};
+use ca3_ingest::pixels::Look;
+use ca3_media::{FrameBatch, Orientation, image_stream};
 
 use super::Target;
 use super::timestamps::{self, Timestamps};
@@ -39,8 +40,17 @@ impl Images {
             let problem = "it is not a whole JPEG or PNG image. Copy it again, or remove it";
             Ok::<_, Error>((stream.ok_or(problem).at(file)?, bytes))
         };
-        let (first, _) = read(first_file)?;
+        let (first, first_bytes) = read(first_file)?;
         let mut stream = first.clone();
+        let mut look = Look::new(&first, &first_bytes, "");
+        for file in &self.files {
+            if !look.wants_images() {
+                break;
+            }
+            look.observe(&first, &read(file)?.1);
+        }
+        target.pixels.state(name, &look, &mut stream, target.notes);
+        let mut orientation = target.pixels.turns(name).then_some(look.orientation);
         (stream.rate, stream.nominal_times) = (self.rate, self.rate.is_some());
         if self.rate.is_none() {
             stream.segments = timestamps::segments(&self.ticks, clock, path, target.notes)?;
@@ -57,6 +67,14 @@ impl Images {
                     "it is {own}, but {first_file} is {first}. Give each camera its own folder"
                 );
                 return Err(Error::file(file, problem));
+            }
+            if orientation.take_if(|first| *first != Orientation::of_image(&bytes)).is_some() {
+                target.notes.doubt(format!(
+                    "{}: its Exif orientation is not that of {}, and all images are turned as that one is; \
+                     --pixels {name}=as-is turns none",
+                    file.display(),
+                    first_file.display()
+                ));
             }
             batch.push_image(tick, &bytes);
             if batch.is_full() || number == self.files.len() {

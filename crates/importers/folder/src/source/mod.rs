@@ -15,6 +15,7 @@ use std::path::PathBuf;
 
 use ca3_core::{Clock, Sink, Stream};
 use ca3_format::{AtPath, Notes, Result};
+use ca3_ingest::pixels::Pixels;
 
 use self::images::Images;
 use self::tabular::Tabular;
@@ -67,6 +68,7 @@ struct Target<'a> {
     name: &'a str,
     clock: &'a Clock,
     settings: &'a Settings,
+    pixels: &'a Pixels,
     sink: &'a mut dyn Sink,
     notes: &'a mut Notes,
 }
@@ -158,11 +160,12 @@ impl Source {
     pub fn write(
         &self,
         clock: &Clock,
-        settings: &Settings,
+        context: Context<'_>,
         sink: &mut dyn Sink,
         notes: &mut Notes,
     ) -> Result<()> {
-        let target = Target { name: &self.name, clock, settings, sink, notes };
+        let (settings, pixels) = (context.settings, &context.options.pixels);
+        let target = Target { name: &self.name, clock, settings, pixels, sink, notes };
         match &self.body {
             Body::Table(table) => table.write(target),
             Body::Video(video) => video.write(&self.path, target),

@@ -154,7 +154,7 @@ impl Tabular {
     }
 
     pub(super) fn write(&self, target: Target<'_>) -> Result<()> {
-        let Target { name, clock, settings, sink, notes } = target;
+        let Target { name, clock, settings, sink, notes, .. } = target;
         let fields = self.fields.iter().map(|source| source.field.clone()).collect();
         let mut stream = match self.kind {
             Kind::Intervals => Stream::intervals(name, &clock.name, Ratio::NANOSECOND, fields),

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use ca3_core::{Clock, Ratio, Segment, Stream, SyncPair};
+use ca3_core::{Clock, Ratio, Role, Segment, Stream, SyncPair};
 use ca3_format::{Error, Notes, Result};
-use ca3_media::{Track, TrackKind, VideoFile};
+use ca3_ingest::pixels::Look;
+use ca3_media::{FRAMES_LOST_AT_THE_END, Orientation, Track, TrackKind, VideoFile};
 
 use super::Target;
 use super::timestamps::{self, Timestamps};
@@ -23,14 +24,29 @@ pub struct Video {
 }
 
 impl Video {
-    pub fn open(path: &Path, timestamps: Option<Timestamps>, notes: &mut Notes) -> Result<Self> {
+    pub fn open(
+        path: &Path,
+        mut timestamps: Option<Timestamps>,
+        notes: &mut Notes,
+    ) -> Result<Self> {
         let file = VideoFile::open(path)?;
         let main =
             file.tracks().iter().position(|track| track.kind() == TrackKind::Video).unwrap_or(0);
         let track =
             file.tracks().get(main).ok_or_else(|| Error::file(path, "it holds no samples"))?;
-        if let Some(timestamps) = &timestamps {
-            timestamps.check_count(track.pts().len(), path)?;
+        if let Some(timestamps) = &mut timestamps {
+            let (times, frames) = (timestamps.times.len(), track.pts().len());
+            if (frames + 1..=frames + FRAMES_LOST_AT_THE_END).contains(&times) {
+                timestamps.times.truncate(frames);
+                notes.lose(format!(
+                    "{}: it has {frames} frames for {times} timestamps; they are paired from the start, and the \
+                     other timestamps are left behind. If a frame was lost before the end, the later ones come too \
+                     early: remove its line from {}",
+                    path.display(),
+                    timestamps.path.display()
+                ));
+            }
+            timestamps.check_count(frames, path)?;
         }
         for part in file.left_behind() {
             notes.lose(format!("{}: {part}", path.display()));
@@ -88,6 +104,9 @@ impl Video {
                 stream.tick = Ratio::NANOSECOND;
                 stream.segments = in_decode_order(&segments, track)?;
             }
+            if !target.pixels.revision().is_first() && track.kind() == TrackKind::Video {
+                state_pixels(track, &mut stream, &mut target)?;
+            }
             let index = target.declare(stream, path)?;
             for batch in track.batches(times)? {
                 target.sink.append(index, &batch?)?;
@@ -95,6 +114,32 @@ impl Video {
         }
         Ok(())
     }
+}
+
+/// Says how a track's pictures are to be seen. Deep grey is depth if its name says so, or recording.toml.
+fn state_pixels(track: &Track, stream: &mut Stream, target: &mut Target<'_>) -> Result<()> {
+    let (name, format) = (stream.name.clone(), track.deep_grey()?);
+    if let Some(format) = format {
+        let mut described = stream.clone();
+        target.settings.describe(&mut described, None)?;
+        let is_named = name.to_lowercase().contains("depth");
+        if is_named || described.fields[Stream::DATA].role == Some(Role::Depth) {
+            stream.picture.iter_mut().for_each(|it| it.pixel_format = Some(format.into()));
+            stream.fields[Stream::DATA].role = Some(Role::Depth);
+            return Ok(());
+        }
+    }
+    if format == Some("gray16le") && target.pixels.leaves_open(&name) {
+        target.notes.doubt(format!(
+            "{name}: its video is 16-bit grey, of which only the upper 8 bits are shown. If it is depth, give it \
+             role = \"depth\" in recording.toml; else --pixels {name}=10bit, or the camera's own depth up to \
+             16bit, settles it"
+        ));
+    }
+    let mut look = Look::new(stream, &[], "");
+    look.orientation = Orientation::of(stream);
+    target.pixels.state(&name, &look, stream, target.notes);
+    Ok(())
 }
 
 /// The file's own timeline. Each frame has a time on it and on the camera's clock, which is a sync pair.

@@ -110,6 +110,14 @@ pub(crate) fn write(job: &Job<'_>) -> Result<Option<Episode>> {
         job.apply(FILLING);
     }
     file.create_group(images::GROUP)?;
+    for stream in view.cameras().into_iter().map(|at| &view.recording.catalog().streams[at]) {
+        if ca3_media::holds_depth_codes(stream) {
+            job.warn(format!(
+                "{path} shows the depth video {:?} as 8-bit grey; the recording's own video keeps its values",
+                stream.name
+            ));
+        }
+    }
     let cameras = view.cameras().into_iter().map(|stream| images::write(&file, view, stream));
     let cameras = cameras.collect::<Result<_>>()?;
     file.close()?;

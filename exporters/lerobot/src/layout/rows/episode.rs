@@ -123,7 +123,7 @@ impl EpisodeRows<'_> {
         let mut columns: Vec<_> = features.collect();
         for camera in &all.cameras {
             if let Some(depth) = &camera.depth {
-                columns.push(images(&depth.pngs(&camera.shown[rows.clone()])?)?);
+                columns.push(images(&depth.images(&camera.shown[rows.clone()])?)?);
             }
         }
         columns.extend(self.counters(rows.clone()));
@@ -225,11 +225,11 @@ fn side_by_side<'a, T: Copy + 'a>(parts: impl Iterator<Item = &'a [T]>, rows: us
     joined
 }
 
-fn images(pngs: &[Vec<u8>]) -> Result<ArrayRef> {
+fn images(files: &[Vec<u8>]) -> Result<ArrayRef> {
     let members = match Dtype::Image.arrow() {
         DataType::Struct(members) => members,
         _ => Default::default(),
     };
-    let (bytes, paths) = (BinaryArray::from_iter_values(pngs), StringArray::new_null(pngs.len()));
+    let (bytes, paths) = (BinaryArray::from_iter_values(files), StringArray::new_null(files.len()));
     Ok(Arc::new(StructArray::try_new(members, vec![Arc::new(bytes), Arc::new(paths)], None)?))
 }

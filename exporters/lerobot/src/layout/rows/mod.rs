@@ -15,7 +15,7 @@ use serde_json::json;
 pub(crate) use episode::seconds;
 pub(crate) use gaps::{Gaps, Tally};
 
-use crate::layout::depth::Depth;
+use crate::layout::depth::{Depth, EXACT_DEPTH};
 use crate::layout::schema::{Camera, Column, Schema, Signal};
 use crate::layout::tasks::Tasks;
 
@@ -53,7 +53,7 @@ impl<'a> Rows<'a> {
         schema: &'a Schema,
         given_task: Option<&'a str>,
         task_numbers: &'a BTreeMap<String, i64>,
-        is_corrected: bool,
+        follows: impl Fn(Rule) -> bool,
     ) -> Result<Self> {
         let camera = |camera: &'a Camera| {
             let stream = stream_index(view, &camera.stream)?;
@@ -64,7 +64,8 @@ impl<'a> Rows<'a> {
                     camera.stream
                 )));
             }
-            let depth = camera.is_depth.then(|| Depth::open(view.recording, stream)).transpose()?;
+            let open = || Depth::open(view.recording, stream, camera.floats, follows(EXACT_DEPTH));
+            let depth = camera.is_depth.then(open).transpose()?;
             Ok(CameraRows { camera, stream, shown, depth })
         };
         let columns = schema.columns();
@@ -75,7 +76,7 @@ impl<'a> Rows<'a> {
             schema,
             tasks: Tasks::of(view, given_task)?,
             task_numbers,
-            is_corrected,
+            is_corrected: follows(FILLING),
             cameras: schema.cameras.iter().map(camera).collect::<Result<_>>()?,
             columns,
             table: Arc::new(table.with_metadata(image_metadata(schema))),
@@ -95,7 +96,9 @@ fn image_metadata(schema: &Schema) -> HashMap<String, String> {
 /// The rows to make at once: a power of two that divides the alignment's batches.
 fn chunk_rows(view: &View, schema: &Schema) -> usize {
     let depth = schema.cameras.iter().filter(|camera| camera.is_depth);
-    let pixels = depth.map(|camera| camera.size[0] as usize * camera.size[1] as usize);
+    let pixels = depth.map(|camera| {
+        camera.size[0] as usize * camera.size[1] as usize * if camera.floats { 4 } else { 1 }
+    });
     let elements = schema.signals.iter().map(|signal| 32 * Signal::width(signal));
     let row_bytes = pixels.chain(elements).fold(1, usize::saturating_add);
     1 << (CHUNK_BYTES / row_bytes).clamp(1, view.alignment.batch_rows()).ilog2()

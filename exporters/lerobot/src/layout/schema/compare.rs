@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Feature, Part, Schema, Signal};
+use super::{Camera, Feature, Part, Schema, Signal};
 
 impl Schema {
     /// Takes in another recording's schema, widening windows to hold its rows too, or says how that
@@ -17,7 +17,7 @@ impl Schema {
             let name = &own.stream;
             if own.size != theirs.size {
                 return Err(format!("{name:?} is {width}x{height}, not {own_width}x{own_height}"));
-            } else if own != theirs {
+            } else if own != theirs && !own.rounds(theirs) {
                 return Err(format!("{name:?} is another kind of camera"));
             }
         }
@@ -46,6 +46,17 @@ impl Schema {
             self.parts_of(feature).map(place).collect()
         };
         self.features.iter().flat_map(of).collect()
+    }
+}
+
+impl Camera {
+    /// Whether it holds whole millimetres where the other keeps floats. A dataset in which those were rounded
+    /// goes on so.
+    fn rounds(&self, other: &Self) -> bool {
+        let is_millimetres = self.info.get("depth_unit").is_some_and(|unit| unit == "mm");
+        is_millimetres
+            && other.floats
+            && *self == Self { floats: false, info: self.info.clone(), ..other.clone() }
     }
 }
 

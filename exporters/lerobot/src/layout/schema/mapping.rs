@@ -84,7 +84,7 @@ impl Schema {
         schema.add_signals(candidates, &mut labels);
         schema.cameras = cameras
             .iter()
-            .map(|it| camera(it, &mut features, &mut labels))
+            .map(|it| camera(it, settings, &mut features, &mut labels))
             .collect::<Result<_>>()?;
         if !left_out.is_empty() {
             notes.warn(format!(
@@ -204,7 +204,12 @@ fn choose(candidates: &[Candidate], choice: &str) -> Result<Vec<(usize, usize)>,
     })
 }
 
-fn camera(stream: &Stream, features: &mut Distinct, labels: &mut Distinct) -> Result<Camera> {
+fn camera(
+    stream: &Stream,
+    settings: &Settings,
+    features: &mut Distinct,
+    labels: &mut Distinct,
+) -> Result<Camera> {
     let name = clean(former_feature(stream).unwrap_or(&stream.name));
     let is_feature = former_feature(stream).is_some() || name.starts_with("observation.image");
     let feature =
@@ -212,7 +217,8 @@ fn camera(stream: &Stream, features: &mut Distinct, labels: &mut Distinct) -> Re
     let no_picture = || Error::Unfit(format!("the camera {:?} describes no picture", stream.name));
     let picture = stream.picture.as_ref().ok_or_else(no_picture)?;
     let is_depth = depth::is_depth(stream);
-    let turned = picture.rotation % 180 == 90 && !is_depth;
+    let turned = picture.rotation % 180 == 90;
+    let floats = is_depth && depth::keeps_floats(stream, settings.keeps_float_depth);
     let remembered =
         marks::value(stream, marks::INFO).and_then(|text| serde_json::from_str(text).ok());
     Ok(Camera {
@@ -225,6 +231,7 @@ fn camera(stream: &Stream, features: &mut Distinct, labels: &mut Distinct) -> Re
             [picture.height, picture.width]
         },
         is_depth,
-        info: if is_depth { depth::info(stream) } else { remembered.unwrap_or_default() },
+        floats,
+        info: if is_depth { depth::info(stream, floats) } else { remembered.unwrap_or_default() },
     })
 }

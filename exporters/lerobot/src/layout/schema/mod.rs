@@ -30,8 +30,11 @@ pub(crate) struct Camera {
     pub(crate) feature: String,
     /// Height and width, upright.
     pub(crate) size: [u32; 2],
-    /// Whether it goes into the data files as 16-bit PNG, and not into a video.
+    /// Whether it goes into the data files as images, and not into a video.
     pub(crate) is_depth: bool,
+    /// Whether those are TIFF of floats, and not 16-bit PNG.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) floats: bool,
     /// Entries of the feature's `info` that the frames do not show.
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     pub(crate) info: Map<String, Json>,
