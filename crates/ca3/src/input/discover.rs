@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use ca3_format::{AtPath, Detection, Error, Importer, Notes, Result};
 use ca3_ingest::first_bytes;
+use ca3_ingest::limits::read_start;
 
 use super::naming::Found;
 use super::{Origin, ours};
@@ -50,7 +51,7 @@ impl<'a> Finder<'a> {
                 None => {
                     let remedy =
                         format!("the formats are {}", registry.source_formats().join(", "));
-                    self.add(path, Err(Error::Unrecognised { path: path.into(), remedy }));
+                    self.add(path, Err(unrecognised(path, remedy)));
                 }
             },
         }
@@ -157,10 +158,7 @@ impl<'a> Finder<'a> {
         }
         for path in broken {
             let error = match path.exists() {
-                true => Error::Unrecognised {
-                    path: path.clone(),
-                    remedy: "restore or remove it".into(),
-                },
+                true => unrecognised(&path, "restore or remove it".into()),
                 false => Error::file(&path, "it is a link to nothing; restore or remove it"),
             };
             self.add(&path, Err(error));
@@ -189,6 +187,11 @@ impl<'a> Finder<'a> {
     pub fn push(&mut self, path: &Path, inner_name: Option<String>, origin: Origin) {
         self.found.push(Found { path: path.to_owned(), inner_name, origin });
     }
+}
+
+/// A file that the system cannot read is in no format either, but that is no fault of the recording.
+fn unrecognised(path: &Path, remedy: String) -> Error {
+    read_start(path, 8).err().unwrap_or(Error::Unrecognised { path: path.into(), remedy })
 }
 
 pub(super) fn foreign(
