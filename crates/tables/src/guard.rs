@@ -31,7 +31,7 @@ fn note(error: &io::Error) {
     SYSTEM_ERROR.set(error.raw_os_error().filter(|_| error.kind() != io::ErrorKind::InvalidInput));
 }
 
-fn note_cause(error: &ParquetError) {
+pub(super) fn note_cause(error: &ParquetError) {
     if let Some(cause) = std::error::Error::source(error).and_then(|cause| cause.downcast_ref()) {
         note(cause);
     }

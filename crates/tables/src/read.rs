@@ -14,7 +14,7 @@ use parquet::arrow::arrow_reader::{
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_schema};
 use parquet::file::reader::ChunkReader;
 
-use super::guard::{CheckedPages, check_footer, guarded};
+use super::guard::{CheckedPages, check_footer, guarded, note_cause};
 use super::{check_table, conform};
 use ca3_format::{AtPath, Error, Result};
 
@@ -37,10 +37,8 @@ impl ParquetFile {
         let file = File::open(path).at(path)?;
         check_footer(&file, path)?;
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-        Ok(Self {
-            metadata: guarded(path, || ArrowReaderMetadata::load(&file, options))?,
-            path: path.to_owned(),
-        })
+        let load = || ArrowReaderMetadata::load(&file, options).inspect_err(note_cause);
+        Ok(Self { metadata: guarded(path, load)?, path: path.to_owned() })
     }
 
     /// Its path.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ca3_archive::{Exported, document};
 use ca3_format::{Detection, Error, Exporter, Manifest, Notes, Registry, Result, original_name};
-use ca3_ingest::first_bytes;
+use ca3_ingest::limits::read_start;
 
 use super::discover::foreign;
 use super::naming::Found;
@@ -54,7 +54,7 @@ pub(super) fn find(
     {
         return Err(unfinished(path));
     }
-    if first_bytes(&path.join(Manifest::FILE_NAME), 64)
+    if read_start(&path.join(Manifest::FILE_NAME), 64)?
         .windows(9)
         .any(|bytes| bytes == b"\"target\":")
     {
@@ -144,8 +144,9 @@ impl Ours {
                     .rooted_at_folder();
                 Exported::open(&**registry.exporter(&manifest.target)?, path, manifest)
             }
-            Self::File(exporter) => Exported::open_file(&**exporter, path)?
-                .ok_or_else(|| Error::file(path, "it has lost its manifest")),
+            Self::File(exporter) => Exported::open_file(&**exporter, path)?.ok_or_else(|| {
+                read_start(path, 8).err().unwrap_or(Error::file(path, "it has lost its manifest"))
+            }),
         }
     }
 

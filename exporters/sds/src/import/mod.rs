@@ -45,8 +45,11 @@ impl DistinctNames {
 }
 
 pub(crate) fn detect(path: &Path) -> Detection {
-    let (root, word) =
-        (ca3_ingest::first_bytes(&path.join(ROOT), 1 << 20), Root::FORMAT.as_bytes());
+    let Ok(root) = ca3_ingest::limits::read_start(&path.join(ROOT), 1 << 20) else {
+        // Opening the dataset tells why it cannot be read.
+        return Detection::Possible;
+    };
+    let word = Root::FORMAT.as_bytes();
     match root.windows(word.len()).any(|bytes| bytes == word) {
         false => Detection::No,
         // An export of ours is read better by its exporter, even when it is edited or lossy.

@@ -18,7 +18,8 @@ const SPLIT_GAP_NS: u64 = 500_000_000;
 pub(crate) fn is_bag(path: &Path) -> bool {
     match path.is_dir() {
         true => {
-            has_description(path)
+            // Opening the bag tells why its description cannot be read.
+            has_description(path).unwrap_or(true)
                 || contents(path).is_ok_and(|(parts, _)| is_split_bag(path, &parts))
         }
         false => Part::open(path).is_ok() || first_bytes(path, 8) == ROS1_MAGIC,
@@ -37,7 +38,7 @@ pub(crate) fn find_bag(path: &Path) -> Result<Bag> {
         return Ok(Bag { files: vec![path.to_owned()], others, ..Bag::default() });
     }
     let (files, others) = contents(path)?;
-    if has_description(path) {
+    if has_description(path)? {
         Ok(Bag { others, ..described_bag(path, files)? })
     } else if is_split_bag(path, &files) {
         Ok(Bag { is_inferred: files.len() > 1, files, others, ..Bag::default() })
@@ -109,8 +110,8 @@ fn is_split_bag(folder: &Path, parts: &[PathBuf]) -> bool {
             || (parts.len() > 1 && parts.windows(2).all(continues)))
 }
 
-fn has_description(folder: &Path) -> bool {
-    Description::is_announced_by(&first_bytes(&folder.join(DESCRIPTION), 1024))
+fn has_description(folder: &Path) -> Result<bool> {
+    Ok(Description::is_announced_by(&limits::read_start(&folder.join(DESCRIPTION), 1024)?))
 }
 
 fn file_name(path: &Path) -> String {
