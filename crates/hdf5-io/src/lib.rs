@@ -52,7 +52,7 @@ mod writer;
 
 pub use column::{ColumnReader, ColumnWriter, Leaf, Naming, batch_end, validity_type};
 pub use dataset::Dataset;
-pub use file::{File, is_hdf5};
+pub use file::{File, has_user_block, is_hdf5};
 pub use group::{Group, Member};
 #[cfg(unix)]
 pub use helper::use_helper;

@@ -1,8 +1,8 @@
 use std::fs::File;
 use std::io::Read;
 use std::ops::Range;
-
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use arrow_array::{RecordBatch, RecordBatchOptions};
 use arrow_schema::{DataType, Schema, SchemaRef};
@@ -15,8 +15,8 @@ use parquet::arrow::{ProjectionMask, parquet_to_arrow_schema};
 use parquet::file::reader::ChunkReader;
 
 use super::guard::{CheckedPages, check_footer, guarded, note_cause};
-use super::{check_table, conform};
-use ca3_format::{AtPath, Error, Result};
+use super::{check_table, conform, repair};
+use ca3_format::{AtPath, Error, Result, Revision};
 
 const BATCH_BYTES: usize = 2 << 20;
 const BATCH_ROWS: usize = 16_384;
@@ -34,11 +34,33 @@ impl ParquetFile {
     /// Reads the footer. Arrow's type hints are ignored, so a file reads the same whichever program
     /// saved it last.
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_as(path, Revision::NEWEST)
+    }
+
+    /// The same for an importer. Its first revision reads no rows where the footer counts none.
+    pub fn open_as(path: &Path, revision: Revision) -> Result<Self> {
         let file = File::open(path).at(path)?;
         check_footer(&file, path)?;
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-        let load = || ArrowReaderMetadata::load(&file, options).inspect_err(note_cause);
-        Ok(Self { metadata: guarded(path, load)?, path: path.to_owned() })
+        Ok(Self {
+            metadata: guarded(path, || {
+                let loaded = ArrowReaderMetadata::load(&file, options).inspect_err(note_cause)?;
+                match loaded.metadata().file_metadata().num_rows() {
+                    0 if revision.is_first() => Ok(loaded),
+                    _ => repair::recount(loaded),
+                }
+            })?,
+            path: path.to_owned(),
+        })
+    }
+
+    /// From now on reads INT96 columns as microseconds if their dates do not fit in nanoseconds. Returns the
+    /// names of those that had finer digits.
+    pub fn fit_dates(&mut self) -> Result<Vec<String>> {
+        let source = Arc::new(CheckedPages::new(File::open(&self.path).at(&self.path)?));
+        let (metadata, cut) = guarded(&self.path, || repair::fit_dates(&self.metadata, &source))?;
+        self.metadata = metadata;
+        Ok(cut)
     }
 
     /// Its path.
@@ -72,6 +94,12 @@ impl ParquetFile {
     /// Its rows.
     pub fn row_count(&self) -> u64 {
         self.group_rows().fold(0, u64::saturating_add)
+    }
+
+    /// Whether its rows are read at all: see [`Self::open_as`].
+    pub fn gives_rows(&self) -> bool {
+        self.metadata.metadata().file_metadata().num_rows() != 0
+            && !self.schema().fields().is_empty()
     }
 
     /// Whether the statistics say that a column holds a null. For a list, an empty one counts too.

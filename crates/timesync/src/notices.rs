@@ -4,18 +4,19 @@ use ca3_core::{Kind, Scalar};
 
 use crate::alignment::Aligned;
 use crate::arith::{SECOND, difference};
-use crate::disorder;
 use crate::{Alignment, ClockFit, Error, FitMethod, Policy, Spacing, StreamSummary, Summary};
 
 /// With more samples per row than this, picking one of them aliases enough to mention.
 const ALIASING_SAMPLES: u64 = 5;
-/// A held signal that ends this long before the first row may be on the wrong clock.
-const STALE_NS: i64 = 3600 * SECOND;
 
 impl Alignment {
     pub(crate) fn notices(&self, summary: &Summary) -> Vec<String> {
-        let mut notices: Vec<_> = self.span_notice.iter().cloned().collect();
-        if let (Some(name), Spacing::UniformRuns) = (&summary.reference, self.plan.rows.spacing) {
+        let mut notices = self.remarks.notices.clone();
+        let irregular = summary
+            .reference
+            .as_ref()
+            .filter(|&name| summary.streams.iter().any(|it| &it.name == name && !it.regular));
+        if let (Some(name), Spacing::UniformRuns) = (irregular, self.plan.rows.spacing) {
             notices.push(format!(
                 "the stream {name:?} is too irregular to follow, so the rows are a uniform grid at {} Hz; \
                  if its samples only arrived in bursts, use --dejitter {name}",
@@ -37,8 +38,7 @@ impl Alignment {
             notices.push(format!("intervals of {name:?} that hold no row make no episode: {count}, first number {first}"));
         }
         notices.extend(self.plan.clocks.iter().flat_map(clock_notices));
-        let matched = self.by_name().filter(|(_, aligned)| aligned.plan.policy.is_some());
-        notices.extend(matched.filter_map(|(_, aligned)| disorder::notice(&aligned.track)));
+        notices.extend(summary.doubts.iter().map(|doubt| doubt.message.clone()));
         notices.extend(
             self.by_name()
                 .filter_map(|(n, aligned)| self.stream_notice(aligned, &summary.streams[n])),
@@ -66,13 +66,6 @@ impl Alignment {
                     )
                 })
             }
-            Policy::Hold if summary.samples > 1 => {
-                let age = difference(*self.row_times().first()?, aligned.track.times().last()?);
-                (age > STALE_NS.into()).then(|| {
-                    let age = age / i128::from(SECOND);
-                    format!("every row holds the last sample of {name:?}, from {age} s before the first; check its clock")
-                })
-            }
             _ => None,
         }
     }
@@ -81,19 +74,13 @@ impl Alignment {
 fn clock_notices(fit: &ClockFit) -> Vec<String> {
     let name = &fit.clock;
     let mut notices = Vec::new();
-    let steps: Vec<_> =
-        fit.pieces.windows(2).filter(|both| both[0].segment == both[1].segment).collect();
-    if let Some([before, after]) = steps.first() {
-        let jump = after
-            .knots
-            .first()
-            .and_then(|knot| Some(difference(knot.other_ns, before.map(knot.time_ns)?)));
+    if let Some((after, jump)) = fit.steps().next() {
         notices.push(format!(
             "the offset of the clock {name:?} steps by {:.3} s before sync pair {}{}; a sample that \
              could be on either side has the step as its uncertainty",
-            jump.unwrap_or(0) as f64 / SECOND as f64,
+            jump as f64 / SECOND as f64,
             after.pairs.start,
-            and_more(steps.len()),
+            and_more(fit.steps().count()),
         ));
     }
     let placed: Vec<_> =

@@ -3,6 +3,7 @@
 //! A field's type and validity channel depend on all of its values, so the file is read twice: once for
 //! the columns whose statistics do not settle that, and once to convert it.
 
+mod asides;
 mod cells;
 mod column;
 mod form;
@@ -26,8 +27,8 @@ const CLOCK: &str = "reference";
 /// The rows that tell a time column from the others.
 const FIRST_ROWS: u64 = 4096;
 /// Metadata that only says how a library stored the table.
-const STORAGE_KEYS: [&str; 3] =
-    ["ARROW:schema", "pandas", "org.apache.spark.sql.parquet.row.metadata"];
+const STORAGE_KEYS: [&str; 3] = ["ARROW:schema", "pandas", SPARK_SCHEMA];
+const SPARK_SCHEMA: &str = "org.apache.spark.sql.parquet.row.metadata";
 
 /// What gives each row its time.
 enum Timing {
@@ -49,13 +50,22 @@ pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
 
 fn import(path: &Path, options: &ImportOptions, sink: &mut dyn Sink) -> Result<Notes> {
     let time_options = TimeOptions::parse(options)?;
-    let file = ParquetFile::open(path)?;
+    let mut file = ParquetFile::open_as(path, options.revision)?;
     if options.text(TIME_COLUMN).is_none()
         && let Some(notes) = ca3_tables::import_alone(&file, sink)?
     {
         return Ok(notes);
     }
     let mut notes = Notes::default();
+    if !options.revision.is_first() {
+        for name in file.fit_dates()? {
+            notes.lose(format!(
+                "{}: the column {name:?} has dates too far from 1970 to count in nanoseconds, so its digits \
+                 below a microsecond were left out",
+                path.display()
+            ));
+        }
+    }
     let mut columns = Column::all(&file, &mut notes);
     let all = Projection::of(&columns);
     let first_rows = all.read(&file, 0..FIRST_ROWS)?.next().transpose()?;
@@ -88,6 +98,9 @@ fn import(path: &Path, options: &ImportOptions, sink: &mut dyn Sink) -> Result<N
                 column.heading.text
             ));
         });
+    }
+    for aside in asides::of(&file, &columns) {
+        notes.pass_over(format!("{}: {aside}", path.display()));
     }
     let stream = declare(&file, &columns, &timing, sink)?;
     let untimed =
@@ -175,6 +188,12 @@ fn copy_rows(
         }
         append(&batch)?;
         first_row += count;
+    }
+    let stated = file.row_count();
+    if first_row as u64 != stated && file.gives_rows() {
+        let problem =
+            format!("it states {stated} rows, but {first_row} could be read. Copy it again");
+        return Err(Error::file(file.path(), problem));
     }
     Ok(untimed)
 }

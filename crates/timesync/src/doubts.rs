@@ -1,0 +1,52 @@
+//! Warnings that the rows may not mean what the recording meant.
+//!
+//! Each is a notice of an export, and a finding of its own kind in `ca3 check`.
+
+use crate::{Alignment, arrival, disorder, files, shifts, unmet};
+
+const MOST_NAMES: usize = 4;
+
+/// Something in a recording that allows two readings, or none that is sound.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Doubt {
+    /// A word that scripts can rely on. `docs/report.md` lists them.
+    pub kind: &'static str,
+    /// The stream that it is about, if it is about one.
+    pub stream: Option<String>,
+    /// The cause, and the flag that settles it.
+    pub message: String,
+    /// Whether the times are known to be wrong, so that a check fails.
+    pub is_fault: bool,
+}
+
+impl Doubt {
+    pub(crate) fn new(kind: &'static str, message: impl Into<String>) -> Self {
+        Self { kind, stream: None, message: message.into(), is_fault: false }
+    }
+
+    pub(crate) fn about(self, stream: &str) -> Self {
+        Self { stream: Some(stream.to_owned()), ..self }
+    }
+}
+
+/// Some names, as a list in a sentence.
+pub(crate) fn first_few<'a>(names: impl ExactSizeIterator<Item = &'a String>) -> String {
+    let more = names.len().saturating_sub(MOST_NAMES);
+    let listed: Vec<_> = names.take(MOST_NAMES).map(|name| format!("{name:?}")).collect();
+    listed.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
+}
+
+impl Alignment {
+    pub(crate) fn doubts(&self) -> Vec<Doubt> {
+        let mut doubts = self.remarks.doubts.clone();
+        doubts.extend(shifts::doubt(self));
+        doubts.extend(shifts::leap_doubt(self));
+        doubts.extend(arrival::doubts(self));
+        doubts.extend(files::doubt(self));
+        doubts.extend(unmet::doubts(self));
+        let matched = self.by_name().filter(|(_, aligned)| aligned.plan.policy.is_some());
+        doubts.extend(matched.filter_map(|(_, aligned)| disorder::doubt(&aligned.track)));
+        doubts
+    }
+}
