@@ -124,6 +124,35 @@ impl Dataset {
         self.shape.first().copied().unwrap_or(1)
     }
 
+    /// Those of some rows for which the file holds no chunk, so that they read as the fill value. They are
+    /// widened to whole chunks.
+    pub fn unstored(&self, rows: Range<u64>) -> Vec<Range<u64>> {
+        let chunk = self.handle.dcpl().and_then(|creation| creation.get_chunk()).ok().flatten();
+        let Some(&step @ 1..) = chunk.as_ref().and_then(|chunk| chunk.first()) else {
+            return Vec::new();
+        };
+        let mut found = Vec::<Range<u64>>::new();
+        for start in (rows.start - rows.start % step as u64..rows.end).step_by(step) {
+            let end = start.saturating_add(step as u64).min(self.rows());
+            match found.last_mut() {
+                _ if ffi::has_chunk(&self.handle, &[start]) => {}
+                Some(last) if last.end == start => last.end = end,
+                _ => found.push(start..end),
+            }
+        }
+        found
+    }
+
+    /// The number that stands where none was written.
+    pub fn fill_value(&self) -> f64 {
+        let stated = self.number_attribute("_FillValue").ok().flatten();
+        let own = || {
+            self.element_type().scalar()?;
+            self.handle.dcpl().ok()?.fill_value_as::<f64>()
+        };
+        stated.or_else(own).unwrap_or(0.0)
+    }
+
     /// The type of one element.
     pub fn element_type(&self) -> Type {
         self.element.ty(&self.text)

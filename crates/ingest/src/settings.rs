@@ -13,7 +13,14 @@ pub const TIME_ZONE: Setting = Setting::new(
     "time-zone",
     Text,
     "ZONE",
-    "The zone of dates that state none: UTC, or an offset like +02:00",
+    "The zone of dates that state none: UTC, +02:00 or Europe/Berlin",
+);
+/// `--time-wrap`.
+pub const TIME_WRAP: Setting = Setting::new(
+    "time-wrap",
+    Text,
+    "COUNT|none",
+    "Where a counter of time starts again: 65536, 2^32 or 2^32us",
 );
 /// `--date-order`.
 pub const DATE_ORDER: Setting =
@@ -30,4 +37,4 @@ pub const FPS: Setting =
     Setting::new("fps", Text, "N", "The rate of data without timestamps: 30, 29.97 or 30000/1001");
 
 /// All that [`TimeOptions`](crate::time::TimeOptions) reads.
-pub const TIMES: &[Setting] = &[TIME_UNIT, TIME_COLUMN, TIME_ZONE, DATE_ORDER, FPS];
+pub const TIMES: &[Setting] = &[TIME_UNIT, TIME_COLUMN, TIME_ZONE, TIME_WRAP, DATE_ORDER, FPS];

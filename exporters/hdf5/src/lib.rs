@@ -82,7 +82,7 @@ impl Importer for Hdf5 {
     }
 
     fn settings(&self) -> &'static [Setting] {
-        &[settings::TIME_UNIT, settings::TIME_COLUMN, settings::FPS]
+        settings::TIMES
     }
 
     fn extensions(&self) -> &'static [&'static str] {

@@ -12,7 +12,7 @@ use std::path::Path;
 
 use ca3_format::{
     Detection, Entry, ExportOptions, Exporter, ImportOptions, Importer, Job, Manifest, Result,
-    Setting, Stored,
+    Revision, Rule, Setting, Stored,
 };
 use ca3_ingest::settings;
 
@@ -31,6 +31,10 @@ impl Exporter for Nwb {
 
     fn settings(&self) -> &'static [Setting] {
         session::SETTINGS
+    }
+
+    fn rules(&self) -> &'static [Rule] {
+        &[layout::TRIAL_TIMES]
     }
 
     fn check_options(&self, options: &ExportOptions) -> Result<()> {
@@ -61,6 +65,10 @@ impl Importer for Nwb {
 
     fn extensions(&self) -> &'static [&'static str] {
         &["nwb"]
+    }
+
+    fn revision(&self) -> Revision {
+        Revision(2)
     }
 
     fn detect(&self, path: &Path) -> Detection {

@@ -10,7 +10,7 @@ use crate::layout::contents::{Contents, Pass, Survey, earliest_ns};
 use crate::layout::session::{
     AGE_REFERENCE, DESCRIPTION, Facts, IDENTIFIER, LISTS, START, Session,
 };
-use crate::layout::{self, Details, Layout, MANIFEST, REFERENCE_TIME, SCRATCH};
+use crate::layout::{self, Details, Layout, MANIFEST, Moved, REFERENCE_TIME, SCRATCH};
 
 const REQUIRED_GROUPS: [&str; 6] = [
     "acquisition",
@@ -23,11 +23,12 @@ const REQUIRED_GROUPS: [&str; 6] = [
 
 pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
     let source = &job.source;
-    let layout = Layout::of(source.recording.catalog(), job.content);
     let surveys = Survey::all(source)?;
     warn_of_steps_back(job, &surveys);
     let session = Session::of(job, earliest_ns(source, &surveys))?;
     let (origin_ns, start) = (session.start.origin_ns, &session.start);
+    let moved = Moved::find(job, origin_ns)?;
+    let layout = Layout::of(source.recording.catalog(), job.content, &moved);
 
     let file = File::create(&job.files.create(&job.in_folder(&layout::file_name(source.name)))?)?;
     let identity = format!("{} {} {}", job.content.hash, session.identifier, start.date);
@@ -41,7 +42,8 @@ pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
 
     let anchor = start.is_anchored.then(|| start.date.clone());
     let has_invalid_times = surveys.iter().any(Survey::has_absences);
-    let manifest = job.manifest(videos?, Details { origin_ns, anchor, has_invalid_times })?;
+    let manifest =
+        job.manifest(videos?, Details { origin_ns, anchor, has_invalid_times, moved })?;
     contents.cameras(&manifest)?;
     ca3_archive::embed_side_data(job, |name, path| {
         let notes = "Bytes of the source recording, which `ca3-import` needs to rebuild it.";

@@ -115,3 +115,17 @@ pub(crate) fn read_chunk(dataset: &Dataset, corner: &[u64], limit: usize) -> Opt
     stored.truncate(size);
     (status >= 0 && skipped == 0 && size <= limit).then_some(stored)
 }
+
+unsafe extern "C" {
+    // `hdf5-metno-sys` does not declare it, and its own way to ask goes through all chunks each time.
+    fn H5Dget_chunk_storage_size(dataset: i64, corner: *const u64, bytes: *mut u64) -> i32;
+}
+
+/// Whether the file holds the chunk with this corner.
+pub(crate) fn has_chunk(dataset: &Dataset, corner: &[u64]) -> bool {
+    let (corner, mut bytes) = (padded(corner), 0);
+    // SAFETY: the library reads a coordinate for each axis, and writes one number.
+    let status =
+        sync(|| unsafe { H5Dget_chunk_storage_size(dataset.id(), corner.as_ptr(), &mut bytes) });
+    status >= 0 && bytes > 0
+}

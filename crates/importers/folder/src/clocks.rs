@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use ca3_core::{Clock, Sink, SyncPair};
 use ca3_format::{Error, Notes, Result};
 use ca3_ingest::time::READ_AS_UTC;
+use ca3_ingest::time::wraps::Counter;
 
 use crate::source::{Context, Source};
 use crate::sync;
 use crate::table::Table;
 use crate::time::{Era, SECOND};
 
-const REFERENCE: &str = "reference";
+pub const REFERENCE: &str = "reference";
 /// The clock of streams that count from `start` beside streams in Unix time.
 const SINCE_START: &str = "since start";
 
@@ -24,6 +25,8 @@ pub struct Clocks {
     of_sources: Vec<Option<String>>,
     /// The `start` of recording.toml, if no clock holds it.
     pub unused_start: Option<i64>,
+    /// The reference times in sync files that may start again, by the names of their clocks.
+    pub counters: Vec<(String, Counter)>,
 }
 
 impl Clocks {
@@ -40,11 +43,14 @@ impl Clocks {
             others: BTreeMap::new(),
             of_sources: stated.map(|name| name.filter(|name| name != REFERENCE)).collect(),
             unused_start: None,
+            counters: Vec::new(),
         };
         let mut eras = Vec::new();
         for (place, table) in sync_files {
-            let (pairs, era) = sync::read(&table, options, notes)?;
-            clocks.link(&place, pairs, sources).map_err(|problem| table.error(problem))?;
+            let (pairs, era, counter) = sync::read(&table, options, notes)?;
+            let name =
+                clocks.link(&place, pairs, sources).map_err(|problem| table.error(problem))?;
+            clocks.counters.extend(counter.map(|counter| (name, counter)));
             eras.extend(era.map(|era| (era, table.path)));
         }
         // The other columns of a timestamps file follow their camera, and have its times.
@@ -82,6 +88,12 @@ impl Clocks {
         own.unwrap_or(&self.reference)
     }
 
+    /// The pairs of a clock that has a sync file.
+    pub fn measured_pairs(&mut self, name: &str) -> Option<&mut Vec<SyncPair>> {
+        let pairs = &mut self.others.get_mut(name)?.pairs;
+        (!pairs.is_empty() && name != SINCE_START).then_some(pairs)
+    }
+
     pub fn declare(&self, sink: &mut dyn Sink) -> Result<()> {
         for clock in [&self.reference].into_iter().chain(self.others.values()) {
             sink.add_clock(clock.clone())?;
@@ -93,13 +105,13 @@ impl Clocks {
         sources.iter().enumerate().filter(|&(at, _)| self.of_sources[at].is_none()).collect()
     }
 
-    /// Gives the pairs of the sync file at `place` to the clock that it is named after.
+    /// Gives the pairs of the sync file at `place` to the clock that it is named after, and returns that name.
     fn link(
         &mut self,
         place: &[String],
         pairs: Vec<SyncPair>,
         sources: &[Source],
-    ) -> Result<(), String> {
+    ) -> Result<String, String> {
         let name = owner(place, sources, &mut self.of_sources).ok_or(
             "no stream or clock has this file's name. Name it after one, as in imu.sync.csv",
         )?;
@@ -107,7 +119,7 @@ impl Clocks {
         clock.pairs = pairs;
         match name == REFERENCE || self.others.insert(name.clone(), clock).is_some() {
             true => Err(format!("the clock {name:?} is the reference or has another sync file")),
-            false => Ok(()),
+            false => Ok(name),
         }
     }
 

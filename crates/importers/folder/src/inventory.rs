@@ -4,6 +4,7 @@ use ca3_format::{Error, Notes, Result};
 
 use crate::files::{File, FileKind};
 use crate::names;
+use crate::options::Options;
 use crate::settings::Settings;
 use crate::source::listing::Listing;
 use crate::source::sequence::Sequence;
@@ -72,6 +73,7 @@ impl Inventory {
     pub fn take(
         files: Vec<(File, FileKind)>,
         settings: &Settings,
+        options: &Options,
         notes: &mut Notes,
     ) -> Result<Self> {
         let mut inventory = Self::default();
@@ -94,7 +96,7 @@ impl Inventory {
         inventory
             .items
             .extend(listings.into_iter().map(|it| Item::new(it.place(), Found::Listed(it))));
-        let sequences = Sequence::find(images, &mut inventory.others);
+        let sequences = Sequence::find(images, &options.times, &mut inventory.others);
         inventory.items.extend(
             sequences.into_iter().map(|it| Item::new(it.place.clone(), Found::Sequence(it))),
         );

@@ -26,6 +26,7 @@ mod inventory;
 mod names;
 mod options;
 mod recording;
+mod retiming;
 mod settings;
 mod source;
 mod sync;
@@ -35,7 +36,7 @@ mod time;
 
 use std::path::Path;
 
-use ca3_format::{Detection, Entry, ImportOptions, Importer, Result, Setting};
+use ca3_format::{Detection, Entry, ImportOptions, Importer, Result, Revision, Setting};
 
 use crate::captures::Capture;
 use crate::files::{File, FileKind};
@@ -51,8 +52,14 @@ impl Importer for FolderImporter {
     }
 
     fn settings(&self) -> &'static [Setting] {
-        use ca3_ingest::settings::{DATE_ORDER, DECIMAL, FPS, TIME_COLUMN, TIME_UNIT, TIME_ZONE};
-        &[TIME_UNIT, TIME_COLUMN, TIME_ZONE, DATE_ORDER, DECIMAL, FPS]
+        use ca3_ingest::settings::{
+            DATE_ORDER, DECIMAL, FPS, TIME_COLUMN, TIME_UNIT, TIME_WRAP, TIME_ZONE,
+        };
+        &[TIME_UNIT, TIME_COLUMN, TIME_ZONE, TIME_WRAP, DATE_ORDER, DECIMAL, FPS]
+    }
+
+    fn revision(&self) -> Revision {
+        Revision(2)
     }
 
     fn detect(&self, path: &Path) -> Detection {

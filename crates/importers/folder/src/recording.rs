@@ -6,7 +6,6 @@ use ca3_core::Sink;
 use ca3_format::{Error, Notes, Result};
 use ca3_ingest::first_few;
 
-use crate::attachments;
 use crate::captures::Capture;
 use crate::clocks::Clocks;
 use crate::files::{self, File, FileKind};
@@ -14,6 +13,7 @@ use crate::inventory::{Found, Inventory, Item};
 use crate::options::Options;
 use crate::settings::Settings;
 use crate::source::{Context, Source};
+use crate::{attachments, retiming};
 
 pub fn import(capture: &Capture, options: &Options, sink: &mut dyn Sink) -> Result<Notes> {
     let mut notes = Notes::default();
@@ -33,7 +33,7 @@ pub fn import(capture: &Capture, options: &Options, sink: &mut dyn Sink) -> Resu
     let settings = settings.map(|path| Settings::read(&path)).transpose()?.unwrap_or_default();
 
     let Inventory { items, sync_files, mut others } =
-        Inventory::take(files, &settings, &mut notes)?;
+        Inventory::take(files, &settings, options, &mut notes)?;
     check_time_column(&items, options)?;
     let context = Context { settings: &settings, options, is_alone: items.len() == 1 };
     let mut sources = Vec::new();
@@ -47,7 +47,9 @@ pub fn import(capture: &Capture, options: &Options, sink: &mut dyn Sink) -> Resu
     }
     settings.check_streams(&sources.iter().flat_map(Source::stream_names).collect::<Vec<_>>())?;
 
-    let clocks = Clocks::plan(&sources, sync_files, context, &mut notes)?;
+    let mut clocks = Clocks::plan(&sources, sync_files, context, &mut notes)?;
+    retiming::unwrap(&mut sources, &mut clocks, context, &mut notes);
+    retiming::doubt_given_rate(&sources, context, &mut notes);
     clocks.declare(sink)?;
     settings.declare(sink)?;
     if let Some(start) = clocks.unused_start {

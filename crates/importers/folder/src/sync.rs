@@ -4,6 +4,7 @@ use std::path::Path;
 
 use ca3_core::{Segment, SyncPair};
 use ca3_format::{Error, Notes, Result};
+use ca3_ingest::time::wraps::Counter;
 
 use crate::options::Options;
 use crate::table::heading::words;
@@ -11,14 +12,15 @@ use crate::table::records::is_empty;
 use crate::table::{Survey, Table};
 use crate::time::columns::TimeCells;
 use crate::time::reader::{TimeContext, TimeReader};
-use crate::time::{Era, SECOND, names};
+use crate::time::{Era, SECOND, Shifts, names};
 
-/// The pairs in a sync file, numbered by segment, and what their reference times count from.
+/// The pairs in a sync file, numbered by segment, what their reference times count from, and the counter
+/// behind those.
 pub fn read(
     table: &Table,
     options: &Options,
     notes: &mut Notes,
-) -> Result<(Vec<SyncPair>, Option<Era>)> {
+) -> Result<(Vec<SyncPair>, Option<Era>, Option<Counter>)> {
     let survey = Survey::of(table)?;
     table.report(&survey, notes);
     let columns = || (0..survey.columns.len()).filter(|&at| !table.headings()[at].name.is_empty());
@@ -54,7 +56,7 @@ pub fn read(
 
     let context = TimeContext { table, survey: &survey, options, stated_unit: None };
     let reader = |column, notes: &mut Notes| {
-        TimeReader::new(context, TimeCells { column, rest: None }, None, notes)
+        TimeReader::in_order(context, TimeCells { column, rest: None }, notes)
     };
     let (own, reference) = (reader(own, notes)?, reader(reference, notes)?);
     let round_trip =
@@ -73,8 +75,17 @@ pub fn read(
         Ok::<_, String>(pair)
     };
     let mut pairs = table.collect_rows(read_pair)?;
-    number_segments(&mut pairs);
-    Ok((pairs, reference.era()))
+    shift(&mut pairs, &own.shifts, &reference.shifts);
+    Ok((pairs, reference.era(), reference.counter))
+}
+
+/// Corrects each side of the pairs, and numbers their segments.
+pub fn shift(pairs: &mut [SyncPair], own: &Shifts, reference: &Shifts) {
+    for (row, pair) in (0..).zip(&mut *pairs) {
+        pair.time_ns = pair.time_ns.saturating_add(own.at(row));
+        pair.other_ns = pair.other_ns.saturating_add(reference.at(row));
+    }
+    number_segments(pairs);
 }
 
 /// A reset is a step back of the clock alone that the pairs on both sides confirm; an outlier is not.

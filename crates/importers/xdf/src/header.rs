@@ -20,6 +20,8 @@ pub(crate) struct Header {
     pub channel_count: usize,
     /// In hertz; zero for an irregular stream.
     pub rate: f64,
+    /// Its `offset_mean`, as written: the seconds by which its timestamps are late.
+    pub lag: String,
     /// The elements of [`ORIGIN`] that are not empty.
     pub origin: Vec<(String, String)>,
     /// For each channel the texts inside its description, under dotted names. Empty unless the header
@@ -65,12 +67,14 @@ impl Header {
             }
         };
         channels.retain(|_| problem.is_none());
+        let synchronization = element(&text, "synchronization").unwrap_or_default();
         let origin = ORIGIN.iter().map(|&name| (name.to_owned(), value(name)));
         Ok(Self {
             xml: xml.to_vec(),
             scalar,
             channel_count,
             rate: rate.filter(|rate: &f64| rate.is_finite() && *rate > 0.0).unwrap_or(0.0),
+            lag: element(synchronization, "offset_mean").unwrap_or_default().to_owned(),
             origin: origin.filter(|(_, value)| !value.is_empty()).collect(),
             channels,
             problem,

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use ca3_core::{Attachment, Kind, Ratio, Sink, Stream, TimeColumn, TimeKind};
-use ca3_format::{Notes, Result};
+use ca3_format::{Notes, Result, Revision};
+use ca3_ingest::time::nanoseconds;
 
 use crate::chunks::{self, Item, XdfFile, take};
 use crate::header::element;
@@ -12,7 +13,7 @@ use crate::survey::{Source, Survey};
 use crate::writer::StreamWriter;
 use crate::{clocks, fields};
 
-pub(crate) fn import(file: &XdfFile, sink: &mut dyn Sink) -> Result<Notes> {
+pub(crate) fn import(file: &XdfFile, revision: Revision, sink: &mut dyn Sink) -> Result<Notes> {
     let mut notes = Notes::default();
     let survey = Survey::new(file, &mut notes)?;
     if let Some(xml) = &survey.file_header {
@@ -25,9 +26,10 @@ pub(crate) fn import(file: &XdfFile, sink: &mut dyn Sink) -> Result<Notes> {
     let mut writers = BTreeMap::new();
     for ((&number, source), timebase) in survey.sources.iter().zip(timebases) {
         let stream = describe(source, timebase.clock);
+        let lag_ns = if revision.is_first() { 0 } else { lag_ns(source, &mut notes) };
         writers.insert(
             number,
-            StreamWriter::new(source, stream, Segmenter::new(timebase.offsets), sink)?,
+            StreamWriter::new(source, stream, Segmenter::new(timebase.offsets), lag_ns, sink)?,
         );
         attach("header.xml", Some(source), &source.header.xml, sink)?;
         source.footer.iter().try_for_each(|xml| attach("footer.xml", Some(source), xml, sink))?;
@@ -68,6 +70,29 @@ fn describe(source: &Source, clock: String) -> Stream {
     stream.nominal_times = source.count > 1 && source.reader.stamped <= 1;
     stream.metadata.clone_from(&header.origin);
     stream
+}
+
+/// By how much a stream says that its timestamps are late.
+fn lag_ns(Source { name, header, .. }: &Source, notes: &mut Notes) -> i64 {
+    let lag = &header.lag;
+    match lag.replace(',', ".").parse().ok().and_then(nanoseconds) {
+        _ if lag.is_empty() => 0,
+        Some(0) => 0,
+        Some(lag_ns) => {
+            notes.warn(format!(
+                "the stream {name:?} declares an offset_mean of {lag} s, which was subtracted from its \
+                 times. pyxdf does not do that; for its times, use --time {name}=time_stamp"
+            ));
+            lag_ns
+        }
+        None => {
+            notes.doubt(format!(
+                "the stream {name:?} declares an offset_mean of {lag:?}, which is no number of seconds. If \
+                 its timestamps are late, move it with --offset"
+            ));
+            0
+        }
+    }
 }
 
 fn attach(name: &str, source: Option<&Source>, xml: &[u8], sink: &mut dyn Sink) -> Result<()> {

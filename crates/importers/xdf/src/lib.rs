@@ -15,7 +15,7 @@ mod writer;
 
 use std::path::Path;
 
-use ca3_format::{Detection, Entry, ImportOptions, Importer, Result};
+use ca3_format::{Detection, Entry, ImportOptions, Importer, Result, Revision};
 
 use crate::chunks::XdfFile;
 
@@ -32,12 +32,16 @@ impl Importer for XdfImporter {
         &["xdf", "xdfz"]
     }
 
+    fn revision(&self) -> Revision {
+        Revision(2)
+    }
+
     fn detect(&self, path: &Path) -> Detection {
         if XdfFile::open(path).is_ok() { Detection::Certain } else { Detection::No }
     }
 
-    fn open(&self, path: &Path, _: &ImportOptions) -> Result<Vec<Entry>> {
-        let file = XdfFile::open(path)?;
-        Ok(vec![Entry::new(move |sink, _| import::import(&file, sink))])
+    fn open(&self, path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
+        let (file, revision) = (XdfFile::open(path)?, options.revision);
+        Ok(vec![Entry::new(move |sink, _| import::import(&file, revision, sink))])
     }
 }

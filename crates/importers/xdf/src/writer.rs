@@ -19,6 +19,7 @@ pub(crate) struct StreamWriter<'a> {
     columns: Columns,
     count: u64,
     tick: i64,
+    lag_ns: i64,
 }
 
 /// Samples that have not been handed over yet.
@@ -30,11 +31,13 @@ struct Columns {
 }
 
 impl<'a> StreamWriter<'a> {
-    /// Declares the stream, whose one further time column is the time in seconds.
+    /// Declares the stream, whose one further time column is the time in seconds. Its ticks are
+    /// `lag_ns` earlier than that.
     pub fn new(
         source: &'a Source,
         stream: Stream,
         segmenter: Segmenter,
+        lag_ns: i64,
         sink: &mut dyn Sink,
     ) -> Result<Self> {
         let columns = Columns {
@@ -44,11 +47,19 @@ impl<'a> StreamWriter<'a> {
             bytes: 0,
         };
         let tick = source.span_ns.map_or(0, |span| span.0);
-        Ok(Self { source, reader: SampleReader::default(), segmenter, columns, count: 0, tick })
+        Ok(Self {
+            source,
+            reader: SampleReader::default(),
+            segmenter,
+            columns,
+            count: 0,
+            tick,
+            lag_ns,
+        })
     }
 
     pub fn write(&mut self, chunk: &Chunk<'_>, content: &[u8], sink: &mut dyn Sink) -> Result<()> {
-        let Self { source, reader, segmenter, columns, count, tick } = self;
+        let Self { source, reader, segmenter, columns, count, tick, lag_ns } = self;
         let mut write = |seconds: f64, values: &[u8]| {
             *tick = nanoseconds(seconds).unwrap_or(*tick);
             if let Some(segment) = segmenter.advance(*count, *tick) {
@@ -56,7 +67,7 @@ impl<'a> StreamWriter<'a> {
                 sink.start_segment(columns.index, segment)?;
             }
             *count += 1;
-            columns.push(*tick, seconds, values);
+            columns.push(tick.saturating_sub(*lag_ns), seconds, values);
             if columns.bytes < BATCH_BYTES { Ok(()) } else { columns.flush(sink) }
         };
         let mut result = Ok(());

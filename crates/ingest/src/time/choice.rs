@@ -1,6 +1,15 @@
 //! Choosing the time among the columns of a table.
 
 use crate::first_few;
+use crate::heading::Heading;
+
+/// The column that a user's word means: by name, in any case, or by its number from 1.
+pub fn named(headings: &[&Heading], word: &str) -> Option<usize> {
+    let same = |name: &str| !name.is_empty() && name.to_lowercase() == word.to_lowercase();
+    (headings.iter().position(|heading| heading.is_called(word)))
+        .or_else(|| headings.iter().position(|heading| same(&heading.name) || same(&heading.text)))
+        .or_else(|| (0..headings.len()).nth(word.parse::<usize>().ok()?.checked_sub(1)?))
+}
 
 /// Whether the first values of a column grow, as times do and lengths do not.
 pub fn rises(values: &[f64]) -> bool {

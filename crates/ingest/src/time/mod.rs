@@ -1,24 +1,35 @@
 //! Times as people write them, read exactly as nanoseconds.
 //!
-//! [`names`] and [`choice`] find the column that holds them, and a [`form::Form`] reads its cells.
+//! [`names`] and [`choice`] find the column that holds them, and a [`form::Form`] reads its cells. What only the
+//! order of the rows can tell, [`folds`] and [`wraps`] give as [`Shifts`].
 
 pub mod choice;
 pub mod date;
 pub mod decimal;
+pub mod folds;
 pub mod form;
 pub mod names;
 mod options;
+pub mod padding;
+pub mod rates;
+mod shifts;
+pub mod wraps;
+pub mod zone;
 
 use std::ops::Range;
 use std::path::Path;
 
 pub use self::options::TimeOptions;
+pub use self::shifts::Shifts;
+pub use self::zone::Zone;
 use ca3_format::{Error, Notes, Result};
 
 /// One second, in nanoseconds.
 pub const SECOND: i64 = 1_000_000_000;
 /// The years 2000 to 2099 in nanoseconds. A number is Unix time of this century in one unit at most.
 pub const CENTURY: Range<i64> = 946_684_800 * SECOND..4_102_444_800 * SECOND;
+/// The same years as spreadsheets count them, in days.
+const SHEET_DAYS: Range<f64> = 36_526.0..73_051.0;
 
 /// What to say of a file in the era [`Era::Local`].
 pub const READ_AS_UTC: &str =
@@ -136,14 +147,22 @@ impl TimeUnit {
                 ));
                 Ok(unit)
             }
-            _ => Err(Error::file(
-                path,
-                format!(
+            _ => {
+                let is_day =
+                    |end: &&str| end.parse::<f64>().is_ok_and(|it| SHEET_DAYS.contains(&it));
+                let besides = match ends.iter().all(is_day) {
+                    true => {
+                        ". If they are a spreadsheet's dates, format them as dates and save it again"
+                    }
+                    false => "",
+                };
+                let problem = format!(
                     "{what} states no unit, and times from {} to {} could be in several. Give it \
-                     with --time-unit s, ms, us or ns",
+                     with --time-unit s, ms, us or ns{besides}",
                     ends[0], ends[1]
-                ),
-            )),
+                );
+                Err(Error::file(path, problem))
+            }
         }
     }
 }

@@ -1,23 +1,28 @@
 use ca3_core::Ratio;
 use ca3_timesync::Fps;
 
-use super::date::{self, DateOrder};
-use super::{TimeUnit, names};
+use super::date::DateOrder;
+use super::wraps::Wrap;
+use super::{TimeUnit, Zone, names};
 use crate::heading::Heading;
-use crate::settings::{DATE_ORDER, FPS, TIME_UNIT, TIME_ZONE};
+use crate::settings::{DATE_ORDER, FPS, TIME_UNIT, TIME_WRAP, TIME_ZONE};
 use ca3_format::{Error, ImportOptions, Result, Setting};
 
 /// The [`ImportOptions`] that are about time, parsed.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct TimeOptions {
     /// The unit of times that state none.
     pub unit: Option<TimeUnit>,
-    /// The zone of dates that state none, in nanoseconds ahead of UTC.
-    pub zone: Option<i64>,
+    /// The zone of dates that state none.
+    pub zone: Option<Zone>,
+    /// Where counters start again.
+    pub wrap: Option<Wrap>,
     /// The order in dates that allow both.
     pub date_order: Option<DateOrder>,
     /// The rate of data that has no timestamps.
     pub fps: Option<Ratio>,
+    /// Whether to read as revision 2 of the importers does, and not as the first.
+    pub is_corrected: bool,
 }
 
 impl TimeOptions {
@@ -32,9 +37,16 @@ impl TimeOptions {
         let rate = |word: &str| word.parse().map(Fps::ratio).ok().or_else(|| word.parse().ok());
         Ok(Self {
             unit: flag(options, TIME_UNIT, "s, ms, us or ns", TimeUnit::named)?,
-            zone: flag(options, TIME_ZONE, "UTC or an offset such as +02:00", date::zone)?,
+            zone: flag(
+                options,
+                TIME_ZONE,
+                "UTC, an offset such as +02:00 or a place such as Europe/Berlin",
+                Zone::parse,
+            )?,
+            wrap: flag(options, TIME_WRAP, "a count such as 65536 or 2^32, or none", Wrap::parse)?,
             date_order: flag(options, DATE_ORDER, "dmy or mdy", date_order)?,
             fps: flag(options, FPS, "a rate such as 30 or 30000/1001", rate)?,
+            is_corrected: !options.revision.is_first(),
         })
     }
 
@@ -43,9 +55,9 @@ impl TimeOptions {
         let says_utc = headings.iter().any(|heading| names::says_utc(heading));
         Self {
             unit: headings.first().and_then(|heading| names::unit(heading)).or(self.unit),
-            zone: says_utc.then_some(0).or(self.zone),
+            zone: says_utc.then_some(Zone::Fixed(0)).or_else(|| self.zone.clone()),
             date_order: order.or(self.date_order),
-            fps: self.fps,
+            ..*self
         }
     }
 }

@@ -2,11 +2,14 @@
 
 use arrow_array::cast::AsArray;
 use ca3_core::{Ratio, Scalar};
-use ca3_format::{Error, Result};
+use ca3_format::{Error, Notes, Result};
+use ca3_ingest::heading::Heading;
+use ca3_ingest::time::names;
 
 use super::inventory::{Inventory, Item};
 use super::rates;
-use super::times::{Settings, TimeName, fraction_of, is_fraction, stands_still, words};
+use super::time_names::{TimeName, fraction_of, is_fraction, stands_still, words};
+use super::times::{Settings, holds_dates};
 
 /// A `t` this short is more likely a translation.
 const SHORTEST_T: u64 = 5;
@@ -25,6 +28,7 @@ pub(super) fn assign(
     inventory: &Inventory,
     outside: &Inventory,
     settings: &Settings,
+    notes: &mut Notes,
 ) -> Result<Vec<Option<Axis>>> {
     let items = &inventory.items;
     let candidates = candidates(items, settings)?;
@@ -36,7 +40,7 @@ pub(super) fn assign(
             axes[position] = Some(axis);
         }
     }
-    rates::assign(inventory, outside, settings.rate, &mut axes)?;
+    rates::assign(inventory, outside, &settings.times, &mut axes, notes)?;
     Ok(axes)
 }
 
@@ -82,8 +86,10 @@ fn candidates(items: &[Item], settings: &Settings) -> Result<Vec<Candidate>> {
     let candidate = |(position, item): (usize, &Item)| {
         let general = Candidate { position, owner: Vec::new(), is_general: true, is_listed: false };
         if let Some(column) = &settings.column {
-            return (item.name == *column || item.path() == column.trim_start_matches('/'))
-                .then_some(general);
+            let is_exact =
+                |it: &Item| it.name == *column || it.path() == column.trim_start_matches('/');
+            let is_alike = item.name.eq_ignore_ascii_case(column) && !items.iter().any(is_exact);
+            return (is_exact(item) || is_alike).then_some(general);
         }
         if fraction_of(item, items).is_some() {
             return Some(general);
@@ -108,13 +114,28 @@ fn candidates(items: &[Item], settings: &Settings) -> Result<Vec<Candidate>> {
             }),
         }
     };
-    let found: Vec<_> = items
-        .iter()
-        .enumerate()
-        .filter(|(_, item)| is_list_of_numbers(item))
-        .filter_map(candidate)
-        .filter(|times| settings.column.is_some() || !stands_still(&items[times.position], items))
-        .collect();
+    let moves = |times: &Candidate| {
+        settings.column.is_some() || !stands_still(&items[times.position], items)
+    };
+    let lists = items.iter().enumerate().filter(|(_, item)| is_list_of_numbers(item));
+    let mut found: Vec<_> = lists.filter_map(candidate).filter(moves).collect();
+    if found.is_empty() && settings.times.is_corrected {
+        // What a table's time column may be besides: dates as text, or called `Zeit` or `time_min`.
+        let as_in_tables = |(position, item): (usize, &Item)| {
+            let is_named = item.name.len() > 1
+                && settings.column.is_none()
+                && names::is_plain_time(&Heading::new(&item.name));
+            let general =
+                Candidate { position, owner: Vec::new(), is_general: true, is_listed: false };
+            match is_list_of_numbers(item) {
+                true => is_named.then_some(general),
+                false => candidate((position, item))
+                    .or(is_named.then_some(general))
+                    .filter(|_| holds_dates(item)),
+            }
+        };
+        found.extend(items.iter().enumerate().filter_map(as_in_tables).filter(moves));
+    }
     match (&settings.column, items.first()) {
         (Some(column), Some(item)) if found.is_empty() => {
             let file = item.dataset.file_path().display();

@@ -9,6 +9,8 @@ use ca3_core::Type;
 use ca3_format::{Notes, Result};
 use ca3_hdf5_io::{ColumnReader, Dataset, Group, Member, ObjectId, batch_end};
 
+use super::unwritten::first_rows;
+
 const DEPTH: usize = 64;
 
 /// A dataset, or one column of a table of records.
@@ -136,22 +138,24 @@ fn readable(dataset: Dataset) -> Result<Dataset> {
     }
     // Reading one row first spares a large read of strings that hold images.
     let is_text = dataset.read(0..1).is_ok()
-        && batches(&[&dataset], dataset.rows())?
+        && batches(&[&dataset], &first_rows(dataset.rows()))?
             .all(|rows| rows.and_then(|rows| dataset.read(rows)).is_ok());
     Ok(if is_text { dataset } else { as_bytes })
 }
 
-/// The first `rows` rows, in ranges that are small enough to read from all the datasets at once.
+/// Some rows, in ranges that are small enough to read from all the datasets at once.
 pub(super) fn batches(
     datasets: &[&Dataset],
-    rows: u64,
+    rows: &[Range<u64>],
 ) -> Result<impl Iterator<Item = Result<Range<u64>>> + use<>> {
     let columns = datasets.iter().map(|&dataset| ColumnReader::of(dataset.clone(), Vec::new()));
-    let (columns, mut start) = (columns.collect::<Result<Vec<_>>>()?, 0);
+    let columns = columns.collect::<Result<Vec<_>>>()?;
+    let mut waiting: Vec<_> = rows.iter().rev().filter(|rows| !rows.is_empty()).cloned().collect();
     Ok(std::iter::from_fn(move || {
-        let end =
-            (start < rows).then(|| batch_end(&columns.iter().collect::<Vec<_>>(), start..rows))?;
-        let first = std::mem::replace(&mut start, *end.as_ref().unwrap_or(&rows));
+        let rows = waiting.pop()?;
+        let (first, end) =
+            (rows.start, batch_end(&columns.iter().collect::<Vec<_>>(), rows.clone()));
+        waiting.extend(end.as_ref().ok().map(|&end| end..rows.end).filter(|rest| !rest.is_empty()));
         Some(end.map(|end| first..end))
     }))
 }

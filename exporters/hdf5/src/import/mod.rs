@@ -8,11 +8,14 @@ mod episodes;
 mod folder;
 mod inventory;
 mod names;
+mod order;
 mod pictures;
 mod rates;
 mod recording;
 mod signals;
+mod time_names;
 mod times;
+mod unwritten;
 
 use std::path::{Path, PathBuf};
 

@@ -1,5 +1,7 @@
 //! Datasets of images as cameras.
 
+use std::ops::Range;
+
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 use ca3_core::arrays::pack;
@@ -89,13 +91,13 @@ impl Pictures {
         Some(Self::Raw { width, height, format, is_depth: is_depth && channels == 1, is_planar })
     }
 
-    /// Adds the camera with its first `rows` pictures.
+    /// Adds the camera with the pictures in some rows.
     pub fn write(
         &self,
         item: &Item,
         name: &str,
         times: &Times,
-        rows: u64,
+        rows: &[Range<u64>],
         sink: &mut dyn Sink,
         notes: &mut Notes,
     ) -> Result<()> {

@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 
 use ca3_core::Ratio;
-use ca3_format::Result;
+use ca3_format::{Notes, Result};
 use ca3_hdf5_io::{Group, Object};
+use ca3_ingest::time::{TimeOptions, rates};
 use serde_json::Value as Json;
 
 use super::axes::Axis;
 use super::inventory::{Inventory, Item};
 
-const ATTRIBUTES: [&str; 6] =
-    ["fps", "frame_rate", "rate", "sample_rate", "sampling_rate", "sampling_frequency"];
 const CONTROL_ATTRIBUTES: [&str; 3] = ["control_freq", "control_frequency", "control_hz"];
 /// Lists of up to this many numbers are often constants, such as a mean for each joint.
 const SHORT_LIST: u64 = 64;
@@ -23,10 +22,11 @@ const SHORT_MATRIX: u64 = 9;
 pub(super) fn assign(
     inventory: &Inventory,
     outside: &Inventory,
-    given: Option<Ratio>,
+    options: &TimeOptions,
     axes: &mut [Option<Axis>],
+    notes: &mut Notes,
 ) -> Result<()> {
-    let items = &inventory.items;
+    let (items, given) = (&inventory.items, options.fps);
     let timed: Vec<_> =
         items.iter().zip(&*axes).filter(|(_, axis)| axis.is_some()).map(|(item, _)| item).collect();
     let is_untimed = |path: &[String]| !timed.iter().any(|item| item.parents.starts_with(path));
@@ -35,9 +35,13 @@ pub(super) fn assign(
     for (path, group) in inventory.groups.iter().rev().filter(|(path, _)| is_untimed(path)) {
         shared.extend(stated_rate(group)?.map(|rate| (&path[..], rate)));
     }
-    if timed.is_empty() {
+    let (is_all_untimed, mut given_at) = (timed.is_empty(), None);
+    if is_all_untimed {
         let of_file =
             outside.groups.first().map(|(_, root)| stated_rate(root)).transpose()?.flatten();
+        let of_file =
+            of_file.or_else(|| control_rate(inventory, outside).filter(|_| options.is_corrected));
+        given_at = of_file.is_none().then_some(shared.len());
         shared.extend(of_file.or(given).map(|rate| (&[][..], rate)));
     }
     let mut users = vec![Vec::new(); shared.len()];
@@ -51,7 +55,9 @@ pub(super) fn assign(
             users[nearest].push(position);
         }
     }
-    for ((_, rate), positions) in shared.into_iter().zip(users) {
+    let mut is_given = false;
+    for (at, ((_, rate), positions)) in shared.into_iter().zip(users).enumerate() {
+        is_given |= Some(at) == given_at && !positions.is_empty();
         let usual = usual_rows(positions.iter().map(|&position| &items[position]));
         for position in positions {
             // Many writers keep one more observation than actions.
@@ -59,7 +65,52 @@ pub(super) fn assign(
             axes[position] = rows.map(|rows| Axis::Rate(rate, rows));
         }
     }
+    let mut used = axes.iter().flatten().filter_map(|axis| match axis {
+        Axis::Rate(rate, _) => Some(*rate),
+        Axis::Item(_) => None,
+    });
+    if let (Some(item), Some(given), Some(first)) = (items.first(), given, used.next()) {
+        let path = item.dataset.file_path();
+        if is_given {
+            rates::doubt_given(path, given, &hints(inventory, outside), notes);
+        } else if is_all_untimed && used.all(|rate| rate == first) {
+            rates::warn_of_stated(path, Some(given), first, notes);
+        }
+    }
     Ok(())
+}
+
+/// What may be the rate of a recording, though it gives no times: each name with its hertz.
+pub(super) fn hints(inventory: &Inventory, outside: &Inventory) -> Vec<(String, f64)> {
+    let mut named = Vec::new();
+    for (_, group) in inventory.groups.iter().chain(&outside.groups) {
+        for name in group.attribute_names().unwrap_or_default() {
+            let is_hint =
+                rates::hinted(&name, 1.0).is_some() && !rates::NAMES.contains(&name.as_str());
+            named.extend(
+                is_hint
+                    .then(|| group.number_attribute(&name).ok()?)
+                    .flatten()
+                    .map(|value| (name, value)),
+            );
+        }
+    }
+    let single = |item: &&Item| {
+        item.rows() <= 1 && item.ty.element_count() == 1 && rates::hinted(&item.name, 1.0).is_some()
+    };
+    for item in inventory.items.iter().chain(&outside.items).filter(single) {
+        named.extend(
+            item.dataset
+                .value()
+                .ok()
+                .and_then(|value| value.number())
+                .map(|value| (item.name.clone(), value)),
+        );
+    }
+    named
+        .iter()
+        .filter_map(|(name, value)| Some((format!("its {name}"), rates::hinted(name, *value)?)))
+        .collect()
 }
 
 /// The length of the time axis: one that several datasets share, unless they look like constants, and
@@ -77,13 +128,15 @@ fn usual_rows<'a>(items: impl Iterator<Item = &'a Item>) -> u64 {
 }
 
 fn stated_rate(object: &Object) -> Result<Option<Ratio>> {
-    let rates =
-        ATTRIBUTES.iter().map(|name| object.number_attribute(name)).collect::<Result<Vec<_>>>()?;
+    let rates = rates::NAMES
+        .iter()
+        .map(|name| object.number_attribute(name))
+        .collect::<Result<Vec<_>>>()?;
     Ok(rates.into_iter().flatten().find_map(ratio))
 }
 
 /// The rate at which a simulator or a controller was stepped, by the innermost group that says so.
-pub(super) fn control_rate(inventory: &Inventory, outside: &Inventory) -> Option<Ratio> {
+fn control_rate(inventory: &Inventory, outside: &Inventory) -> Option<Ratio> {
     let of_group = |(_, group): &(_, Group)| {
         let json = |name| {
             let text = group.text_attribute(name).ok().flatten();

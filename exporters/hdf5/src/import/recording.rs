@@ -1,17 +1,22 @@
 //! Reading one recording.
 
 use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
 
 use ca3_core::{Clock, Sink};
 use ca3_format::{Error, Notes, Result};
 use ca3_hdf5_io::{File, Group};
 use ca3_ingest::first_few;
+use ca3_ingest::time::TimeUnit;
 
 use super::axes::{self, Axis};
 use super::inventory::{Inventory, Item};
 use super::names::{Members, make_distinct, stream_name};
+use super::order::{self, Timed};
 use super::pictures::Pictures;
-use super::times::{CLOCK, Settings, Times, is_fraction};
+use super::time_names::is_fraction;
+use super::times::{CLOCK, Settings, Times};
+use super::unwritten::{self, first_rows, without};
 use super::{Layout, Source, agibot, constants, rates, signals};
 
 pub(super) fn read(source: &Source, settings: &Settings, sink: &mut dyn Sink) -> Result<Notes> {
@@ -30,19 +35,9 @@ pub(super) fn read(source: &Source, settings: &Settings, sink: &mut dyn Sink) ->
         .filter(|&own| own != Layout::Other)
         .unwrap_or_else(|| Layout::of(&file));
     let inventory = Inventory::of(&root, &HashSet::new(), &mut notes)?;
-    let stated = rates::control_rate(&inventory, &outside).filter(|_| settings.reads_control_rate);
-    let (given, settings) =
-        (settings.rate, Settings { rate: stated.or(settings.rate), ..settings.clone() });
-    let mut reader = Reader::plan(layout, &inventory, &outside, &settings, notes)?;
-    if let Some((stated, given)) =
-        stated.zip(given).filter(|it| it.0 != it.1 && reader.times.is_empty())
-    {
-        reader.notes.warn(format!(
-            "its samples stay at the {stated} Hz that it states (control_freq); --fps {given} only sets the rate of an export's rows"
-        ));
-    }
+    let mut reader = Reader::plan(layout, &inventory, &outside, settings, notes)?;
     if reader.streams.is_empty() {
-        return Err(no_times(&root, &inventory, &reader.notes));
+        return Err(no_times(&root, &inventory, &outside, &reader.notes));
     }
     if !reader.times.is_empty()
         && reader.streams.iter().any(|stream| matches!(stream.axis, Axis::Rate(..)))
@@ -52,8 +47,8 @@ pub(super) fn read(source: &Source, settings: &Settings, sink: &mut dyn Sink) ->
             .warn("datasets that have a rate and no timestamps are taken to start at time 0");
     }
     let mut clock = Clock::reference(CLOCK);
-    clock.utc_epoch_ns =
-        (!reader.times.is_empty() && reader.times.values().all(Times::is_unix)).then_some(0);
+    let epochs = reader.times.values().map(|(times, _)| times.epoch);
+    clock.utc_epoch_ns = epochs.min().flatten();
     sink.add_clock(clock)?;
     reader.write_streams(sink)?;
     reader.write_agibot(source, sink)?;
@@ -67,10 +62,11 @@ struct Reader<'a> {
     inventory: &'a Inventory,
     streams: Vec<Members>,
     /// Both by the positions of items.
-    times: BTreeMap<usize, Times>,
+    times: BTreeMap<usize, Timed>,
     pictures: BTreeMap<usize, Pictures>,
     /// The positions of the items that are neither in a stream nor times.
     rest: Vec<usize>,
+    is_corrected: bool,
     notes: Notes,
 }
 
@@ -82,11 +78,12 @@ impl<'a> Reader<'a> {
         settings: &Settings,
         mut notes: Notes,
     ) -> Result<Self> {
-        let (items, mut axes) = (&inventory.items, axes::assign(inventory, outside, settings)?);
-        let mut unit = settings.unit;
+        let (items, mut axes) =
+            (&inventory.items, axes::assign(inventory, outside, settings, &mut notes)?);
+        let mut options = settings.times.clone();
         if let (Layout::AgiBot, Some(main)) = (layout, agibot::main_times(items)) {
             agibot::correct_axes(items, main, &mut axes);
-            unit = unit.or(Some(1));
+            options.unit = options.unit.or(Some(TimeUnit::NANOSECOND));
         }
         if settings.column.is_none() {
             notes.warnings.extend(axes::rivals(items, &axes));
@@ -99,17 +96,30 @@ impl<'a> Reader<'a> {
             times,
             pictures,
             rest: Vec::new(),
+            is_corrected: options.is_corrected,
             notes,
         };
+        let mut clocks = Vec::new();
         for (position, (item, axis)) in items.iter().zip(axes).enumerate() {
             match axis {
-                Some(Axis::Item(own)) if own == position => {
-                    reader.times.insert(position, Times::of(item, items, unit, &mut reader.notes)?);
-                }
+                Some(Axis::Item(own)) if own == position => clocks.push(position),
                 Some(Axis::Item(own)) if is_fraction(&items[own], item) => {}
                 Some(axis) if !reader.lists_lengths(item) => reader.place(position, axis)?,
                 _ => reader.rest.push(position),
             }
+        }
+        for position in clocks {
+            let item = &items[position];
+            let rows = match reader.is_corrected {
+                true => unwritten::timed_rows(item, &reader.along(Axis::Item(position)).0)?,
+                false => first_rows(item.rows()),
+            };
+            let first = rows.first().cloned().unwrap_or(0..item.rows());
+            let times = Times::of(item, items, first, &options, &mut reader.notes)?;
+            reader.times.insert(position, (times, rows));
+        }
+        if reader.is_corrected {
+            order::correct(&mut reader.times, items, &options, &mut reader.notes)?;
         }
         // Times that nothing lies along still say when something happened.
         for &position in reader.times.keys() {
@@ -156,25 +166,66 @@ impl<'a> Reader<'a> {
     fn times_and_rows(&self, axis: Axis) -> (Times, u64) {
         match axis {
             Axis::Item(position) => {
-                (self.times[&position].clone(), self.inventory.items[position].rows())
+                (self.times[&position].0.clone(), self.inventory.items[position].rows())
             }
-            Axis::Rate(rate, rows) => (Times::Nominal(rate), rows),
+            Axis::Rate(rate, rows) => (Times::nominal(rate), rows),
         }
     }
 
+    /// The values along an axis, and whether a camera is among them.
+    fn along(&self, axis: Axis) -> (Vec<&'a Item>, bool) {
+        let positions =
+            || self.streams.iter().filter(|stream| stream.axis == axis).flat_map(|it| &it.items);
+        let items = &self.inventory.items;
+        (
+            positions().map(|&at| &items[at]).collect(),
+            positions().any(|at| self.pictures.contains_key(at)),
+        )
+    }
+
+    /// The rows of each stream that are samples.
+    fn written_rows(&mut self) -> Vec<Vec<Range<u64>>> {
+        let (mut of_axes, mut of_streams) = (Vec::<(Axis, Vec<_>)>::new(), Vec::new());
+        let mut doubts = Notes::default();
+        for Members { axis, items: positions, .. } in &self.streams {
+            let known =
+                of_axes.iter().find(|(known, _)| known == axis).map(|(_, rows)| rows.clone());
+            let mut rows = known.unwrap_or_else(|| {
+                let mut rows = match *axis {
+                    Axis::Item(position) => self.times[&position].1.clone(),
+                    Axis::Rate(_, rows) => first_rows(rows),
+                };
+                if self.is_corrected {
+                    let (values, has_camera) = self.along(*axis);
+                    rows = unwritten::without_blank_end(
+                        rows,
+                        &values,
+                        has_camera,
+                        matches!(axis, Axis::Item(_)),
+                        &mut doubts,
+                    );
+                }
+                of_axes.push((*axis, rows.clone()));
+                rows
+            });
+            if let Some(&camera) =
+                positions.first().filter(|at| self.is_corrected && self.pictures.contains_key(at))
+            {
+                rows = without(&rows, &unwritten::missing_frames(&self.inventory.items[camera]));
+            }
+            of_streams.push(rows);
+        }
+        self.notes.extend(doubts);
+        of_streams
+    }
+
     fn write_streams(&mut self, sink: &mut dyn Sink) -> Result<()> {
-        for Members { name, axis, items: positions } in &self.streams {
+        let written = self.written_rows();
+        for (Members { name, axis, items: positions }, rows) in self.streams.iter().zip(&written) {
             let items: Vec<_> =
                 positions.iter().map(|&position| &self.inventory.items[position]).collect();
-            let (times, timed_rows) = self.times_and_rows(*axis);
-            let rows = items.first().map_or(timed_rows, |item| item.rows().min(timed_rows));
-            for item in items.iter().filter(|item| item.rows() > rows) {
-                self.notes.lose(
-                    item.dataset
-                        .error(format!("its rows from {rows} on have no timestamp"))
-                        .to_string(),
-                );
-            }
+            let (times, _) = self.times_and_rows(*axis);
+            items.iter().for_each(|item| unwritten::report(item, rows, &mut self.notes));
             if let Some(pictures) = positions.first().and_then(|first| self.pictures.get(first)) {
                 pictures.write(items[0], name, &times, rows, sink, &mut self.notes)?;
                 continue;
@@ -278,13 +329,18 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn no_times(root: &Group, inventory: &Inventory, notes: &Notes) -> Error {
+fn no_times(root: &Group, inventory: &Inventory, outside: &Inventory, notes: &Notes) -> Error {
     if inventory.items.iter().all(|item| item.rows() == 0) {
         let unread: String = notes.losses.iter().map(|loss| format!("\n{loss}")).collect();
         return root.error(format!("it holds no samples that can be read{unread}"));
     }
+    let hints = rates::hints(inventory, outside);
+    let hint = hints.first().map_or(String::new(), |(name, rate)| match name.as_str() {
+        "its dt" => format!(" ({name} gives {rate})"),
+        _ => format!(" ({name} is {rate})"),
+    });
     let problem = root.error("it has no timestamps");
     Error::Usage(format!(
-        "{problem}; give its rate with --fps, or name its times with --time-column"
+        "{problem}; give its rate with --fps{hint}, or name its times with --time-column"
     ))
 }

@@ -1,5 +1,7 @@
 //! Datasets along one time axis as the fields of a stream.
 
+use std::ops::Range;
+
 use arrow_array::ArrayRef;
 use ca3_core::{Batch, Field, Kind, Sink, Stream, Type};
 use ca3_format::{Notes, Result};
@@ -11,8 +13,8 @@ use super::times::{CLOCK, Times};
 /// The same stream with what follows from its times.
 pub(super) fn stamp(mut stream: Stream, times: &Times) -> Stream {
     stream.times.extend(times.tick_and_column().1);
-    if let Times::Nominal(rate) = times {
-        (stream.rate, stream.nominal_times) = (Some(*rate), true);
+    if let Some(rate) = times.rate() {
+        (stream.rate, stream.nominal_times) = (Some(rate), true);
     }
     stream
 }
@@ -25,13 +27,13 @@ pub(super) fn fields(items: &[&Item], notes: &mut Notes) -> Result<Vec<Field>> {
     items.iter().map(field).collect()
 }
 
-/// Adds the stream with its first `rows` samples. One that holds only text is a stream of events.
+/// Adds the stream with some rows as its samples. One that holds only text is a stream of events.
 pub(super) fn write(
     name: &str,
     fields: Vec<Field>,
     items: &[&Item],
     times: &Times,
-    rows: u64,
+    rows: &[Range<u64>],
     sink: &mut dyn Sink,
 ) -> Result<()> {
     let is_events = fields.iter().all(|field| field.ty == Type::Text);

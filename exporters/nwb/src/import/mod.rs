@@ -18,8 +18,7 @@ use std::path::Path;
 use ca3_core::Sink;
 use ca3_format::{Detection, Entry, Error, ImportOptions, Notes, Result};
 use ca3_hdf5_io::{File, Group, is_hdf5};
-use ca3_ingest::time::{SECOND, TimeOptions};
-use jiff::tz::Offset;
+use ca3_ingest::time::{TimeOptions, Zone};
 
 use self::electrodes::UsedElectrodes;
 use self::inventory::{Found, Holder};
@@ -35,6 +34,8 @@ type Metadata = Vec<(String, String)>;
 struct Reading {
     types: Types,
     electrodes: UsedElectrodes,
+    /// Whether to read as revision 2 does.
+    is_corrected: bool,
     notes: Notes,
 }
 
@@ -63,12 +64,11 @@ pub(crate) fn detect(path: &Path) -> Detection {
 }
 
 pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Entry> {
-    let offset = |ahead_ns: i64| Offset::from_seconds((ahead_ns / SECOND) as i32).ok();
-    let (path, zone) = (path.to_owned(), TimeOptions::parse(options)?.zone.and_then(offset));
-    Ok(Entry::new(move |sink, _| read(&*File::open(&path)?, zone, sink)))
+    let (path, options) = (path.to_owned(), TimeOptions::parse(options)?);
+    Ok(Entry::new(move |sink, _| read(&*File::open(&path)?, &options, sink)))
 }
 
-fn read(file: &Group, zone: Option<Offset>, sink: &mut dyn Sink) -> Result<Notes> {
+fn read(file: &Group, options: &TimeOptions, sink: &mut dyn Sink) -> Result<Notes> {
     require_version_2(file)?;
     let mut notes = Notes::default();
     let types = Types::of(file, &mut notes);
@@ -76,9 +76,15 @@ fn read(file: &Group, zone: Option<Offset>, sink: &mut dyn Sink) -> Result<Notes
     if let Err(error) = asides::report(file, &found, &mut notes) {
         notes.pass_over(error.to_string());
     }
-    sink.add_clock(session::clock(file, zone, &mut metadata, &mut notes))?;
+    let zone = options.zone.as_ref().map(Zone::rules);
+    sink.add_clock(session::clock(file, zone.as_ref(), &mut metadata, &mut notes))?;
 
-    let mut reading = Reading { types, electrodes: UsedElectrodes::default(), notes };
+    let mut reading = Reading {
+        types,
+        electrodes: UsedElectrodes::default(),
+        is_corrected: options.is_corrected,
+        notes,
+    };
     let mut samples = 0;
     for (found, name) in found.iter().zip(stream_names(&found)) {
         match reading.describe(found, name) {

@@ -12,6 +12,18 @@ use crate::layout::contents::EXTERNAL_FILE;
 
 /// The types whose samples are things that happen.
 const EVENT_TYPES: [&str; 3] = ["AnnotationSeries", "IntervalSeries", "SpikeEventSeries"];
+/// The standard's members of series that are not one for each sample, whatever their length.
+const CONSTANTS: [&str; 9] = [
+    "control_description",
+    "description",
+    "dimension",
+    "electrodes",
+    "feature_units",
+    "features",
+    "field_of_view",
+    "rois",
+    "starting_frame",
+];
 const TIMES: [&str; 2] = ["timestamps", "starting_time"];
 
 impl Reading {
@@ -33,17 +45,30 @@ impl Reading {
             group.names()?.into_iter().filter(|name| !used.contains(name)).collect::<Vec<_>>()
         {
             let is_per_sample = |it: &Dataset| {
-                it.rows() == data.rows() && (member == "control" || !constants::is_small(it))
+                let is_list = self.is_corrected
+                    && !it.shape().is_empty()
+                    && !it.shape().contains(&0)
+                    && !CONSTANTS.contains(&member.as_str());
+                it.rows() == data.rows()
+                    && (member == "control" || is_list || !constants::is_small(it))
             };
             if let Some(dataset) = group.find_dataset(&member).ok().flatten().filter(is_per_sample)
             {
-                let (field, column) = rows::column(&member, dataset, Vec::new())?;
+                let (mut field, column) = rows::column(&member, dataset.clone(), Vec::new())?;
+                if self.is_corrected {
+                    field.unit = dataset
+                        .text_attribute("unit")?
+                        .and_then(|unit| units::parse(&unit, &member));
+                    field.metadata =
+                        constants::attributes(&dataset, "", &["unit"], &mut self.notes)?;
+                }
                 fields.push(field);
                 values.push(column);
                 used.push(member);
             }
         }
 
+        let times = if self.is_corrected { times.without_unwritten_end()? } else { times };
         let continuity = data.text_attribute("continuity")?;
         let are_events = continuity.as_deref() == Some("instantaneous")
             || EVENT_TYPES.iter().any(|ty| self.types.is(group, ty));

@@ -3,7 +3,7 @@
 use ca3_core::Clock;
 use ca3_format::Notes;
 use ca3_hdf5_io::Group;
-use jiff::tz::Offset;
+use jiff::tz::TimeZone;
 
 use super::{CLOCK, Metadata};
 use crate::layout::REFERENCE_TIME;
@@ -13,7 +13,7 @@ use crate::layout::session::{AGE_REFERENCE, DESCRIPTION, IDENTIFIER, START};
 /// Takes metadata that is keyed by paths, and renames the session's and the subject's.
 pub(super) fn clock(
     file: &Group,
-    zone: Option<Offset>,
+    zone: Option<&TimeZone>,
     metadata: &mut Metadata,
     notes: &mut Notes,
 ) -> Clock {

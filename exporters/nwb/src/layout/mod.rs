@@ -1,18 +1,22 @@
 //! Where each value of a recording is in its file. This follows from the descriptors alone, and from
-//! which streams are empty.
+//! which streams are empty and which of their fields are [`Moved`].
 
 mod columns;
 pub(crate) mod contents;
 pub(crate) mod dates;
 mod series;
 pub(crate) mod session;
+mod trial_times;
 
-use ca3_core::{Catalog, Field, Kind, Stream, Type};
-use ca3_format::{Content, Namespace, VALIDITY_SUFFIX, derived_columns, stored_fields};
+use ca3_core::{Catalog, Field, Kind, Scalar, Stream, Type};
+use ca3_format::{
+    Content, Manifest, Namespace, Result, VALIDITY_SUFFIX, derived_columns, stored_fields,
+};
 use ca3_hdf5_io::{Naming, validity_type};
 
 pub(crate) use self::columns::{ColumnNames, is_duration};
 pub(crate) use self::series::{Series, SeriesKind};
+pub(crate) use self::trial_times::{Moved, TRIAL_TIMES};
 
 pub(crate) const REFERENCE_TIME: &str = "timestamps_reference_time";
 pub(crate) const MANIFEST: &str = "ca3_manifest";
@@ -69,6 +73,8 @@ pub(crate) struct FieldPlaces {
     pub values: Home,
     /// The column of its validity codes, and their stored type.
     pub validity: Option<(String, Type)>,
+    /// The column of its instants from the session's start.
+    pub moved: Option<(String, Moved)>,
 }
 
 pub(crate) enum Home {
@@ -87,7 +93,7 @@ struct Taken {
 }
 
 impl Layout {
-    pub fn of(catalog: &Catalog, content: &Content) -> Self {
+    pub fn of(catalog: &Catalog, content: &Content, moved: &[Moved]) -> Self {
         let can_be_absent = |stream: &Stream| {
             stream.kind == Kind::Signal
                 && stream.fields.iter().any(|field| field.validity.is_some())
@@ -104,9 +110,14 @@ impl Layout {
         let mut streams: Vec<_> = catalog.streams.iter().map(|_| None).collect();
         for (index, stream) in by_name {
             let has_samples = content.streams.get(index).is_some_and(|stream| stream.samples > 0);
-            streams[index] = has_samples.then(|| Places::of(stream, &mut taken));
+            streams[index] = has_samples.then(|| Places::of(stream, moved, &mut taken));
         }
         Self { streams }
+    }
+
+    /// That of an export.
+    pub fn of_manifest(manifest: &Manifest) -> Result<Self> {
+        Ok(Self::of(&manifest.catalog, &manifest.content, &manifest.details::<Details>()?.moved))
     }
 
     /// The streams that have samples, with their positions.
@@ -119,7 +130,7 @@ impl Layout {
 }
 
 impl Places {
-    fn of(stream: &Stream, taken: &mut Taken) -> Self {
+    fn of(stream: &Stream, moved: &[Moved], taken: &mut Taken) -> Self {
         let table = match stream.kind {
             Kind::Events => format!("/events/{}", taken.events.claim(&stream.name)),
             Kind::Intervals => format!("/intervals/{}", taken.intervals.claim(&stream.name)),
@@ -128,7 +139,13 @@ impl Places {
         let mut columns = ColumnNames::of_stream(stream.kind);
         let mut place = |position: usize| {
             let field: &Field = &stream.fields[position];
-            let column = columns.claim_field(field);
+            let moved = moved.iter().find(|it| it.stream == stream.name && it.field == field.name);
+            let moved =
+                moved.map(|it| (columns.claim(&field.name, &Scalar::F64.into()), it.clone()));
+            let column = match moved {
+                Some(_) => columns.claim(&format!("{}_as_recorded", field.name), &field.ty),
+                None => columns.claim_field(field),
+            };
             let validity = validity_type(field)
                 .map(|ty| (format!("{column}{VALIDITY_SUFFIX}"), stored_type(&ty)));
             let series = series::of_field(stream, field, &mut taken.series);
@@ -136,6 +153,7 @@ impl Places {
                 position,
                 values: series.map_or(Home::Column(column), Home::Series),
                 validity,
+                moved,
             }
         };
         let fields = stored_fields(stream).map(&mut place).collect();
@@ -155,6 +173,7 @@ impl Places {
                 let ty = stored_type(&stream.fields[field.position].ty);
                 columns.extend(Naming::Table.paths(name, &ty));
             }
+            columns.extend(field.moved.iter().map(|(name, _)| name.clone()));
             columns.extend(field.validity.iter().map(|(name, _)| name.clone()));
         }
         let series = self.series().map(|(_, series)| &series.path).chain(&self.video).cloned();
@@ -178,4 +197,6 @@ pub(crate) struct Details {
     /// Its date, if the recording fixes that.
     pub anchor: Option<String>,
     pub has_invalid_times: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub moved: Vec<Moved>,
 }

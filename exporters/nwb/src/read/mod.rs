@@ -28,7 +28,7 @@ struct Export {
 pub(crate) fn in_export(root: &Path, manifest: &Manifest) -> Result<Box<dyn Stored>> {
     let file =
         File::open(&existing(root, &manifest.in_folder(&layout::file_name(&manifest.name)))?)?;
-    Export::open(&file, manifest.clone(), Layout::of(&manifest.catalog, &manifest.content))
+    Export::open(&file, manifest.clone(), Layout::of_manifest(manifest)?)
 }
 
 pub(crate) fn by_itself(path: &Path) -> Result<Option<(Manifest, Box<dyn Stored>)>> {
@@ -47,7 +47,7 @@ pub(crate) fn by_itself(path: &Path) -> Result<Option<(Manifest, Box<dyn Stored>
     let mut bytes = vec![0; dataset.rows() as usize];
     dataset.into_bytes()?.read_exact_at(0, &mut bytes).at(path)?;
     let mut manifest = ca3_archive::manifest::parse(&bytes, path)?.rooted_at_folder();
-    let layout = Layout::of(&manifest.catalog, &manifest.content);
+    let layout = Layout::of_manifest(&manifest)?;
     follow_videos(&file, &layout, &mut manifest)?;
     Ok(Some((manifest.clone(), Export::open(&file, manifest, layout)?)))
 }

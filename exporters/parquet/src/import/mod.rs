@@ -17,7 +17,7 @@ use arrow_select::filter::filter_record_batch;
 use ca3_core::{Batch, Clock, Ratio, Sink, Stream, Type};
 use ca3_format::{AtPath, Detection, Entry, Error, ImportOptions, Notes, Result};
 use ca3_ingest::settings::TIME_COLUMN;
-use ca3_ingest::time::TimeOptions;
+use ca3_ingest::time::{TimeOptions, rates};
 use ca3_tables::ParquetFile;
 
 use self::column::{Column, Projection};
@@ -72,22 +72,26 @@ fn import(path: &Path, options: &ImportOptions, sink: &mut dyn Sink) -> Result<N
     let first_values: Option<Vec<_>> = first_rows
         .map(|rows| columns.iter().map(|column| all.values(column, &rows)).collect())
         .transpose()?;
-    let found = time_column::find(&columns, first_values.as_deref(), options.text(TIME_COLUMN));
-    let timing = match (found.at(path)?, time_options.fps) {
-        (Some(positions), _) => {
+    let found = time_column::find(
+        &columns,
+        first_values.as_deref(),
+        options.text(TIME_COLUMN),
+        &time_options,
+    );
+    let timing = match found.at(path)? {
+        Some(positions) => {
             let parts = positions.iter().map(|&at| columns[at].clone()).collect();
             positions.iter().rev().for_each(|&at| drop(columns.remove(at)));
-            Timing::Column(Box::new(Times::survey(&file, parts, time_options, &mut notes)?))
+            Timing::Column(Box::new(Times::survey(&file, parts, &time_options, &mut notes)?))
         }
-        (None, Some(rate)) => Timing::Rate(rate),
-        (None, None) => {
+        None => Timing::Rate(rate(&file, &time_options, &mut notes).ok_or_else(|| {
             let problem = format!(
                 "none of its columns ({}) is a time. Name one with --time-column, or give the rate of \
                  its rows with --fps",
                 column::list(&columns)
             );
-            return Err(Error::file(path, problem));
-        }
+            Error::file(path, problem)
+        })?),
     };
     survey(&file, &mut columns)?;
     for column in columns.iter() {
@@ -109,6 +113,25 @@ fn import(path: &Path, options: &ImportOptions, sink: &mut dyn Sink) -> Result<N
         notes.lose(format!("{}: {untimed} rows have no time, and were left out", path.display()));
     }
     Ok(notes)
+}
+
+/// The rate that the file's metadata states, or else the one given.
+fn rate(file: &ParquetFile, options: &TimeOptions, notes: &mut Notes) -> Option<Ratio> {
+    let stated = file.pairs().filter(|(key, _)| rates::NAMES.contains(key) && options.is_corrected);
+    if let Some(stated) = stated.filter_map(|(_, value)| value.trim().parse().ok()).next() {
+        rates::warn_of_stated(file.path(), options.fps, stated, notes);
+        return Some(stated);
+    }
+    let hint = |(key, value): (&str, &str)| {
+        Some((format!("its metadata {key:?}"), rates::hinted(key, value.trim().parse().ok()?)?))
+    };
+    rates::doubt_given(
+        file.path(),
+        options.fps?,
+        &Vec::from_iter(file.pairs().filter_map(hint)),
+        notes,
+    );
+    options.fps
 }
 
 fn survey(file: &ParquetFile, columns: &mut [Column]) -> Result<()> {

@@ -3,9 +3,9 @@
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 use arrow_schema::DataType;
-use ca3_ingest::time::choice;
 use ca3_ingest::time::date::{Stamp, clock_reading};
 use ca3_ingest::time::names::{self, Rank};
+use ca3_ingest::time::{TimeOptions, choice, zone};
 
 use super::cells;
 use super::column::{self, Column};
@@ -32,9 +32,10 @@ pub(super) fn find(
     columns: &[Column],
     first_values: Option<&[ArrayRef]>,
     named: Option<&str>,
+    options: &TimeOptions,
 ) -> Result<Option<Vec<usize>>, String> {
     let candidates: Vec<_> = (columns.iter().enumerate())
-        .map(|(at, column)| Candidate::new(column, first_values.map(|values| &values[at])))
+        .map(|(at, column)| Candidate::new(column, first_values.map(|values| &values[at]), options))
         .collect();
     let chosen = match named {
         Some(name) => Some(by_name(&candidates, name)?),
@@ -48,7 +49,8 @@ pub(super) fn find(
 }
 
 fn by_name(candidates: &[Candidate<'_>], name: &str) -> Result<usize, String> {
-    let Some(at) = candidates.iter().position(|it| it.column.heading.is_called(name)) else {
+    let headings: Vec<_> = candidates.iter().map(|it| &it.column.heading).collect();
+    let Some(at) = choice::named(&headings, name) else {
         let known = column::list(candidates.iter().map(|it| it.column));
         return Err(format!("--time-column names {name:?}, but its columns are {known}"));
     };
@@ -91,10 +93,11 @@ fn other_half(candidates: &[Candidate<'_>], at: usize) -> Option<usize> {
 }
 
 impl<'a> Candidate<'a> {
-    fn new(column: &'a Column, first_values: Option<&'a ArrayRef>) -> Self {
+    fn new(column: &'a Column, first_values: Option<&'a ArrayRef>, options: &TimeOptions) -> Self {
         let of_text = || {
             let text = first_values?.as_string_opt::<i32>()?.iter().flatten().next()?.trim();
-            match Stamp::read(text) {
+            let is_named = options.is_corrected && names::is_plain_time(&column.heading);
+            match Stamp::read(if is_named { zone::split_name(text).0 } else { text }) {
                 Some(stamp) => Some(stamp.time.map_or(Holds::Days, |_| Holds::Instants)),
                 None if clock_reading(text).is_some() => Some(Holds::TimesOfDay),
                 None => text.parse::<f64>().ok().map(|_| Holds::Numbers),

@@ -7,8 +7,10 @@ use arrow_schema::DataType;
 use ca3_core::{Clock, Ratio, Stream, TimeColumn, TimeKind, arrays};
 use ca3_format::{Error, Notes, Result};
 use ca3_ingest::time::date::{self, DateOrder};
+use ca3_ingest::time::folds::Folds;
 use ca3_ingest::time::form::{Form, NOT_A_TIME, Outline, TOO_LARGE};
-use ca3_ingest::time::{Era, READ_AS_UTC, SECOND, TimeOptions, TimeUnit};
+use ca3_ingest::time::wraps::{self, Counter};
+use ca3_ingest::time::{Era, READ_AS_UTC, SECOND, Shifts, TimeOptions, TimeUnit, Zone, padding};
 use ca3_tables::ParquetFile;
 
 use super::cells;
@@ -17,14 +19,17 @@ use super::column::{Column, Projection};
 /// The one or two columns whose sum is each row's time.
 pub(super) struct Times {
     parts: Vec<Part>,
-    /// The zone of dates that state none, in nanoseconds ahead of UTC.
-    zone: Option<i64>,
+    /// The zone of dates that state none.
+    zone: Option<Zone>,
     era: Era,
+    shifts: Shifts,
 }
 
 struct Part {
     column: Column,
     form: Form,
+    /// Its first value, if it is a text.
+    first: String,
 }
 
 /// What one pass over a column of times finds.
@@ -33,27 +38,72 @@ struct Found {
     /// The first value and the last, as text.
     ends: Option<[String; 2]>,
     order: Option<DateOrder>,
+    /// The first values of a column of text.
+    texts: Vec<String>,
 }
 
 impl Times {
     pub fn survey(
         file: &ParquetFile,
         columns: Vec<Column>,
-        options: TimeOptions,
+        options: &TimeOptions,
         notes: &mut Notes,
     ) -> Result<Self> {
         let headings: Vec<_> = columns.iter().map(|column| &column.heading).collect();
         let zone = options.for_column(&headings, None).zone;
         let (mut parts, mut era) = (Vec::new(), Era::Relative);
+        // A day's offset may not be that of its midnight, so a date and a time of day are added up first.
+        let of_parts =
+            TimeOptions { zone: zone.clone().filter(|_| columns.len() == 1), ..*options };
         for column in columns {
-            let (form, own_era) = form(file, &column, TimeOptions { zone, ..options }, notes)?;
+            let (part, own_era) = Part::survey(file, column, &of_parts, notes)?;
             era = if own_era == Era::Relative { era } else { own_era };
-            parts.push(Part { column, form });
+            parts.push(part);
         }
         if era == Era::Local && zone.is_none() {
             notes.warn(format!("{}: {READ_AS_UTC}", file.path().display()));
         }
-        Ok(Self { parts, zone, era })
+        let mut times = Self { parts, zone, era, shifts: Shifts::default() };
+        if options.is_corrected {
+            times.shifts = times.in_order(file, options, notes)?;
+        }
+        Ok(times)
+    }
+
+    /// What the order of the rows adds to their times.
+    fn in_order(
+        &self,
+        file: &ParquetFile,
+        options: &TimeOptions,
+        notes: &mut Notes,
+    ) -> Result<Shifts> {
+        let Part { column, form, first } = &self.parts[0];
+        let what = format!("the column {:?} of {}", column.heading.text, file.path().display());
+        let local = self.zone.as_ref().filter(|_| self.era == Era::Local);
+        if let Some(mut folds) = Folds::of(local).or_else(|| form.folds(first)) {
+            self.each(file, |row, time| folds.observe(row, time))?;
+            return Ok(folds.finish(&what, notes));
+        }
+        let counter = match cells::meant(&column.stored, column.hint.data_type()) {
+            _ if self.era != Era::Relative => None,
+            DataType::Time32(_) | DataType::Time64(_) => Some(Counter::new(what, None)),
+            _ => form.counter([0; 2], what),
+        };
+        let Some(mut counter) = counter else { return Ok(Shifts::default()) };
+        self.each(file, |row, time| counter.observe(row, time))?;
+        Ok(wraps::unwrap(&[&counter], options.wrap, notes).pop().unwrap_or_default())
+    }
+
+    /// Gives the number and the time of each row that has one to `take`.
+    fn each(&self, file: &ParquetFile, mut take: impl FnMut(u64, i64)) -> Result<()> {
+        let (projection, mut row) = (Projection::of(self.parts.iter().map(|part| &part.column)), 0);
+        for rows in projection.read(file, 0..file.row_count())? {
+            for time in &self.read(file, &projection, &rows?, row as i64)? {
+                time.into_iter().for_each(|time| take(row, time));
+                row += 1;
+            }
+        }
+        Ok(())
     }
 
     /// Adds what the times say about themselves.
@@ -86,7 +136,7 @@ impl Times {
     }
 
     fn floats(&self) -> impl Iterator<Item = (&Column, Ratio)> {
-        self.parts.iter().filter_map(|Part { column, form }| match form {
+        self.parts.iter().filter_map(|Part { column, form, .. }| match form {
             Form::Count(unit) if column.stored.is_floating() => Some((
                 column,
                 Ratio::new(unit.nanoseconds().unsigned_abs(), SECOND.unsigned_abs())?,
@@ -103,10 +153,8 @@ impl Times {
         rows: &RecordBatch,
         first_row: i64,
     ) -> Result<Int64Array> {
-        // Dates in text are read in their zone, and so are never local where one is given.
-        let zone = self.zone.filter(|_| self.era == Era::Local);
-        let mut times = vec![Some(-zone.unwrap_or(0)); rows.num_rows()];
-        for Part { column, form } in &self.parts {
+        let mut times = vec![Some(0_i64); rows.num_rows()];
+        for Part { column, form, .. } in &self.parts {
             let mut add = |row: usize, text: Option<&str>, part: Option<Result<i64, &str>>| {
                 let sum =
                     |(time, part): (i64, Result<i64, _>)| time.checked_add(part?).ok_or(TOO_LARGE);
@@ -140,40 +188,66 @@ impl Times {
                 add(row, text, text.map(read))?;
             }
         }
+        // Dates in one column of text are read in their zone, and so are never local where one is given.
+        let zone = self.zone.as_ref().filter(|_| self.era == Era::Local);
+        if zone.is_some() || !self.shifts.is_empty() {
+            for (row, time) in (first_row..).zip(&mut times) {
+                let Some(time) = time else { continue };
+                let utc = zone.map_or(Ok(*time), |zone| zone.utc(*time));
+                let utc = utc.map_err(|why| {
+                    Error::file(file.path(), format!("row {row}: the time {why}"))
+                })?;
+                *time = utc.saturating_add(self.shifts.at(row as u64));
+            }
+        }
         Ok(times.into())
     }
 }
 
-/// How a column is read, and what it counts from.
-fn form(
-    file: &ParquetFile,
-    column: &Column,
-    options: TimeOptions,
-    notes: &mut Notes,
-) -> Result<(Form, Era)> {
-    let meant = cells::meant(&column.stored, column.hint.data_type());
-    if let Some((code, _)) = cells::counted_unit(meant) {
-        let era = match meant {
-            DataType::Timestamp(_, Some(_)) => Era::Unix,
-            DataType::Timestamp(..) | DataType::Date32 | DataType::Date64 => Era::Local,
-            _ => Era::Relative,
+impl Part {
+    /// How a column is read, and what it counts from.
+    fn survey(
+        file: &ParquetFile,
+        column: Column,
+        options: &TimeOptions,
+        notes: &mut Notes,
+    ) -> Result<(Self, Era)> {
+        let meant = cells::meant(&column.stored, column.hint.data_type());
+        if let Some((code, _)) = cells::counted_unit(meant) {
+            let era = match meant {
+                DataType::Timestamp(_, Some(_)) => Era::Unix,
+                DataType::Timestamp(..) | DataType::Date32 | DataType::Date64 => Era::Local,
+                _ => Era::Relative,
+            };
+            let form = Form::Count(TimeUnit::named(code).unwrap_or(TimeUnit::DAY));
+            return Ok((Self { column, form, first: String::new() }, era));
+        }
+        let Found { ends: Some([first, last]), order, texts } = scan(file, &column)? else {
+            let form = Form::Count(TimeUnit::NANOSECOND);
+            return Ok((Self { column, form, first: String::new() }, Era::Relative));
         };
-        return Ok((Form::Count(TimeUnit::named(code).unwrap_or(TimeUnit::DAY)), era));
+        let outline = Outline {
+            path: file.path(),
+            name: &column.heading.text,
+            ends: [&first, &last],
+            first_time_of_day: None,
+            rows: file.row_count(),
+            options: &options.for_column(&[&column.heading], order),
+        };
+        let mut form = Form::of(outline, notes)?;
+        if options.is_corrected && matches!(form, Form::Count(TimeUnit::SECOND)) {
+            let what = format!("the column {:?} of {}", column.heading.text, file.path().display());
+            form = padding::form_of_seconds(
+                &Vec::from_iter(texts.iter().map(String::as_str)),
+                true,
+                &what,
+                notes,
+            );
+        }
+        let ends = [&first, &last].map(|end| form.read(end, None).unwrap_or(0));
+        let era = if let Form::TimeOfDay = form { Era::Relative } else { form.era(ends) };
+        Ok((Self { column, form, first }, era))
     }
-    let Found { ends: Some([first, last]), order } = scan(file, column)? else {
-        return Ok((Form::Count(TimeUnit::NANOSECOND), Era::Relative));
-    };
-    let outline = Outline {
-        path: file.path(),
-        name: &column.heading.text,
-        ends: [&first, &last],
-        first_time_of_day: None,
-        rows: file.row_count(),
-        options: &options.for_column(&[&column.heading], order),
-    };
-    let form = Form::of(outline, notes)?;
-    let ends = [first, last].map(|end| form.read(&end, None).unwrap_or(0));
-    Ok((form, if let Form::TimeOfDay = form { Era::Relative } else { form.era(ends) }))
 }
 
 fn scan(file: &ParquetFile, column: &Column) -> Result<Found, Error> {
@@ -187,6 +261,9 @@ fn scan(file: &ParquetFile, column: &Column) -> Result<Found, Error> {
                     || texts.iter().flatten().map(str::trim).filter(|text| !text.is_empty());
                 if column.stored == DataType::Utf8 {
                     found.order = found.order.or_else(|| texts().find_map(date::forced_order));
+                    found.texts.extend(
+                        texts().take(padding::ENOUGH - found.texts.len()).map(str::to_owned),
+                    );
                 }
                 ends_of(texts())
             }

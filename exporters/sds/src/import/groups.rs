@@ -45,8 +45,9 @@ impl<'a> Groups<'a> {
         });
         let by_axis = by_time_axis(record, column.map(|(_, axis)| &axis.name[..]).or(named));
         for (axis, tensors) in by_axis.timed.into_iter().filter(|(axis, _)| axis.length > 0) {
-            let timeline = Timeline::new(record, axis, column.map(|(name, _)| name), context.times)
-                .map_err(|problem| format!("axis {:?}: {problem}", axis.name))?;
+            let timeline =
+                Timeline::new(record, axis, column.map(|(name, _)| name), &context.times)
+                    .map_err(|problem| format!("axis {:?}: {problem}", axis.name))?;
             clocks.extend(timeline.field());
             timed.push((axis, timeline, tensors));
         }

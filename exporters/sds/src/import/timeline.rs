@@ -88,7 +88,7 @@ impl<'a> Timeline<'a> {
         record: &'a Record,
         axis: &'a Axis,
         column: Option<&'a str>,
-        options: TimeOptions,
+        options: &TimeOptions,
     ) -> Result<Self, String> {
         let found = match column {
             Some(name) => Some(in_field(record, name, axis.length)?),

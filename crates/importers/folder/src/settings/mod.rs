@@ -84,7 +84,12 @@ impl Settings {
     pub fn start_ns(&self, options: &Options) -> Result<Option<i64>> {
         let Some(text) = self.start.as_ref().map(values::text) else { return Ok(None) };
         let of_date = |stamp: Stamp| {
-            stamp.unix_ns(options.times.date_order, stamp.zone.or(options.times.zone)?)
+            let time = stamp.unix_ns(options.times.date_order, 0)?;
+            if stamp.zone.is_some() {
+                return Some(time);
+            }
+            let zone = options.times.zone.as_ref()?;
+            zone.utc(time).ok().filter(|&time| zone.repeat_of(time).is_none())
         };
         let of_number = || {
             let number =

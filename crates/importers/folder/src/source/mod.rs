@@ -15,6 +15,7 @@ use std::path::PathBuf;
 
 use ca3_core::{Clock, Sink, Stream};
 use ca3_format::{AtPath, Notes, Result};
+use ca3_ingest::time::wraps::Counter;
 
 use self::images::Images;
 use self::tabular::Tabular;
@@ -25,7 +26,7 @@ use crate::files::File;
 use crate::inventory::{Found, Item};
 use crate::options::Options;
 use crate::settings::Settings;
-use crate::time::Era;
+use crate::time::{Era, Shifts};
 
 /// What the user has said about a capture.
 #[derive(Clone, Copy)]
@@ -52,6 +53,8 @@ pub struct Source {
     pub path: PathBuf,
     /// `None` if it has no sample.
     pub era: Option<Era>,
+    /// For times that may start again.
+    pub counter: Option<Counter>,
     body: Body,
 }
 
@@ -92,6 +95,7 @@ impl Source {
             timestamps.map(|found| Timestamps::read(found.table, &[], &name, context, notes));
         let mut timestamps = timestamps.transpose()?;
         let mut details = timestamps.as_mut().and_then(|timestamps| timestamps.details.take());
+        let mut counter = timestamps.as_mut().and_then(|timestamps| timestamps.counter.take());
         let prepared = match found {
             Found::Video(file) => {
                 let video = Video::open(&file.path, timestamps, notes)?;
@@ -101,6 +105,7 @@ impl Source {
                 let mut timestamps =
                     Timestamps::read(listing.table, &listing.file_columns, &name, context, notes)?;
                 details = timestamps.details.take().filter(|_| listing.is_first);
+                counter = timestamps.counter.take();
                 Some((
                     timestamps.path.clone(),
                     Body::Images(Images::stamped(listing.images, timestamps)?),
@@ -125,16 +130,48 @@ impl Source {
                     .map(|it| (path, Body::Table(Box::new(it))))
             }
         };
-        let source = |name, (path, body): (PathBuf, Body)| Self {
+        let source = |name, (path, mut body): (PathBuf, Body)| Self {
             name,
             place: place.clone(),
             path,
             era: body.era(),
+            counter: match &mut body {
+                Body::Table(table) => table.reader_mut().and_then(|reader| reader.counter.take()),
+                _ => counter.clone(),
+            },
             body,
         };
         let details =
             details.map(|it| source(timestamps::details_name(&name), (it.path(), Body::Table(it))));
         Ok(prepared.map(|prepared| source(name, prepared)).into_iter().chain(details).collect())
+    }
+
+    /// Corrects the times that its counter saw.
+    pub fn shift(&mut self, shifts: Shifts) {
+        match &mut self.body {
+            Body::Table(table) => {
+                if let Some(reader) = table.reader_mut() {
+                    reader.shifts = shifts;
+                }
+            }
+            Body::Video(video) => shifts.apply(0, video.times_mut(), 1),
+            Body::Images(images) => shifts.apply(0, &mut images.ticks, 1),
+            Body::Sound(_) => {}
+        }
+    }
+
+    /// The number of its samples, if only a given rate times them.
+    pub fn untimed_count(&self) -> Option<u64> {
+        match &self.body {
+            Body::Table(table) => table.untimed_rows(),
+            Body::Images(images) => images.rate.map(|_| images.files.len() as u64),
+            _ => None,
+        }
+    }
+
+    /// For a video, how many frames it has and their rate in hertz.
+    pub fn pace(&self) -> Option<(u64, f64)> {
+        if let Body::Video(video) = &self.body { video.pace() } else { None }
     }
 
     pub fn stream_names(&self) -> Vec<String> {

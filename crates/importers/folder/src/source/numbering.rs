@@ -1,5 +1,6 @@
 //! The numbers in the names of image files.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use crate::table::heading::words;
@@ -84,6 +85,30 @@ pub fn labels_and_numbers(names: &[Numbered]) -> Vec<(String, Number)> {
         (words(&label).join("_"), name.numbers[main].clone())
     };
     names.iter().map(split).collect()
+}
+
+/// Where the nanoseconds are in a name with Unix seconds before them, and no point between.
+fn nanoseconds_in(stem: &str) -> Option<(usize, &str)> {
+    stem.match_indices(['_', '-']).find_map(|(at, _)| {
+        let whole = stem[..at].rsplit(|c: char| !c.is_ascii_digit()).next()?;
+        let (part, _) = split_digits(&stem[at + 1..]);
+        let is_seconds = whole.len() == 10 && TimeUnit::of_unix_time(whole).is_some();
+        (is_seconds && (1..=9).contains(&part.len())).then_some((at + 1, part))
+    })
+}
+
+/// Whether some names have nine digits of nanoseconds, so that fewer in the others lack leading zeros.
+pub fn lack_zeros<'a>(stems: impl Iterator<Item = &'a str>) -> bool {
+    let parts: Vec<_> = stems.filter_map(nanoseconds_in).map(|(_, part)| part).collect();
+    parts.iter().filter(|part| part.len() == 9).count() * 2 > parts.len()
+        && parts.iter().all(|part| *part == "0" || !part.starts_with('0'))
+}
+
+/// A name with those zeros.
+pub fn padded(stem: &str) -> Cow<'_, str> {
+    nanoseconds_in(stem).map_or(stem.into(), |(at, part)| {
+        format!("{}{part:0>9}{}", &stem[..at], &stem[at + part.len()..]).into()
+    })
 }
 
 fn split_digits(text: &str) -> (&str, &str) {

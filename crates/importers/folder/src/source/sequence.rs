@@ -5,10 +5,14 @@ use std::path::{Path, PathBuf};
 
 use ca3_core::Ratio;
 use ca3_format::{Error, Notes, Result};
+use ca3_ingest::time::folds::Folds;
+use ca3_ingest::time::form::Form;
+use ca3_ingest::time::wraps::{self, Counter};
+use ca3_ingest::time::{TimeOptions, padding};
 
 use super::Context;
 use super::images::Images;
-use super::numbering::{Number, Numbered, labels_and_numbers};
+use super::numbering::{self, Number, Numbered, labels_and_numbers};
 use super::timestamps::Timestamps;
 use crate::files::File;
 use crate::table::heading::Heading;
@@ -28,10 +32,14 @@ pub struct Sequence {
 
 impl Sequence {
     /// Groups images by folder and pattern. Those with no number go to `others`.
-    pub fn find(images: Vec<File>, others: &mut Vec<File>) -> Vec<Self> {
+    pub fn find(images: Vec<File>, options: &TimeOptions, others: &mut Vec<File>) -> Vec<Self> {
+        let lacks_zeros =
+            options.is_corrected && numbering::lack_zeros(images.iter().map(File::stem));
         let mut patterns = BTreeMap::<_, (Vec<_>, Vec<_>)>::new();
         for file in images {
-            let Some(name) = Numbered::new(file.stem()) else {
+            let stem =
+                if lacks_zeros { numbering::padded(file.stem()) } else { file.stem().into() };
+            let Some(name) = Numbered::new(&stem) else {
                 others.push(file);
                 continue;
             };
@@ -75,7 +83,7 @@ impl Sequence {
     /// The images with their times: from a table, else from their names, else from a rate. A few
     /// snapshots are no camera, and go to `others`.
     pub(super) fn images(
-        self,
+        mut self,
         timestamps: Option<Timestamps>,
         name: &str,
         context: Context<'_>,
@@ -90,6 +98,9 @@ impl Sequence {
             others.extend(self.frames.into_iter().map(|(_, file)| file));
             return Ok(None);
         }
+        if context.options.times.is_corrected && timestamps.is_none() {
+            self.restore_zeros(name, context, notes);
+        }
         if let Some(pair) = self.frames.windows(2).find(|pair| pair[0].0.key() == pair[1].0.key()) {
             let other = pair[0].1.name();
             let problem = format!(
@@ -98,7 +109,7 @@ impl Sequence {
             );
             return Err(Error::file(&pair[1].1.path, problem));
         }
-        let files = self.frames.iter().map(|(_, file)| file.path.clone()).collect();
+        let mut files: Vec<_> = self.frames.iter().map(|(_, file)| file.path.clone()).collect();
         if self.names_say_more(timestamps.as_ref()) {
             let folder = self.folder();
             notes.pass_over(format!("{}: the numbers in its images' names", folder.display()));
@@ -106,7 +117,10 @@ impl Sequence {
         if let Some(timestamps) = timestamps {
             return Images::stamped(files, timestamps).map(Some);
         }
-        let (ticks, rate, era) = self.times(name, context, notes)?;
+        let (mut ticks, rate, era) = self.times(name, context, notes)?;
+        if era == Era::Relative && context.options.times.is_corrected {
+            files.rotate_left(self.unwrap(&mut ticks, name, context, notes));
+        }
         Ok(Some(Images { files, ticks, rate, era: Some(era) }))
     }
 
@@ -128,13 +142,8 @@ impl Sequence {
         let Context { settings, options, .. } = context;
         let count = self.frames.len();
         if self.frames[0].0.is_date {
-            let ticks =
-                self.scaled(SECOND)?.into_iter().map(|time| time - options.times.zone.unwrap_or(0));
-            return Ok((
-                ticks.collect(),
-                None,
-                options.times.zone.map_or(Era::Local, |_| Era::Unix),
-            ));
+            let era = options.times.zone.as_ref().map_or(Era::Local, |_| Era::Unix);
+            return Ok((self.dates(&options.times, notes)?, None, era));
         }
         let stated = settings.stream(name).time_unit.map(|unit| unit.0);
         if stated.is_none() && self.is_counted() {
@@ -153,7 +162,7 @@ impl Sequence {
             ));
         }
         let ends = [0, count - 1].map(|at| self.frames[at].0.text.as_str());
-        let unit = match stated.or(names::unit(&Heading::new(&self.label))).or(options.times.unit) {
+        let unit = match self.unit(name, context) {
             Some(unit) => unit,
             None => TimeUnit::by_size(
                 ends,
@@ -166,6 +175,72 @@ impl Sequence {
         let ticks = self.scaled(unit.nanoseconds())?;
         let era = Era::of([ticks[0], ticks[count - 1]]);
         Ok((ticks, None, era))
+    }
+
+    fn what(&self) -> String {
+        format!("the time in the names of the images in {}", self.folder().display())
+    }
+
+    fn unit(&self, name: &str, context: Context<'_>) -> Option<TimeUnit> {
+        let stated = context.settings.stream(name).time_unit.map(|unit| unit.0);
+        stated.or(names::unit(&Heading::new(&self.label))).or(context.options.times.unit)
+    }
+
+    fn dates(&self, options: &TimeOptions, notes: &mut Notes) -> Result<Vec<i64>> {
+        let mut times = self.scaled(SECOND)?;
+        let Some(zone) = &options.zone else { return Ok(times) };
+        for (time, (_, file)) in times.iter_mut().zip(&self.frames) {
+            *time = zone
+                .utc(*time)
+                .map_err(|why| Error::file(&file.path, format!("its time {why}")))?;
+        }
+        if let Some(mut folds) = Folds::of(Some(zone)) {
+            (0..).zip(&times).for_each(|(row, &time)| folds.observe(row, time));
+            folds.finish(&self.what(), notes).apply(0, &mut times, 1);
+        }
+        Ok(times)
+    }
+
+    /// Gives fractions of a second the leading zeros that they lack.
+    fn restore_zeros(&mut self, name: &str, context: Context<'_>, notes: &mut Notes) {
+        let first = &self.frames[0].0;
+        let unit = self.unit(name, context).or_else(|| TimeUnit::of_unix_time(&first.text));
+        if first.is_date || unit != Some(TimeUnit::SECOND) {
+            return;
+        }
+        let numbers: Vec<_> = self.frames.iter().map(|(number, _)| number.text.as_str()).collect();
+        if let Form::Unpadded(width) =
+            padding::form_of_seconds(&numbers, false, &self.what(), notes)
+        {
+            for (number, _) in &mut self.frames {
+                let (whole, part) = number.text.split_once('.').unwrap_or_default();
+                number.text = format!("{whole}.{part:0>digits$}", digits = width as usize);
+            }
+            self.frames.sort_by_cached_key(|(number, _)| number.key());
+        }
+    }
+
+    /// Names keep no order, so a counter that started again shows as a pause longer than all the rest. Puts the
+    /// times in the order in which they were taken, and returns the position of the first.
+    fn unwrap(
+        &self,
+        ticks: &mut [i64],
+        name: &str,
+        context: Context<'_>,
+        notes: &mut Notes,
+    ) -> usize {
+        let pause = |at: usize| ticks[at].abs_diff(ticks[at - 1]);
+        let is_longer = |&at: &usize| pause(at) > ticks[0].abs_diff(ticks[ticks.len() - 1]) / 2;
+        let Some(first) = (1..ticks.len()).find(is_longer) else { return 0 };
+        let unit = self.unit(name, context).map_or(1, TimeUnit::nanoseconds);
+        let mut counter = Counter::new(self.what(), Some(unit));
+        let turned = ticks[first..].iter().chain(&ticks[..first]);
+        (0..).zip(turned).for_each(|(row, &time)| counter.observe(row, time));
+        let shifts = wraps::unwrap(&[&counter], context.options.times.wrap, notes).pop();
+        let Some(shifts) = shifts.filter(|shifts| !shifts.is_empty()) else { return 0 };
+        ticks.rotate_left(first);
+        shifts.apply(0, ticks, 1);
+        first
     }
 
     fn is_unix_time(&self) -> bool {

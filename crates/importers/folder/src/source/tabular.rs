@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_array::Int64Array;
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
 use ca3_core::{Batch, Kind, Ratio, Stream, Type};
 use ca3_format::{AtPath, Notes, Result};
 
@@ -21,11 +23,12 @@ use crate::time::reader::{TimeContext, TimeReader};
 
 /// A table with no more rows than this, and no times, is taken for a description of something.
 const FEW_ROWS: usize = 10;
+const ENDS_EARLY: &str = "the interval ends before it starts. Correct or remove the row";
 
 /// Where the times of rows come from.
 pub enum RowTimes {
     Instants(TimeReader),
-    Intervals(TimeReader, TimeReader),
+    Intervals(TimeReader, Box<TimeReader>),
     /// The rows have no times, but come at this rate.
     Nominal(Ratio),
 }
@@ -74,19 +77,19 @@ impl Tabular {
             )));
         }
 
-        let survey = Survey::of(&table)?;
+        let survey = Survey::with_times(&table, columns.map(|columns| columns.time.column))?;
         table.report(&survey, notes);
         let stated_unit = settings.time_unit.map(|unit| unit.0);
         let time_context = TimeContext { table: &table, survey: &survey, options, stated_unit };
         let times = match columns {
             None => RowTimes::Nominal(rate.unwrap_or(Ratio::ONE)),
             Some(TimeColumns { time, end }) => {
-                let start = TimeReader::new(time_context, time, None, notes)?;
+                let start = TimeReader::in_order(time_context, time, notes)?;
                 match end
                     .map(|end| TimeReader::new(time_context, end, start.unit(), notes))
                     .transpose()?
                 {
-                    Some(end) => RowTimes::Intervals(start, end),
+                    Some(end) => RowTimes::Intervals(start, Box::new(end)),
                     None => RowTimes::Instants(start),
                 }
             }
@@ -145,6 +148,18 @@ impl Tabular {
         }
     }
 
+    pub fn reader_mut(&mut self) -> Option<&mut TimeReader> {
+        match &mut self.times {
+            RowTimes::Instants(start) | RowTimes::Intervals(start, _) => Some(start),
+            RowTimes::Nominal(_) => None,
+        }
+    }
+
+    /// The number of its rows, if they have no times.
+    pub fn untimed_rows(&self) -> Option<u64> {
+        self.start_reader().is_none().then_some(self.rows)
+    }
+
     pub fn era(&self) -> Option<Era> {
         self.start_reader().map_or(Some(Era::File), TimeReader::era)
     }
@@ -165,7 +180,7 @@ impl Tabular {
             (stream.tick, stream.rate, stream.nominal_times) = (rate.inverse(), Some(rate), true);
         }
         if let (Some(reader), Some(mut resets)) = (self.start_reader(), Resets::of(&clock.pairs)) {
-            self.table.map_rows(|row| reader.read(row), |times| resets.extend(&times))?;
+            reader.each(&self.table, |_, time| resets.extend(&[time]))?;
             stream.segments = resets.finish(&self.table.path, notes)?;
         }
         settings.describe(&mut stream, Some(self.table.headings()))?;
@@ -178,6 +193,7 @@ impl Tabular {
             if let RowTimes::Nominal(_) = self.times {
                 batch.ticks = Int64Array::from_iter_values(first..written);
             }
+            self.shift(&mut batch, first as u64)?;
             if !batch.is_empty() {
                 sink.append(index, &batch)?;
             }
@@ -187,17 +203,35 @@ impl Tabular {
         if written as u64 == self.rows { Ok(()) } else { Err(self.table.changed()) }
     }
 
+    /// Adds what the order of the rows tells to their times.
+    fn shift(&self, batch: &mut Batch, first_row: u64) -> Result<()> {
+        let Some(reader) = self.start_reader() else { return Ok(()) };
+        if let Some(ends) = batch.times.first_mut() {
+            let rows = batch.ticks.values().iter().zip(ends.as_primitive::<Int64Type>().values());
+            let shifted = (first_row..).zip(rows).map(|(row, (&start, &end))| {
+                let end = reader.end_after(start, end, reader.shifts.at(row));
+                end.ok_or_else(|| self.table.error(format!("row {}: {ENDS_EARLY}", row + 1)))
+            });
+            *ends = Arc::new(Int64Array::from(shifted.collect::<Result<Vec<_>>>()?));
+        }
+        if !reader.shifts.is_empty() {
+            let mut ticks = batch.ticks.values().to_vec();
+            reader.shifts.apply(first_row, &mut ticks, 1);
+            batch.ticks = ticks.into();
+        }
+        Ok(())
+    }
+
     fn batch(&self, block: &Block<'_>) -> Result<Batch> {
         let mut values: Vec<_> =
             self.fields.iter().map(|source| Values::new(source, block.likely_rows())).collect();
         let (mut ticks, mut ends) = (Vec::with_capacity(block.likely_rows()), Vec::new());
         block.rows(|_, row| {
             let tick = self.start_reader().map_or(Ok(0), |reader| reader.read(row))?;
-            if let RowTimes::Intervals(_, reader) = &self.times {
-                let end = Some(reader.read(row)?).filter(|&end| end >= tick);
-                ends.push(
-                    end.ok_or("the interval ends before it starts. Correct or remove the row")?,
-                );
+            if let RowTimes::Intervals(start, reader) = &self.times {
+                let end = reader.read(row)?;
+                start.end_after(tick, end, 0).ok_or(ENDS_EARLY)?;
+                ends.push(end);
             }
             ticks.push(tick);
             values.iter_mut().try_for_each(|values| values.push(row))

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ca3_core::{Clock, Segment};
 use ca3_format::{Error, Notes, Result};
+use ca3_ingest::time::wraps::Counter;
 
 use super::Context;
 use super::tabular::{RowTimes, Tabular};
@@ -18,6 +19,7 @@ pub struct Timestamps {
     /// Nanoseconds.
     pub times: Vec<i64>,
     pub era: Option<Era>,
+    pub counter: Option<Counter>,
     /// The table's other columns, such as an exposure time, as a stream of their own.
     pub details: Option<Box<Tabular>>,
 }
@@ -72,9 +74,10 @@ impl Timestamps {
         };
         let stated_unit = settings.time_unit.map(|unit| unit.0);
         let time_context = TimeContext { table: &table, survey: &survey, options, stated_unit };
-        let reader = TimeReader::new(time_context, time, None, notes)?;
-        let times = table.collect_rows(|row| reader.read(row))?;
-        let (path, era) = (table.path.clone(), reader.era());
+        let reader = TimeReader::in_order(time_context, time, notes)?;
+        let mut times = Vec::new();
+        reader.each(&table, |_, time| times.push(time))?;
+        let (path, era, counter) = (table.path.clone(), reader.era(), reader.counter.clone());
         let used: Vec<_> = spent.into_iter().chain(time.columns()).collect();
         let details = Tabular::new(
             table,
@@ -85,7 +88,13 @@ impl Timestamps {
             context,
             notes,
         )?;
-        Ok(Self { path, times, era, details: details.has_fields().then(|| Box::new(details)) })
+        Ok(Self {
+            path,
+            times,
+            era,
+            counter,
+            details: details.has_fields().then(|| Box::new(details)),
+        })
     }
 
     /// Refuses times that are not one for each frame of `camera`.

@@ -45,6 +45,19 @@ impl Video {
         self.timestamps.as_ref().map_or(Some(Era::File), |timestamps| timestamps.era)
     }
 
+    pub fn times_mut(&mut self) -> &mut [i64] {
+        self.timestamps.as_mut().map_or(&mut [], |timestamps| &mut timestamps.times)
+    }
+
+    /// How many frames it has, and their mean rate in hertz.
+    pub fn pace(&self) -> Option<(u64, f64)> {
+        let track = &self.file.tracks()[self.main];
+        let (first, last) = (track.pts().iter().min()?, track.pts().iter().max()?);
+        let seconds = first.abs_diff(*last) as f64 * track.tick().to_f64();
+        let frames = track.pts().len() as u64;
+        (seconds > 0.0).then(|| (frames, (frames - 1) as f64 / seconds))
+    }
+
     /// One for each track: `wrist`, `wrist.audio`, `wrist.video2`.
     pub fn stream_names(&self, name: &str) -> Vec<String> {
         let tracks = self.file.tracks();

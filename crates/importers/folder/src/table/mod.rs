@@ -92,13 +92,9 @@ impl Table {
 
     /// The column that a user's word means: by name, in any case, or by its number from 1.
     pub fn find_column(&self, word: &str) -> Option<usize> {
-        let columns = || 0..self.headings().len();
-        let same = |name: &str| name.to_lowercase() == word.to_lowercase();
-        (columns().find(|&at| self.headings()[at].is_called(word)))
-            .or_else(|| {
-                columns().find(|&at| same(&self.column_name(at)) || same(&self.headings()[at].text))
-            })
-            .or_else(|| columns().nth(word.parse::<usize>().ok()?.checked_sub(1)?))
+        let is_unnamed = |&at: &usize| self.column_name(at).eq_ignore_ascii_case(word);
+        crate::time::choice::named(&Vec::from_iter(self.headings()), word)
+            .or_else(|| (0..self.headings().len()).find(is_unnamed))
     }
 
     /// As [`Self::find_column`], for a column that recording.toml names.

@@ -6,11 +6,14 @@ use super::Table;
 use super::blocks::Block;
 use super::cell::{Mark, Readings, Traits, readings};
 use super::records::unquote;
+use crate::time::glance::Glance;
 
 /// What a whole table holds.
 #[derive(Debug, Clone, Default)]
 pub struct Survey {
     pub rows: u64,
+    /// Of the column that [`Self::with_times`] names.
+    pub glance: Option<Glance>,
     pub columns: Vec<ColumnSurvey>,
     /// The cells of its first row and of its last, without quotes.
     pub ends: Option<[Vec<String>; 2]>,
@@ -81,10 +84,15 @@ impl ColumnSurvey {
 impl Survey {
     /// Reads every row, so a row that does not fit the table is found here.
     pub fn of(table: &Table) -> Result<Self> {
+        Self::with_times(table, None)
+    }
+
+    /// The same for a table whose column of times is known.
+    pub fn with_times(table: &Table, column: Option<usize>) -> Result<Self> {
         let width = table.layout.headings.len();
         let mut whole = Self::empty(width);
         table.for_each_block(
-            |block| Self::of_block(block, width),
+            |block| Self::of_block(block, width, column.map(Glance::at)),
             |part| {
                 whole.extend(part);
                 Ok(())
@@ -97,8 +105,8 @@ impl Survey {
         Self { columns: vec![ColumnSurvey::default(); width], ..Self::default() }
     }
 
-    fn of_block(block: &Block<'_>, width: usize) -> Result<Self> {
-        let mut survey = Self::empty(width);
+    fn of_block(block: &Block<'_>, width: usize, glance: Option<Glance>) -> Result<Self> {
+        let mut survey = Self { glance, ..Self::empty(width) };
         let mut ends = [Vec::new(), Vec::new()];
         survey.first_comment = block.rows(|line, cells| {
             for (column, cell) in survey.columns.iter_mut().zip(cells) {
@@ -107,6 +115,9 @@ impl Survey {
             for end in &mut ends[usize::from(survey.rows > 0)..] {
                 end.clear();
                 end.extend_from_slice(cells);
+            }
+            if let Some(glance) = &mut survey.glance {
+                glance.observe(cells[glance.column]);
             }
             survey.rows += 1;
             Ok(())
@@ -131,6 +142,9 @@ impl Survey {
                     column.examples.push(example);
                 }
             }
+        }
+        if let Some((glance, next)) = self.glance.as_mut().zip(next.glance) {
+            glance.extend(next);
         }
         self.rows += next.rows;
     }

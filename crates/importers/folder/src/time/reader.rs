@@ -2,10 +2,12 @@
 
 use ca3_format::{Notes, Result};
 use ca3_ingest::time::form::{Form, NOT_A_TIME, Outline};
+use ca3_ingest::time::wraps::Counter;
+use ca3_ingest::time::{padding, zone};
 
 use super::columns::TimeCells;
 use super::date::{self, DateOrder};
-use super::{Era, SECOND, TimeUnit, decimal, names};
+use super::{Era, SECOND, Shifts, TimeUnit, decimal, names};
 use crate::options::Options;
 use crate::table::cell::{Mark, Number, Traits};
 use crate::table::records::unquote;
@@ -21,6 +23,10 @@ pub struct TimeReader {
     mark: Mark,
     /// The times of the first row and the last.
     pub ends: Option<[i64; 2]>,
+    /// What the order of the rows adds to what [`Self::read`] gives.
+    pub shifts: Shifts,
+    /// For times that may start again. Only all those of a clock together tell.
+    pub counter: Option<Counter>,
 }
 
 /// What settles the form of a table's times.
@@ -43,7 +49,7 @@ impl TimeReader {
     ) -> Result<Self> {
         let TimeContext { table, survey, .. } = context;
         let name = table.column_name(cells.column);
-        let mut reader = Self { cells, name, form: Form::TimeOfDay, mark: Mark::Point, ends: None };
+        let mut reader = Self::unsettled(cells, name, Form::TimeOfDay, Mark::Point);
         let Some(rows) = &survey.ends else { return Ok(reader) };
         reader.settle_form(context, rows, fallback, notes)?;
         let ends = rows
@@ -52,11 +58,72 @@ impl TimeReader {
         // A row that cannot be read is reported with its line when all are read.
         if let [Ok(first), Ok(last)] = ends {
             reader.ends = Some([first, last]);
-            if last < first && matches!(reader.form, Form::TimeOfDay) {
-                table.warn(notes, "its last time of day is before its first. If it runs past midnight, add the dates");
-            }
         }
         Ok(reader)
+    }
+
+    fn unsettled(cells: TimeCells, name: String, form: Form, mark: Mark) -> Self {
+        Self { cells, name, form, mark, ends: None, shifts: Shifts::default(), counter: None }
+    }
+
+    /// The same for a column that rises from row to row, with what follows from that.
+    pub fn in_order(context: TimeContext<'_>, cells: TimeCells, notes: &mut Notes) -> Result<Self> {
+        let TimeContext { table, survey, options, .. } = context;
+        let mut reader = Self::new(context, cells, None, notes)?;
+        let (Some(ends), Some([first, _])) = (reader.ends, &survey.ends) else { return Ok(reader) };
+        let what = reader.what(table);
+        if let Some(mut folds) = reader.form.folds(&first[cells.column]) {
+            reader.each(table, |row, time| folds.observe(row, time))?;
+            reader.shifts = folds.finish(&what, notes);
+        } else if let Some(mut counter) = reader.form.counter(ends, what)
+            && options.times.is_corrected
+        {
+            match survey.glance.is_some_and(|glance| glance.rises) && cells.rest.is_none() {
+                true => (0..).zip(ends).for_each(|(row, time)| counter.observe(row, time)),
+                false => reader.each(table, |row, time| counter.observe(row, time))?,
+            }
+            reader.counter = Some(counter);
+        }
+        Ok(reader)
+    }
+
+    fn what(&self, table: &Table) -> String {
+        format!("the column {:?} of {}", self.name, table.path.display())
+    }
+
+    /// Gives each row's number and its time, with the shifts, to `take`.
+    pub fn each(&self, table: &Table, mut take: impl FnMut(u64, i64) + Send) -> Result<()> {
+        let mut next = 0;
+        let take_all = |mut times: Vec<i64>| {
+            self.shifts.apply(next, &mut times, 1);
+            for time in times {
+                take(next, time);
+                next += 1;
+            }
+        };
+        table.map_rows(|row| self.read(row), take_all)
+    }
+
+    /// The end of an interval, given it and its start as they are read, and the shift of that start. `None` if
+    /// no reading of it comes after the start.
+    pub fn end_after(&self, start: i64, end: i64, shift: i64) -> Option<i64> {
+        let start = start.checked_add(shift)?;
+        let readings = match self.form.zone() {
+            Some(zone) if end < start => [None, zone.repeat_of(end)],
+            Some(_) => [Some(end), None],
+            None => {
+                let day =
+                    matches!(self.form, Form::TimeOfDay).then_some(TimeUnit::DAY.nanoseconds());
+                let end = end.checked_add(shift)?;
+                let period = self
+                    .shifts
+                    .period
+                    .or(day)
+                    .filter(|period| start.saturating_sub(end) > period / 2);
+                [Some(end), period.and_then(|period| end.checked_add(period))]
+            }
+        };
+        readings.into_iter().flatten().find(|&end| end >= start)
     }
 
     /// A reader of lengths of time, whose size says nothing about their unit.
@@ -68,7 +135,7 @@ impl TimeReader {
                 table.error(format!("the column {name:?} states no unit. Give it with --time-unit"))
             })?;
         let (form, mark) = (Form::Count(unit), table.mark(survey, column, options.decimal)?);
-        Ok(Self { cells: TimeCells { column, rest: None }, name, form, mark, ends: None })
+        Ok(Self::unsettled(TimeCells { column, rest: None }, name, form, mark))
     }
 
     /// `rows` are the first and the last.
@@ -87,7 +154,7 @@ impl TimeReader {
             let fraction = names::unit(&table.headings()[rest]).unwrap_or(TimeUnit::NANOSECOND);
             self.form = Form::Count(fraction);
             return Ok(());
-        } else if !date::is_date_or_time(&rows[0][column]) {
+        } else if !date::is_date_or_time(zone::split_name(&rows[0][column]).0) {
             self.mark = table.mark(survey, column, options.decimal)?;
             if let Some(stray) = found.example(self.mark, Traits::TEXT | Traits::ABSENT) {
                 return Err(table.error_at(stray.line, self.blame(&stray.text, NOT_A_TIME)));
@@ -119,14 +186,28 @@ impl TimeReader {
             options: &options,
         };
         self.form = Form::of(outline, notes)?;
+        let glance = survey.glance.filter(|glance| glance.column == column);
+        if options.is_corrected
+            && self.unit() == Some(TimeUnit::SECOND)
+            && self.mark == Mark::Point
+            && glance.is_none_or(|glance| glance.fractions.width().is_some())
+        {
+            let mut cells = Vec::new();
+            table.map_rows(
+                |row| Ok(unquote(row[column]).trim().to_owned()),
+                |more| cells.extend(more.into_iter().take(padding::ENOUGH - cells.len())),
+            )?;
+            let cells: Vec<_> = cells.iter().map(String::as_str).collect();
+            self.form = padding::form_of_seconds(&cells, true, &self.what(table), notes);
+        }
         Ok(())
     }
 
     pub fn unit(&self) -> Option<TimeUnit> {
-        if let (Form::Count(unit), None) = (&self.form, self.cells.rest) {
-            Some(*unit)
-        } else {
-            None
+        match (&self.form, self.cells.rest) {
+            (Form::Count(unit), None) => Some(*unit),
+            (Form::Unpadded(_), _) => Some(TimeUnit::SECOND),
+            _ => None,
         }
     }
 

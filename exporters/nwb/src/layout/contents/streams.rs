@@ -36,11 +36,22 @@ impl Contents<'_> {
         let regular = self.surveys[index].spacing.regular(stream.rate);
         let mut times = SeriesTimes::new(self, paths, regular, &owner)?;
 
-        let select = if pass.is_writing() { Select::All } else { Select::Timing };
+        let moved =
+            || places.fields.iter().filter_map(|it| Some((it.position, &it.moved.as_ref()?.1)));
+        let select = if pass.is_writing() || moved().next().is_some() {
+            Select::All
+        } else {
+            Select::Timing
+        };
         for batch in self.source.read_with_derived(index, select)? {
             let (batch, derived) = batch?;
-            times.append(derived[0].as_primitive::<Int64Type>().values())?;
-            let derived = self.derived_cells(stream, places, derived);
+            let starts = derived[0].as_primitive::<Int64Type>().values().clone();
+            times.append(&starts)?;
+            let mut derived = self.derived_cells(stream, places, derived);
+            for (field, moved) in moved() {
+                let starts: Vec<_> = starts.iter().map(|&time| self.second(time)).collect();
+                derived.push(moved.values(stream, field, &batch, &starts)?);
+            }
             if !pass.is_writing() {
                 let ticks: ArrayRef = Arc::new(batch.ticks);
                 table.append_derived(derived.into_iter().chain([ticks]))?;
@@ -82,11 +93,19 @@ impl Contents<'_> {
         let group = self.pass.group(&places.table, ty, Some(&words::table(stream)))?;
         let derived = derived_columns(stream.kind).iter().filter(|_| states_times(places));
         let derived = derived.map(|name| derived_heading(stream.kind, name));
+        let moved =
+            places.fields.iter().filter_map(|field| field.moved.as_ref()).map(|(name, moved)| {
+                Heading::derived(
+                    name,
+                    Scalar::F64,
+                    format!("The times of {:?}, from the session's start.", moved.field),
+                )
+            });
         DynamicTable::new(
             self.pass,
             group,
             owner,
-            derived.chain(own_headings(stream, places)).collect(),
+            derived.chain(moved).chain(own_headings(stream, places)).collect(),
         )
     }
 

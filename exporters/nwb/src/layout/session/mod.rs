@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use ca3_core::Catalog;
 use ca3_format::{Error, ExportOptions, Job, Result, Setting, SettingKind};
-use jiff::tz::Offset;
+use jiff::tz::TimeZone;
 use serde_json::Value as Json;
 
 pub(crate) use self::start::Start;
@@ -151,7 +151,7 @@ fn take(facts: &mut Facts, key: &str) -> Option<String> {
 }
 
 fn birth(text: &str) -> Option<Date> {
-    Date::parse_in(text, Some(Offset::UTC))
+    Date::parse_in(text, Some(&TimeZone::UTC))
 }
 
 /// A table of settings. `id` may stand for `subject_id`, and `description` for `session_description`.

@@ -40,9 +40,20 @@ impl Start {
             (None, Some(own), _) => own,
             (Some(date), ..) | (.., Some(date)) => unanchored(date.to_string(), false),
             (None, None, None) => {
+                // XDF's header has the wall time at which the recorder began.
+                let written = job.source.recording.catalog().metadata_value("datetime");
+                if let Some(date) = written.and_then(Date::parse) {
+                    job.warn(format!(
+                        "the recording is not tied to UTC, so the session starts at the date in its header, \
+                         {date}, which may be some seconds off; --start-time gives that of its first sample"
+                    ));
+                    return unanchored(date.to_string(), false);
+                }
+                let offer =
+                    written.map_or(String::new(), |text| format!(" (its header says {text})"));
                 job.warn(format!(
                     "the recording is not tied to UTC, so the session's start is the placeholder \
-                     {PLACEHOLDER}; give the time of its first sample with --start-time"
+                     {PLACEHOLDER}; give the time of its first sample with --start-time{offer}"
                 ));
                 unanchored(PLACEHOLDER.to_owned(), true)
             }
