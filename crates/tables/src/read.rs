@@ -14,7 +14,7 @@ use parquet::arrow::arrow_reader::{
 use parquet::arrow::{ProjectionMask, parquet_to_arrow_schema};
 use parquet::file::reader::ChunkReader;
 
-use super::guard::{CheckedPages, check_footer, guarded};
+use super::guard::{CheckedPages, check_footer, guarded, note_cause};
 use super::{check_table, conform, repair};
 use ca3_format::{AtPath, Error, Result, Revision};
 
@@ -44,7 +44,7 @@ impl ParquetFile {
         let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
         Ok(Self {
             metadata: guarded(path, || {
-                let loaded = ArrowReaderMetadata::load(&file, options)?;
+                let loaded = ArrowReaderMetadata::load(&file, options).inspect_err(note_cause)?;
                 match loaded.metadata().file_metadata().num_rows() {
                     0 if revision.is_first() => Ok(loaded),
                     _ => repair::recount(loaded),

@@ -82,7 +82,8 @@ impl Importer for Hdf5 {
     }
 
     fn settings(&self) -> &'static [Setting] {
-        &[settings::TIME_UNIT, settings::TIME_COLUMN, settings::FPS, settings::PIXELS]
+        use settings::{DATE_ORDER, FPS, PIXELS, TIME_COLUMN, TIME_UNIT, TIME_WRAP, TIME_ZONE};
+        &[TIME_UNIT, TIME_COLUMN, TIME_ZONE, TIME_WRAP, DATE_ORDER, FPS, PIXELS]
     }
 
     fn extensions(&self) -> &'static [&'static str] {

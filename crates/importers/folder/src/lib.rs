@@ -26,6 +26,7 @@ mod inventory;
 mod names;
 mod options;
 mod recording;
+mod retiming;
 mod settings;
 mod source;
 mod sync;
@@ -52,9 +53,9 @@ impl Importer for FolderImporter {
 
     fn settings(&self) -> &'static [Setting] {
         use ca3_ingest::settings::{
-            DATE_ORDER, DECIMAL, FPS, PIXELS, TIME_COLUMN, TIME_UNIT, TIME_ZONE,
+            DATE_ORDER, DECIMAL, FPS, PIXELS, TIME_COLUMN, TIME_UNIT, TIME_WRAP, TIME_ZONE,
         };
-        &[TIME_UNIT, TIME_COLUMN, TIME_ZONE, DATE_ORDER, DECIMAL, FPS, PIXELS]
+        &[TIME_UNIT, TIME_COLUMN, TIME_ZONE, TIME_WRAP, DATE_ORDER, DECIMAL, FPS, PIXELS]
     }
 
     fn revision(&self) -> Revision {

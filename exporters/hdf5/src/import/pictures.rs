@@ -1,5 +1,7 @@
 //! Datasets of images as cameras.
 
+use std::ops::Range;
+
 use arrow_array::ArrayRef;
 use arrow_array::cast::AsArray;
 use ca3_core::arrays::pack;
@@ -114,13 +116,13 @@ impl Pictures {
         Ok(stamp(stream, times))
     }
 
-    /// Adds the camera with its first `rows` pictures.
+    /// Adds the camera with the pictures in some rows.
     pub fn write(
         &self,
         item: &Item,
         stream: Stream,
         times: &Times,
-        rows: u64,
+        rows: &[Range<u64>],
         sink: &mut dyn Sink,
         notes: &mut Notes,
     ) -> Result<()> {

@@ -8,7 +8,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{ArrayRef, UInt64Array};
 use ca3_core::{Ratio, Sink, Stream};
-use ca3_format::{AtPath, Error, Notes, Result, Revision};
+use ca3_format::{AtPath, Error, Notes, Result};
 use ca3_hdf5_io::{Dataset, Group};
 use ca3_ingest::{first_bytes, limits};
 use ca3_media::{FrameBatch, Orientation, Track, VideoFile, image_stream};
@@ -23,7 +23,7 @@ pub(super) struct Video {
     group: Group,
     times: Times,
     parts: Vec<Part>,
-    revision: Revision,
+    is_corrected: bool,
 }
 
 /// One video or image.
@@ -66,7 +66,7 @@ impl Reading {
             group: series.clone(),
             times,
             parts,
-            revision: self.revision,
+            is_corrected: self.is_corrected,
         })
     }
 }
@@ -172,7 +172,7 @@ impl Video {
         );
         let Some(&tick) = ticks.first() else { return Ok(0) };
         let mut stream = image_stream("", CLOCK, Ratio::NANOSECOND, &image).at(path)?;
-        if !self.revision.is_first() {
+        if self.is_corrected {
             Orientation::of_image(&image).state(&mut stream);
         }
         let camera = self.camera(at, stream, camera, sink)?;
