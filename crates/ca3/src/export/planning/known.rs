@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use ca3_format::Notes;
 
 use super::relatives::are_related;
-use super::{Scene, namesakes};
+use super::{Scene, namesakes, renamed};
 use crate::Result;
 use crate::export::base::{REPLACE, WHAT};
 use crate::export::refusal::{option_differences, refuse, some_of, source_difference};
@@ -91,6 +91,7 @@ fn by_content(scene: Scene<'_>, works: Vec<Work>, notes: &mut Notes) -> Result<S
     }
     if !scene.kept.is_empty() {
         let unclaimed = scene.kept.iter().filter(|listed| !claimed.contains(&listed.name));
+        others = renamed::without_renamed(scene, others, notes)?;
         others = namesakes::new_takes(scene, others, unclaimed, notes)?;
     }
     let mut first = HashMap::new();

@@ -7,6 +7,7 @@ mod namesakes;
 mod precedent;
 mod relatives;
 mod remnants;
+mod renamed;
 mod revisions;
 mod settle;
 mod survey;
