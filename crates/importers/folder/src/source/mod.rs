@@ -98,7 +98,8 @@ impl Source {
         let mut counter = timestamps.as_mut().and_then(|timestamps| timestamps.counter.take());
         let prepared = match found {
             Found::Video(file) => {
-                let video = Video::open(&file.path, timestamps, notes)?;
+                let is_first = !context.options.times.is_corrected;
+                let video = Video::open(&file.path, is_first, timestamps, notes)?;
                 Some((file.path, Body::Video(video)))
             }
             Found::Listed(listing) => {

@@ -23,8 +23,13 @@ pub struct Video {
 }
 
 impl Video {
-    pub fn open(path: &Path, timestamps: Option<Timestamps>, notes: &mut Notes) -> Result<Self> {
-        let file = VideoFile::open(path)?;
+    pub fn open(
+        path: &Path,
+        first_release: bool,
+        timestamps: Option<Timestamps>,
+        notes: &mut Notes,
+    ) -> Result<Self> {
+        let file = VideoFile::open_as(path, first_release)?;
         let main =
             file.tracks().iter().position(|track| track.kind() == TrackKind::Video).unwrap_or(0);
         let track =
