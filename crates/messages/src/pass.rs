@@ -99,7 +99,7 @@ impl Topics {
             }))?;
             writers.flush(conveyor)
         })?;
-        writers.bring_in_videos(&self.all, folder, sink, notes)
+        writers.bring_in_videos(&self.all, folder, self.pixels.revision(), sink, notes)
     }
 
     /// JSON can be decoded only once every message has shown its types, so it takes a pass of its own.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 
 use ca3_core::{Field, Ratio, Scalar, Sink, Type};
-use ca3_format::{AtPath, Error, Notes, Result};
+use ca3_format::{AtPath, Error, Notes, Result, Revision};
 use ca3_ingest::Distinct;
 use ca3_media::{Track, TrackKind, VideoFile};
 
@@ -48,6 +48,7 @@ impl MediaReferences {
         &self,
         topic: &str,
         folder: &Path,
+        revision: Revision,
         names: &mut Distinct,
         sink: &mut dyn Sink,
         notes: &mut Notes,
@@ -56,7 +57,7 @@ impl MediaReferences {
         for (uri, frames) in &self.files {
             let mut frames = frames.clone();
             frames.sort_unstable();
-            match open(folder, uri, &frames)? {
+            match open(folder, uri, &frames, revision)? {
                 Ok((path, video)) => {
                     for track in video.tracks() {
                         write_track(track, topic, &frames, &path, names, sink)?;
@@ -87,11 +88,12 @@ fn open(
     folder: &Path,
     uri: &str,
     frames: &[(i64, i64)],
+    revision: Revision,
 ) -> Result<Result<(PathBuf, VideoFile), String>> {
     let Some(path) = locate(folder, uri) else {
         return Ok(Err("which is not in the MCAP file's folder".into()));
     };
-    let video = match VideoFile::open(&path).map_err(Error::from) {
+    let video = match VideoFile::open_as(&path, revision.is_first()).map_err(Error::from) {
         Ok(video) => video,
         Err(error) if error.system_error().is_some() && error.is_environmental() => {
             return Err(error);

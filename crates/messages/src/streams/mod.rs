@@ -21,7 +21,7 @@ mod transforms;
 use std::path::{Path, PathBuf};
 
 use ca3_core::{Attachment, Sink};
-use ca3_format::{Notes, Result};
+use ca3_format::{Notes, Result, Revision};
 use ca3_ingest::Distinct;
 use ca3_ingest::pixels::Pixels;
 
@@ -134,13 +134,21 @@ impl Writers {
         mut self,
         topics: &[Topic],
         folder: &Path,
+        revision: Revision,
         sink: &mut dyn Sink,
         notes: &mut Notes,
     ) -> Result<Vec<PathBuf>> {
         let mut videos = Vec::new();
         for Topic { name, survey, .. } in topics {
             if let Ok(Typed { meaning: Meaning::External(references), .. }) = &survey.typed {
-                videos.extend(references.bring_in(name, folder, &mut self.names, sink, notes)?);
+                videos.extend(references.bring_in(
+                    name,
+                    folder,
+                    revision,
+                    &mut self.names,
+                    sink,
+                    notes,
+                )?);
             }
         }
         Ok(videos)

@@ -122,7 +122,7 @@ impl Video {
         notes: &mut Notes,
     ) -> Result<(u64, u64)> {
         let path = &self.parts[at].path;
-        let file = VideoFile::open(path)?;
+        let file = VideoFile::open_as(path, !self.is_corrected)?;
         let track: &Track = file.video().ok_or_else(|| Error::file(path, "it holds no video"))?;
         let others = (file.tracks().len() > 1).then(|| "the tracks beside its video".to_owned());
         for loss in file.left_behind().iter().chain(&others) {
