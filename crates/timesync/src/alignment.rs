@@ -16,7 +16,7 @@ use crate::plan::{Spacing, StreamPlan, require};
 use crate::rows::Rows;
 use crate::source::Source;
 use crate::track::{Track, timeline_tracks};
-use crate::{Episode, Error, Plan, Policy, Result, Status, in_order, values};
+use crate::{Episode, Plan, Policy, Result, Status, arrival, in_order, values};
 
 /// A recording on one timeline.
 ///
@@ -267,7 +267,7 @@ impl Alignment {
             .map(|(_, aligned)| aligned)
             .find(|aligned| aligned.meets_no_row(self.row_count()))
         {
-            Some(aligned) => Err(Error::MeetsNoRow { stream: aligned.track.name().clone() }),
+            Some(aligned) => Err(arrival::why_unmet(self, aligned.track.name())),
             None => Ok(()),
         }
     }

@@ -7,21 +7,29 @@ use crate::arith::{MILLISECOND, difference, seconds};
 use crate::doubts::first_few;
 use crate::options::is_matched;
 use crate::track::Track;
-use crate::{Alignment, Doubt};
+use crate::{Alignment, Doubt, Error};
 
 /// Computers that keep time over a network differ by less, so a shorter delay is no fault.
-pub(crate) const EARLIEST_DELAY_NS: i64 = -10 * MILLISECOND;
+const EARLIEST_DELAY_NS: i64 = -10 * MILLISECOND;
 /// Hardly any sensor delivers even its promptest message later than this.
-pub(crate) const LONG_DELAY_NS: i64 = 250 * MILLISECOND;
+const LONG_DELAY_NS: i64 = 250 * MILLISECOND;
 /// If even the promptest is twice as late, a clock that is behind is as likely as a slow sensor.
 const DOUBTFUL_DELAY_NS: i64 = 2 * LONG_DELAY_NS;
 const ITEMS_FOR_A_TREND: usize = 32;
+
+/// How far a delay is from those that a message can have.
+pub(crate) fn implausibility(delay: i128) -> i128 {
+    (delay - delay.clamp(EARLIEST_DELAY_NS.into(), LONG_DELAY_NS.into())).abs()
+}
 
 /// How long after its shifted stamp each of some items was logged.
 fn delays(track: &Track, items: Range<usize>) -> impl Iterator<Item = i128> {
     let items = items.filter(|_| track.source.has_delays());
     items.map(|item| track.source.sample_of(item)).filter_map(|sample| {
-        Some(difference(track.source.delay(sample)?, track.route.shift(sample)))
+        // The log times took the same step if one computer both stamped and recorded.
+        let delay = track.source.delay(sample)?;
+        let both = [difference(delay, track.route.shift(sample)), delay.into()];
+        both.into_iter().min_by_key(|&delay| implausibility(delay))
     })
 }
 
@@ -62,6 +70,20 @@ fn trend(track: &Track) -> Option<i128> {
     let change =
         delays(track, count - count / 4..count).min()? - delays(track, 0..count / 4).min()?;
     (change.abs() > LONG_DELAY_NS.into()).then_some(change)
+}
+
+/// The error for a stream that meets no row. It names the stream whose stamps are the most skewed.
+pub(crate) fn why_unmet(alignment: &Alignment, stream: &str) -> Error {
+    let assumed = alignment.by_name().map(|(_, aligned)| aligned).filter(|it| it.plan.assumed);
+    let skews = assumed
+        .filter_map(|it| Some((lead(&it.track).or_else(|| lag(&it.track))?, it.track.name())));
+    let stream = stream.to_owned();
+    match skews.max() {
+        Some((skew, name)) => {
+            Error::SkewedStamps { stream, skewed: name.clone(), distance: seconds(skew) }
+        }
+        None => Error::MeetsNoRow { stream },
+    }
 }
 
 pub(crate) fn doubts(alignment: &Alignment) -> impl Iterator<Item = Doubt> {

@@ -1,22 +1,30 @@
 //! Finds times that sort without complaint, and yet give rows that mislead.
 
-use crate::Doubt;
-use crate::arith::{SECOND, difference, seconds};
-use crate::shifts::first_lasting_fall;
+use crate::alignment::Aligned;
+use crate::arith::{MILLISECOND, SECOND, difference, seconds};
+use crate::shifts::{first_lasting_fall, habitual_falls, is_video};
 use crate::track::Track;
+use crate::{Doubt, Policy};
 
 /// Jitter and late deliveries move a time back by less than this.
 const LEAST_FALL_NS: i64 = SECOND;
 /// Fewer samples than this, mixed in or repeated, are strays.
 const STRAYS: usize = 8;
+/// Samples that share one time mislead if they took longer than this.
+const LEAST_STANDSTILL_NS: i64 = 100 * MILLISECOND;
 
 /// What is wrong with the times of a signal or a camera, in plain words.
-pub(crate) fn doubt(track: &Track) -> Option<Doubt> {
+pub(crate) fn doubt(aligned: &Aligned) -> Option<Doubt> {
+    let track = &aligned.track;
     let mixed = interleaving(track)
         .or_else(|| reordering(track))
+        .or_else(|| sawtooth(track).filter(|_| aligned.plan.dejitter.is_none()))
+        .or_else(|| shuffled_frames(track))
         .map(|message| Doubt::new("mixed-times", message));
     let doubt = mixed.or_else(|| Some(Doubt::new("coarse-times", repetition(track)?)));
-    Some(doubt?.about(track.name()))
+    let is_sampled = aligned.plan.policy != Some(Policy::Hold);
+    let stuck = || Some(Doubt::new("stuck-times", standstill(track).filter(|_| is_sampled)?));
+    Some(doubt.or_else(stuck)?.about(track.name()))
 }
 
 /// Stretches of the stream that cover the same times, so that sorting shuffles them together.
@@ -56,6 +64,51 @@ fn reordering(track: &Track) -> Option<String> {
         track.name(),
         seconds(difference(track.real_time(before), track.real_time(sample))),
     ))
+}
+
+/// Steps back that are too many to be undone.
+fn sawtooth(track: &Track) -> Option<String> {
+    let ((count, item), name) = (habitual_falls(track)?, track.name());
+    Some(format!(
+        "the times of {name:?} go back at least {count} times, first at sample {}, so the rows show \
+         its samples in another order than they were recorded in. If they were taken steadily, use \
+         --dejitter {name}",
+        track.source.sample_of(item),
+    ))
+}
+
+/// A video's frames were taken in their order, so any other is wrong.
+fn shuffled_frames(track: &Track) -> Option<String> {
+    let positions = (1..track.times().len()).take_while(|_| is_video(track));
+    let mut early = positions.filter(|&at| track.item_at(at) < track.item_at(at - 1));
+    let (first, name) = (track.item_at(early.next()?), track.name());
+    Some(format!(
+        "the times of {name:?} put its frames out of order, so the rows go back in the video at frame \
+         {first} (in all: {}). If the times only jitter, use --dejitter {name}",
+        1 + early.count(),
+    ))
+}
+
+/// A stream whose times usually move on, and for a while do not.
+fn standstill(track: &Track) -> Option<String> {
+    let (times, name) = (track.times(), track.name());
+    let step = track.cadence()?.median_step;
+    let mut start = 0;
+    let runs = (1..=times.len())
+        .filter(|&end| end == times.len() || times.get(end) != times.get(end - 1))
+        .map(|end| std::mem::replace(&mut start, end)..end);
+    let longest = runs.max_by_key(ExactSizeIterator::len)?;
+    let lost = i128::from(step) * longest.len() as i128;
+    (longest.len() > STRAYS && lost > LEAST_STANDSTILL_NS.into()).then(|| {
+        format!(
+            "the times of {name:?} stand still for {} samples from sample {} on, which usually take \
+             {}, so rows cannot tell those apart. If they were held up and stamped on arrival, use \
+             --dejitter {name}; otherwise align by another column with --time",
+            longest.len(),
+            track.sample_at(longest.start),
+            seconds(lost),
+        )
+    })
 }
 
 /// Times so coarse that most samples share theirs with the one before.

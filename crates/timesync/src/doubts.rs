@@ -40,13 +40,17 @@ pub(crate) fn first_few<'a>(names: impl ExactSizeIterator<Item = &'a String>) ->
 impl Alignment {
     pub(crate) fn doubts(&self) -> Vec<Doubt> {
         let mut doubts = self.remarks.doubts.clone();
-        doubts.extend(shifts::doubt(self));
+        doubts.extend(shifts::doubts(self));
         doubts.extend(shifts::leap_doubt(self));
         doubts.extend(arrival::doubts(self));
         doubts.extend(files::doubt(self));
         doubts.extend(unmet::doubts(self));
         let matched = self.by_name().filter(|(_, aligned)| aligned.plan.policy.is_some());
-        doubts.extend(matched.filter_map(|(_, aligned)| disorder::doubt(&aligned.track)));
+        for doubt in matched.filter_map(|(_, aligned)| disorder::doubt(aligned)) {
+            // Disorder makes a steady rate look uneven, and is the cause to name.
+            doubts.retain(|other| other.kind != "changing-rate" || other.stream != doubt.stream);
+            doubts.push(doubt);
+        }
         doubts
     }
 }

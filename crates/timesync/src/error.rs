@@ -71,6 +71,12 @@ pub enum Error {
     MeetsNoRow { stream: String },
 
     #[error(
+        "the stream {stream:?} meets no row, and the stamps of {skewed:?} are {distance} from their \
+         log times; use --time {skewed}=log_time, or give the difference with --offset"
+    )]
+    SkewedStamps { stream: String, skewed: String, distance: String },
+
+    #[error(
         "a row of the stream {stream:?} would need a window of {samples} samples; raise --fps, or use \
          --align {stream}=mean"
     )]

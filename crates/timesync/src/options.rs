@@ -21,7 +21,6 @@ pub struct Options {
     /// Takes clocks that nothing links to read the same.
     pub assume_synced: bool,
     /// Takes times as they are, even where they show that their clock stepped.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub keep_steps: bool,
     /// An intervals stream that marks the episodes.
     pub episodes: Option<String>,

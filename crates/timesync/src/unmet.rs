@@ -19,6 +19,9 @@ pub(crate) fn doubts(alignment: &Alignment) -> impl Iterator<Item = Doubt> {
     let extent = sampled_extent(alignment);
     alignment.by_name().filter_map(move |(_, aligned)| {
         let place = match aligned.plan.policy {
+            Some(Policy::Hold) if aligned.meets_no_row(alignment.row_count()) => {
+                outside(aligned, extent?)
+            }
             Some(Policy::Hold) => stale(alignment, aligned),
             Some(_) => None,
             None => outside(aligned, extent?),

@@ -139,7 +139,8 @@ fn skipped_pulse(clock: &Clock, fit: &ClockFit) -> Option<String> {
 }
 
 fn wild_rate(clock: &Clock, piece: &Piece) -> Option<String> {
-    if piece.pairs.end - piece.pairs.start > FEW_PAIRS {
+    let shows_error = piece.knots.iter().all(|knot| knot.sigma_ns.is_some());
+    if piece.pairs.end - piece.pairs.start > FEW_PAIRS && shows_error {
         return None;
     }
     let (first, last) = (pairs_of(clock, piece).next()?, pairs_of(clock, piece).last()?);

@@ -7,9 +7,10 @@ use ca3_core::{Clock, SyncPair};
 use super::links::segment_extents;
 use super::noise::{Point, median};
 use super::regression::Regression;
+use super::rounding::Rounding;
 use super::steps::split_at_steps;
-use super::{CORRELATION_UNIT, ClockFit, FitMethod, Knot, Piece, faults, quantum};
-use crate::arith::{MILLISECOND, SECOND, difference, saturate};
+use super::{CORRELATION_UNIT, ClockFit, FitMethod, Knot, Piece, exact, faults, quantum};
+use crate::arith::{SECOND, difference, saturate};
 use crate::source::Source;
 
 /// A segment with more pairs than this is thinned evenly, which bounds the time and the plan.
@@ -19,7 +20,7 @@ const DEFAULT_WANDER_PPM: f64 = 1.0;
 /// How far off a crystal's rate may be when it was not measured.
 pub(super) const CRYSTAL_PPM: f64 = 50.0;
 /// No reading of a pair is off by more, so a gain beyond this is drift.
-const READING_ERROR_NS: f64 = 100e6;
+pub(super) const READING_ERROR_NS: f64 = 100e6;
 
 /// What the fit of a piece depends on beside its pairs.
 #[derive(Clone, Copy)]
@@ -29,6 +30,8 @@ struct Setting<'a> {
     /// The first and the last time that will be mapped, if that is known.
     extent: Option<(i64, i64)>,
     may_bend: bool,
+    /// The error that each pair is known to have.
+    least_error: f64,
 }
 
 impl ClockFit {
@@ -54,7 +57,8 @@ impl ClockFit {
         for (segment, all) in &segments {
             let used: Vec<_> = all.iter().copied().step_by(all.len().div_ceil(MAX_PAIRS)).collect();
             let extent = extents.get(segment).copied();
-            let setting = Setting { clock, has_error_bound, extent, may_bend: true };
+            let setting =
+                Setting { clock, has_error_bound, extent, may_bend: true, least_error: 0.0 };
             let (fitted, quantum) = fit_segment(setting, &used, sources);
             pieces.extend(fitted);
             coarsest = coarsest.max(quantum);
@@ -75,6 +79,13 @@ impl ClockFit {
 /// The pieces for the pairs at `indices`, and the step in which those were read, or 0.
 fn fit_segment(setting: Setting<'_>, indices: &[usize], sources: &[&Source]) -> (Vec<Piece>, f64) {
     let pairs: Vec<_> = indices.iter().map(|&index| &setting.clock.pairs[index]).collect();
+    if let Some(rounding) = Rounding::of(&pairs).filter(|_| !setting.has_error_bound) {
+        let rounded = Setting { may_bend: false, least_error: rounding.error_ns(), ..setting };
+        let line = fit_piece(rounded, indices.to_vec());
+        if rounding.explains(pairs.iter().map(|pair| line.miss(pair)).fold(0.0, f64::max)) {
+            return (vec![line], rounding.step_ns);
+        }
+    }
     let ranges = split_at_steps(&pairs).into_iter();
     let pieces: Vec<_> = ranges.map(|range| fit_piece(setting, indices[range].to_vec())).collect();
     let coarse = (indices.len() >= quantum::LEAST_PAIRS).then(|| {
@@ -90,7 +101,7 @@ fn round_trip(pair: &SyncPair) -> Option<f64> {
 
 /// Fits the pairs at `indices`, of which there is at least one.
 fn fit_piece(setting: Setting<'_>, mut indices: Vec<usize>) -> Piece {
-    let Setting { clock, has_error_bound, extent, may_bend } = setting;
+    let Setting { clock, has_error_bound, extent, may_bend, least_error } = setting;
     let (first_pair, last_pair) = (indices[0] as u64, indices[indices.len() - 1] as u64);
     indices.sort_by_key(|&index| clock.pairs[index].time_ns);
     let pairs: Vec<_> = indices.iter().map(|&index| &clock.pairs[index]).collect();
@@ -108,7 +119,9 @@ fn fit_piece(setting: Setting<'_>, mut indices: Vec<usize>) -> Piece {
         .collect();
 
     let knots_of = |fit: &Regression| -> Vec<Knot> {
-        let errors = fit.errors().filter(|_| !hides_error(&points, origin));
+        let accepted: Vec<_> = fit.accepted().map(|index| points[index]).collect();
+        let is_hidden = least_error == 0.0 && exact::hides_error(&points, &accepted, origin);
+        let errors = fit.errors().filter(|_| !is_hidden);
         let errors = errors.or_else(|| has_error_bound.then(|| vec![(0.0, 0.0); fit.knots.len()]));
         (fit.knots.iter().zip(&fit.offsets).enumerate())
             .map(|(n, (&point, offset))| {
@@ -126,7 +139,7 @@ fn fit_piece(setting: Setting<'_>, mut indices: Vec<usize>) -> Piece {
             .collect()
     };
     let duration = points[points.len() - 1].time;
-    let line = (duration > 0.0).then(|| Regression::line(&points, may_bend));
+    let line = (duration > 0.0).then(|| Regression::line(&points, may_bend, least_error));
     let (start, end) = (pairs[0].time_ns, pairs[pairs.len() - 1].time_ns);
     let reach = extent.map(|(first, last)| difference(start, first).max(difference(last, end)));
     let spans_samples = reach.is_some_and(|reach| reach as f64 <= duration);
@@ -135,7 +148,9 @@ fn fit_piece(setting: Setting<'_>, mut indices: Vec<usize>) -> Piece {
     let wander = clock.wander_ppm.unwrap_or(DEFAULT_WANDER_PPM).abs();
     let (method, fit, wander) = match line {
         Some(line) => (FitMethod::HuberLine, line, wander),
-        None => (FitMethod::Offset, Regression::level(&points), wander.max(CRYSTAL_PPM)),
+        None => {
+            (FitMethod::Offset, Regression::level(&points, least_error), wander.max(CRYSTAL_PPM))
+        }
     };
 
     let rejected = indices.iter().zip(&fit.rejected).filter(|(_, rejected)| **rejected);
@@ -149,15 +164,6 @@ fn fit_piece(setting: Setting<'_>, mut indices: Vec<usize>) -> Piece {
         pairs: first_pair..last_pair + 1,
         rejected,
     }
-}
-
-/// Whether sparse pairs have one offset throughout. Two clocks never keep that, so the readings were
-/// too coarse to show their error. A round offset is taken for one that somebody stated.
-fn hides_error(points: &[Point], origin: i128) -> bool {
-    let duration = points[points.len() - 1].time;
-    duration >= (10 * SECOND).max(points.len() as i64 * SECOND / 5) as f64
-        && points.iter().all(|point| point.offset.abs() <= 1500.0)
-        && (origin + 2000).rem_euclid(MILLISECOND.into()) > 4000
 }
 
 /// Whether a rate may be carried far beyond its pairs. One that no crystal has needs strong evidence,

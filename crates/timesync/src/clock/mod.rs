@@ -1,5 +1,6 @@
 //! Maps from one clock to another: fitted with floats, stored and evaluated with integers.
 
+mod exact;
 mod faults;
 mod fit;
 mod links;
@@ -8,6 +9,7 @@ mod noise;
 mod quantum;
 mod regression;
 mod resets;
+mod rounding;
 mod route;
 mod steps;
 mod tridiagonal;

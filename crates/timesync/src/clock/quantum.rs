@@ -37,8 +37,7 @@ pub(super) fn one_line(
 
     let (candidates, quantum) = match grid(&pairs, height).filter(even) {
         Some(quantum) => (through_stairs(&pairs, pieces, &stairs, quantum, &straight), quantum),
-        // Errors that are even over a step have a quarter of it as their median size.
-        None => (vec![straight.clone()], grid(&pairs, 4.0 * median(misses(&straight, &pairs)))?),
+        None => (vec![straight.clone()], grid(&pairs, scatter(&pairs, pieces, &straight)?)?),
     };
     let mut line = candidates.into_iter().find(|line| {
         let outside = misses(line, &pairs).filter(|&miss| miss > 0.6 * quantum).count();
@@ -51,6 +50,14 @@ pub(super) fn one_line(
     let outliers = indices.iter().zip(misses(&line, &pairs)).filter(|(_, miss)| *miss > quantum);
     line.rejected = outliers.map(|(&index, _)| index as u64).collect();
     Some((line, quantum))
+}
+
+/// The width of the pairs' scatter around the straight line, unless bends explain it.
+fn scatter(pairs: &[&SyncPair], pieces: &[Piece], straight: &Piece) -> Option<f64> {
+    let miss = median(misses(straight, pairs));
+    let bends = matches!(pieces, [bent] if 4.0 * median(misses(bent, pairs)) < miss);
+    // Errors that are even over a step have a quarter of it as their median size.
+    (!bends).then_some(4.0 * miss)
 }
 
 fn misses(piece: &Piece, pairs: &[&SyncPair]) -> impl Iterator<Item = f64> {
@@ -80,14 +87,14 @@ fn grid(pairs: &[&SyncPair], guess: f64) -> Option<f64> {
 
 /// How badly sorted waits fit a grid of about `count` steps in `length`, and its exact step.
 fn fit(waits: &[f64], mut length: f64, mut count: f64) -> Option<(f64, f64)> {
-    let (mut off_grid, mut error, mut common, mut least, mut most) = (0, 0.0, 0, f64::MAX, 0.0);
+    let (mut off_grid, mut error, mut common, mut least) = (0, 0.0, 0, f64::MAX);
     for &wait in waits {
         let exact = wait * count / length;
         let (steps, miss) = (exact.round(), (exact - exact.round()).abs());
         error += miss;
         if miss < 0.125 {
-            (length, count, common) = (length + wait, count + steps, gcd(common, steps as u128));
-            (least, most) = (least.min(steps), steps);
+            (length, count, least) = (length + wait, count + steps, least.min(steps));
+            common = gcd(common, (steps - least) as u128);
         } else {
             off_grid += 1;
         }
@@ -96,8 +103,7 @@ fn fit(waits: &[f64], mut length: f64, mut count: f64) -> Option<(f64, f64)> {
         }
     }
     // A schedule on which the pairs were taken is no limit to their readings.
-    let is_schedule =
-        common != 1 || least == most || (waits[waits.len() / 2] * count / length).round() == 1.0;
+    let is_schedule = common != 1 || (waits[waits.len() / 2] * count / length).round() == 1.0;
     (!is_schedule).then_some((error, length / count))
 }
 

@@ -36,19 +36,21 @@ pub(super) struct Regression<'a> {
     weights: Vec<f64>,
     scale: f64,
     least_scale: f64,
+    /// The error that each point is known to have, whatever the residuals show.
+    least_error: f64,
 }
 
 impl<'a> Regression<'a> {
     /// Fits a constant to at least one point.
-    pub(super) fn level(points: &'a [Point]) -> Self {
-        let mut fit = Self::start(points, vec![points.len() / 2], 0.0);
+    pub(super) fn level(points: &'a [Point], least_error: f64) -> Self {
+        let mut fit = Self::start(points, vec![points.len() / 2], 0.0, least_error);
         fit.settle();
         fit.reject_outliers();
         fit
     }
 
     /// Fits a line to points whose first and last times differ.
-    pub(super) fn line(points: &'a [Point], may_bend: bool) -> Self {
+    pub(super) fn line(points: &'a [Point], may_bend: bool, least_error: f64) -> Self {
         let count = points.len();
         let lags = [count / 4, count / 3, count / 2].map(|lag| lag.max(1));
         let chords = lags.iter().flat_map(|&lag| points.iter().zip(&points[lag..]));
@@ -57,7 +59,7 @@ impl<'a> Regression<'a> {
                 .filter(|(a, b)| b.time > a.time)
                 .map(|(a, b)| (b.offset - a.offset) / (b.time - a.time)),
         );
-        let mut fit = Self::start(points, vec![0, count - 1], slope);
+        let mut fit = Self::start(points, vec![0, count - 1], slope, least_error);
         fit.settle();
         if may_bend && count >= POINTS_FOR_KNOTS {
             fit.place_knots();
@@ -80,7 +82,7 @@ impl<'a> Regression<'a> {
         if !knots.is_sorted_by(|&one, &next| points[one].time < points[next].time) {
             return None;
         }
-        let mut fit = Self::start(points, knots, slope);
+        let mut fit = Self::start(points, knots, slope, self.least_error);
         fit.settle();
         let mapped =
             fit.knots.iter().zip(&fit.offsets).map(|(&at, offset)| points[at].time + offset);
@@ -88,7 +90,7 @@ impl<'a> Regression<'a> {
         (rises && 2.0 * fit.scale < self.scale).then_some(fit)
     }
 
-    fn start(points: &'a [Point], knots: Vec<usize>, slope: f64) -> Self {
+    fn start(points: &'a [Point], knots: Vec<usize>, slope: f64, least_error: f64) -> Self {
         let intercept = median(points.iter().map(|p| p.offset - slope * p.time));
         Self {
             points,
@@ -98,7 +100,8 @@ impl<'a> Regression<'a> {
             residuals: points.iter().map(|p| p.offset - intercept - slope * p.time).collect(),
             weights: vec![0.0; points.len()],
             scale: 1.0,
-            least_scale: least_scale(points),
+            least_scale: least_scale(points).max(least_error),
+            least_error,
         }
     }
 
@@ -119,7 +122,7 @@ impl<'a> Regression<'a> {
         self.residuals[index] * self.points[index].weight.sqrt()
     }
 
-    fn accepted(&self) -> impl Iterator<Item = usize> + '_ {
+    pub(super) fn accepted(&self) -> impl Iterator<Item = usize> + '_ {
         (0..self.points.len()).filter(|&index| !self.rejected[index])
     }
 
@@ -240,7 +243,9 @@ impl<'a> Regression<'a> {
         let residuals: Vec<_> = self.accepted().map(|index| self.standardised(index)).collect();
         let squares: f64 = residuals.iter().map(|residual| residual * residual).sum();
         // Dividing by two less than the degrees of freedom gives the variance of Student's t.
-        let variance = squares / (spare as f64 - 2.0).max(spare as f64 / 3.0) / HUBER_EFFICIENCY;
+        // A single residual is often small by chance, and needs more to cover as much.
+        let freedom = if spare == 1 { 0.1 } else { (spare as f64 - 2.0).max(spare as f64 / 3.0) };
+        let variance = (squares / freedom / HUBER_EFFICIENCY).max(self.least_error.powi(2));
         let mut weights = vec![0.0; self.points.len()];
         self.accepted().for_each(|index| weights[index] = self.points[index].weight);
         let band = self.normal_equations(&weights).inverse_band();

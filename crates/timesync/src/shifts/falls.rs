@@ -3,11 +3,13 @@
 use ca3_core::{Kind, Stream};
 
 use super::line::{LEAST_SIDE, Line, Pace, quartile};
-use crate::arith::{SECOND, pause_limit, saturate};
+use crate::arith::{MILLISECOND, SECOND, pause_limit, saturate};
 use crate::track::Track;
 
 /// More shallow falls than this are the way that a driver stamps its blocks.
 const MOST_SHALLOW_FALLS: usize = 8;
+/// Such falls mislead only if they are deeper than this.
+const DEEP_FALL_NS: i128 = 50 * MILLISECOND as i128;
 const MOST_FALLS: usize = 1000;
 /// A jump of up to so many periods looks like dropped samples.
 const FEW_PERIODS: i128 = 4;
@@ -35,8 +37,19 @@ pub(crate) fn first_lasting_fall(track: &Track) -> Option<usize> {
     find(&Line::new(track)).first().map(|fall| fall.item)
 }
 
+/// How often the times fall back deeply, if that is too often for steps, and the first item after that.
+pub(crate) fn habitual_falls(track: &Track) -> Option<(usize, usize)> {
+    let line = Line::new(track);
+    let items = line.inner().take_while(|_| track.is_reordered());
+    let deep = items.filter(|&item| line.step(item) < -DEEP_FALL_NS);
+    let falls = deep.filter_map(|item| lasting(&line, item)).take(MOST_FALLS);
+    let mut falls = falls.filter_map(|fall| beyond_sorting(&line, fall, None));
+    let (first, count) = (falls.next()?.item, 1 + falls.count());
+    (count > MOST_SHALLOW_FALLS).then_some((count, first))
+}
+
 /// Whether the order of its items is that in which they were taken, whatever their times say.
-pub(super) fn is_video(track: &Track) -> bool {
+pub(crate) fn is_video(track: &Track) -> bool {
     let stream = &track.source.stream;
     stream.kind == Kind::Frames && stream.time_index(Stream::PTS).is_some()
 }
@@ -53,7 +66,12 @@ pub(super) fn find(line: &Line<'_>) -> Vec<Fall> {
     } else if shallow > MOST_SHALLOW_FALLS {
         falls.retain(|fall| fall.size > SECOND.into());
     }
-    falls.into_iter().filter_map(|fall| beyond_sorting(line, fall)).collect()
+    let mut kept = Vec::new();
+    for fall in falls {
+        let previous = kept.last().copied().filter(|it: &Fall| it.made_up_at.is_none());
+        kept.extend(beyond_sorting(line, fall, previous));
+    }
+    kept
 }
 
 fn lasting(line: &Line<'_>, item: usize) -> Option<Fall> {
@@ -70,7 +88,7 @@ fn lasting(line: &Line<'_>, item: usize) -> Option<Fall> {
 }
 
 /// `None` for samples that were only stamped or stored a little late.
-fn beyond_sorting(line: &Line<'_>, mut fall: Fall) -> Option<Fall> {
+fn beyond_sorting(line: &Line<'_>, mut fall: Fall, previous: Option<Fall>) -> Option<Fall> {
     let Fall { item, size, pace: Pace { period, noise }, .. } = fall;
     let is_small = size <= FEW_PERIODS * period;
     let reach = if is_small || 4 * noise > period { NEARBY_ITEMS } else { DISTANT_ITEMS };
@@ -88,10 +106,14 @@ fn beyond_sorting(line: &Line<'_>, mut fall: Fall) -> Option<Fall> {
     let end = (item + 1..line.len()).find(|&at| line.time(at) > high || !goes_on(at));
     let end = end.unwrap_or(line.len());
     let room = line.time(first) - line.time(end - 1);
-    if room <= 0 || end - item < LEAST_SIDE || is_video(line.track) {
+    let previous = previous.filter(|previous| previous.item == first);
+    // A clock that has just stepped back has more likely done so again.
+    let steps_again = previous.is_some_and(|previous| !previous.is_apart);
+    if room <= 0 || steps_again || end - item < LEAST_SIDE || is_video(line.track) {
         return Some(fall);
     }
     // The later items fill a hole among the earlier, or end where those begin.
-    fall.is_apart = first == 0 && room > pause_limit(saturate(period)).into();
+    fall.is_apart =
+        (first == 0 || previous.is_some()) && room > pause_limit(saturate(period)).into();
     fall.is_apart.then_some(fall)
 }

@@ -50,8 +50,7 @@ impl<'a> Steady<'a> {
         let cadence = track.cadence().filter(|cadence| cadence.regular)?;
         let (period, line) = (i128::from(cadence.period.whole_ns()), Line::new(track));
         let is_measured = !track.source.stream.nominal_times && !track.route.is_fitted();
-        // Log times have settled the question.
-        let is_open = is_measured && !track.source.has_delays() && !track.is_reordered();
+        let is_open = is_measured && !track.is_reordered();
         let times = track.times().iter().zip(track.times().iter().skip(1)).enumerate();
         let long = times.take_while(|_| is_open).filter_map(|(before, (from, to))| {
             let size = difference(to, from) - period;
@@ -111,18 +110,21 @@ fn of_all(streams: &[Steady<'_>], leap: &Leap, alignment: &Alignment) -> Option<
     })
 }
 
-/// A stream that lost samples still ends with the others.
+/// A stream that lost samples still starts and ends with the others.
 fn of_one(streams: &[Steady<'_>], one: &Steady<'_>, leap: &Leap) -> Option<String> {
     let others = || streams.iter().filter(|other| other.track.name() != one.track.name());
     let margin = |other: &Steady<'_>| leap.size.min(pause_limit(saturate(other.period)).into()) / 4;
     let is_outrun = |other: &Steady<'_>| {
+        let earlier = difference(other.extent.0, one.extent.0);
+        let later = difference(one.extent.1, other.extent.1);
         !other.leaps.iter().any(|own| own.is_with(leap))
-            && difference(one.extent.0, other.extent.0).abs() <= margin(other)
-            && (difference(one.extent.1, other.extent.1) - leap.size).abs() <= margin(other)
+            && earlier.min(later).abs() <= margin(other)
+            && (earlier.max(later) - leap.size).abs() <= margin(other)
     };
-    (others().next().is_some() && others().all(is_outrun)).then(|| {
+    // Its own log times would have shown a step.
+    (!one.track.source.has_delays() && others().next().is_some() && others().all(is_outrun)).then(|| {
         format!(
-            "the times of {:?} leap ahead by {}, {} after its start, and it ends that much later than \
+            "the times of {:?} leap ahead by {}, {} after its start, and it lasts that much longer than \
              the other streams, so its clock may have stepped. The rows take it for lost samples; if \
              none were lost, add sync pairs from both sides of the leap, or align by another column \
              with --time",

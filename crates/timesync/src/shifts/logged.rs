@@ -2,15 +2,10 @@
 
 use super::line::{Line, Pace, quartile};
 use crate::arith::MILLISECOND;
-use crate::arrival::{EARLIEST_DELAY_NS, LONG_DELAY_NS};
+use crate::arrival::implausibility;
 
 /// A smaller change of delay is the transport's, unless the stamps fall.
 const LEAST_STEP_NS: i128 = 20 * MILLISECOND as i128;
-
-/// How far a delay is from those that a message can have.
-fn implausibility(delay: i128) -> i128 {
-    (delay - delay.clamp(EARLIEST_DELAY_NS.into(), LONG_DELAY_NS.into())).abs()
-}
 
 /// Shifts each stretch between steps onto the first of those whose delay is the most plausible.
 pub(super) fn undo_steps(line: &mut Line<'_>) {
@@ -48,7 +43,8 @@ pub(super) fn undo_steps(line: &mut Line<'_>) {
                     || 4 * (line.shift_at(item) + change).abs() < -change
             }
         };
-        if in_the_stamps && is_step {
+        // Stamps that are rounded stand still and leap all the time.
+        if in_the_stamps && is_step && period > 0 {
             let by_pace = period - step;
             let is_exact = noise < spread && (by_pace - change).abs() <= 4 * spread;
             line.shift(item, if is_exact { by_pace } else { change });

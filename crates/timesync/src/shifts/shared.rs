@@ -63,7 +63,13 @@ pub(super) fn undo_steps(recording: &dyn Recording, lines: &mut [Line<'_>]) -> R
     while let Some((prover, step)) = next_step(&walks) {
         let witnesses: Vec<_> = walks.iter().map(|walk| walk.witness(&step)).collect();
         let falls = witnesses.iter().filter(|it| matches!(it, Witness::Falls(_))).count();
-        if step.fall.is_apart && falls < 2 {
+        // Parts that were joined in the wrong order lie where other streams have samples too.
+        let has_company = |(at, walk): (usize, &Walk<'_, '_>)| {
+            let extent = walk.line.track.extent().filter(|_| at != prover);
+            let end = step.end.unwrap_or(step.start);
+            extent.is_some_and(|(first, last)| i128::from(first) <= end && step.low <= last.into())
+        };
+        if step.fall.is_apart && falls < 2 && walks.iter().enumerate().any(has_company) {
             walks[prover].falls.pop_front();
             continue;
         }
@@ -82,13 +88,17 @@ pub(super) fn undo_steps(recording: &dyn Recording, lines: &mut [Line<'_>]) -> R
     Ok(())
 }
 
-/// The earliest step that a stream proves.
+/// The earliest step that a stream proves, as the fastest of those that do reads it.
 fn next_step(walks: &[Walk<'_, '_>]) -> Option<(usize, Step)> {
     let steps = walks.iter().enumerate().filter_map(|(at, walk)| {
         let &(fall, _) = walk.falls.front().filter(|(_, is_proof)| *is_proof)?;
         Some((at, walk.step(fall)))
     });
-    steps.min_by_key(|(_, step)| step.high)
+    let (_, first) = steps.clone().min_by_key(|(_, step)| step.high)?;
+    let same = steps.filter(|(at, step)| {
+        step.clock == first.clock && matches!(walks[*at].witness(&first), Witness::Falls(_))
+    });
+    same.min_by_key(|(_, step)| (step.fall.pace.period == 0, step.fall.pace.period))
 }
 
 impl<'a, 'b> Walk<'a, 'b> {
@@ -201,7 +211,9 @@ impl Step {
             return high - low + i128::from(RESET_PAUSE_NS);
         }
         let on_clock = seen.iter().filter(|step| step.clock == self.clock).map(|step| step.fall);
-        on_clock.min_by_key(|fall| (fall.pace.noise, fall.pace.period)).unwrap_or(self.fall).size
+        // A stream that comes in bursts has no period, and its step includes the wait for a burst.
+        let unsteadiness = |Fall { pace, .. }: &Fall| (pace.period == 0, pace.noise, pace.period);
+        on_clock.min_by_key(unsteadiness).unwrap_or(self.fall).size
     }
 }
 

@@ -131,6 +131,49 @@ fn a_few_distant_pairs_state_their_error() {
 }
 
 #[test]
+fn a_few_coarse_pairs_state_their_error_or_none() {
+    let mut studies = Vec::new();
+    for count in [3, 5, 8, 20] {
+        for step in [0.01, 0.1, 1.0] {
+            let noted = |time: f64| (time / step).round() * step;
+            studies.push(study(
+                &format!("{count} pairs noted to {step} s"),
+                600.0,
+                |random, device| {
+                    let hosts = (0..count)
+                        .map(|n| 10.0 + 600.0 * (n as f64 + uniform(random)) / count as f64);
+                    clock(hosts.map(|host| (noted(device.reads(host)), noted(host))))
+                },
+            ));
+        }
+        for hertz in [30.0, 30000.0 / 1001.0] {
+            let name = format!("{count} even blinks at {hertz:.2} fps");
+            studies.push(study(&name, 600.0, |random, device| {
+                let (stamped_at, blinks) = (uniform(random), (10..10 + count).map(|n| n as f64));
+                clock(blinks.map(|host| (filmed(device.reads(host), hertz, stamped_at), host)))
+            }));
+            let name = format!("{count} uneven blinks at {hertz:.2} fps");
+            studies.push(study(&name, 100.0, |random, device| {
+                let (stamped_at, blinks) = (uniform(random), pulses(random, count).into_iter());
+                clock(blinks.map(|host| (filmed(device.reads(host), hertz, stamped_at), host)))
+            }));
+        }
+    }
+    for study in studies {
+        assert!(study.stated * (1.0 - study.within[1]) < 0.15 || study.stated == 0.0, "{study:?}");
+    }
+}
+
+#[test]
+fn pairs_that_are_listed_twice_state_no_uncertainty() {
+    let twice = study("two pairs listed twice", 600.0, |random, device| {
+        let pairs = [10.0, 610.0].map(|host| (device.reads(host) + 3e-3 * normal(random), host));
+        clock(pairs.into_iter().flat_map(|pair| [pair; 2]))
+    });
+    assert_eq!(twice.stated, 0.0);
+}
+
+#[test]
 fn mismatched_pairs_state_no_uncertainty() {
     let mismatched = |name, count, other: fn(usize) -> usize| {
         study(name, 500.0, |random, device| {
@@ -173,13 +216,14 @@ fn two_pairs_around_the_samples_give_any_rate_with_a_doubt() {
 }
 
 #[test]
-fn a_missed_pulse_is_named_even_where_the_fit_is_right() {
+fn a_pulse_missed_late_is_named() {
     let pulses = pulses(&mut Random(1), 101);
     let late = (0..100).map(|n| (pulses[n + usize::from(n > 75)], pulses[n]));
     let even = (0..100).map(|n| (f64::from(n + i32::from(n > 75)), n.into()));
-    for clock in [clock(late), clock(even)] {
+    // The fit bends towards the uneven pulses. The even ones could also be a step of the clock.
+    for (clock, is_fault) in [(clock(late), true), (clock(even), false)] {
         let found = align(&rig(clock, |host| host)).summary().doubts;
-        assert!(found[0].kind == "unrelated-pairs" && !found[0].is_fault, "{found:?}");
+        assert_eq!((found[0].kind, found[0].is_fault), ("unrelated-pairs", is_fault));
     }
 }
 

@@ -126,6 +126,71 @@ fn samples_that_were_only_stored_out_of_order_keep_their_times() {
     assert_eq!(align(&recording).plan().version, 1);
 }
 
+#[test]
+fn a_few_wild_stamps_are_put_back_between_their_neighbours() {
+    let truth = jittered(even(EPOCH, 100.0, 1000), MS / 5, 1);
+    for error in [-3004 * MS, -503 * MS, -47 * MS, 503 * MS] {
+        let edge = if error < 0 { 998..1000 } else { 0..2 };
+        for strays in [500..501, 500..502, 500..504, edge] {
+            let mut stamps = truth.clone();
+            stamps[strays.clone()].iter_mut().for_each(|stamp| *stamp += error);
+            let mut recording = recording();
+            add_signal(&mut recording, "arm", &stamps);
+            let alignment = align(&recording);
+            let worst = worst_error(&times_of(&recording, &alignment, 0), &truth);
+            assert!(worst < MS, "{error} at {strays:?}: {worst}");
+            assert_eq!(doubts(&alignment), ["stray-times"], "{error} at {strays:?}");
+        }
+    }
+}
+
+#[test]
+fn single_samples_that_were_stored_elsewhere_are_no_strays() {
+    let changes: [fn(&mut Vec<i64>); 5] = [
+        |times| times.swap(100, 700),
+        |times| times[100..700].rotate_left(1),
+        |times| times[100..].rotate_left(1),
+        |times| times.rotate_right(1),
+        |times| times.push(times[500]),
+    ];
+    for (case, change) in changes.into_iter().enumerate() {
+        let (mut times, mut recording) = (even(0, 100.0, 1000), recording());
+        change(&mut times);
+        add_signal(&mut recording, "arm", &times);
+        assert_eq!(align(&recording).plan().version, 1, "{case}");
+    }
+}
+
+#[test]
+fn times_that_stand_still_are_named() {
+    let truth = even(0, 100.0, 2000);
+    for (from, to) in [(1000, 1100), (1500, 2000)] {
+        let (mut stamps, mut recording) = (truth.clone(), recording());
+        stamps[from..to].fill(truth[from]);
+        add_camera(&mut recording, "cam", &even(0, 30.0, 600));
+        add_signal(&mut recording, "arm", &stamps);
+        assert!(doubts(&align(&recording)).contains(&"stuck-times"), "{from}");
+    }
+}
+
+#[test]
+fn steps_too_many_to_undo_are_named() {
+    let steps: Vec<_> = (1..13).map(|n| (n * 1504 * MS, -100 * MS)).collect();
+    let mut recording = recording();
+    add_signal(&mut recording, "arm", &stepped(&even(0, 100.0, 2000), &steps));
+    assert_eq!(doubts(&align(&recording)), ["mixed-times"]);
+}
+
+#[test]
+fn a_stream_in_bursts_does_not_measure_the_step() {
+    let (truth, steps) = (even(0, 30.0, 600), [(10_004 * MS, -950 * MS)]);
+    let bursts: Vec<_> = (0..2000).map(|n| n / 5 * 50 * MS).collect();
+    let mut recording = recording();
+    add_camera(&mut recording, "cam", &stepped(&truth, &steps));
+    add_signal(&mut recording, "arm", &stepped(&bursts, &steps));
+    assert!(worst_error(&times_of(&recording, &align(&recording), 0), &truth) < 5);
+}
+
 fn logged(stamps: Vec<i64>, log_times: Vec<i64>) -> MemoryRecording {
     let mut recording = recording();
     let mut stream = Stream::signal("arm", "host", Ratio::NANOSECOND, vec![]);
@@ -152,6 +217,25 @@ fn log_times_tell_which_side_of_a_step_is_right() {
             assert_eq!(doubts(&alignment), ["clock-step"]);
         }
     }
+}
+
+#[test]
+fn a_step_of_stamps_and_log_times_alike_is_one_doubt() {
+    let (truth, steps) = (even(EPOCH, 100.0, 1000), [(EPOCH + 5004 * MS, -953 * MS)]);
+    let arrivals = stepped(&even(EPOCH + MS, 100.0, 1000), &steps);
+    let recording = logged(stepped(&truth, &steps), arrivals);
+    let alignment = align(&recording);
+    assert_eq!(
+        (times_of(&recording, &alignment, 0), doubts(&alignment)),
+        (truth, vec!["clock-step"])
+    );
+}
+
+#[test]
+fn stamps_in_whole_seconds_are_no_steps() {
+    let truth = even(0, 100.0, 1000);
+    let recording = logged(truth.iter().map(|time| time / SECOND * SECOND).collect(), truth);
+    assert_eq!(doubts(&align(&recording)), ["coarse-times"]);
 }
 
 #[test]
