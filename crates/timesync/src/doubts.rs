@@ -2,7 +2,7 @@
 //!
 //! Each is a notice of an export, and a finding of its own kind in `ca3 check`.
 
-use crate::{Alignment, arrival, disorder, files, shifts, unmet};
+use crate::{Alignment, arrival, bursts, disorder, files, shifts, unmet};
 
 const MOST_NAMES: usize = 4;
 
@@ -46,7 +46,9 @@ impl Alignment {
         doubts.extend(files::doubt(self));
         doubts.extend(unmet::doubts(self));
         let matched = self.by_name().filter(|(_, aligned)| aligned.plan.policy.is_some());
-        doubts.extend(matched.filter_map(|(_, aligned)| disorder::doubt(&aligned.track)));
+        doubts.extend(matched.filter_map(|(_, aligned)| {
+            disorder::doubt(&aligned.track).or_else(|| bursts::doubt(aligned, &self.plan))
+        }));
         doubts
     }
 }

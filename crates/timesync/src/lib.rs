@@ -25,6 +25,7 @@ mod alignment;
 mod arith;
 mod arrival;
 mod blanks;
+mod bursts;
 mod cadence;
 mod class;
 mod clock;
