@@ -43,12 +43,11 @@ impl Alignment {
         doubts.extend(shifts::doubt(self));
         doubts.extend(shifts::leap_doubt(self));
         doubts.extend(arrival::doubts(self));
+        doubts.extend(self.by_name().filter_map(|(_, it)| bursts::doubt(it, &self.plan)));
         doubts.extend(files::doubt(self));
         doubts.extend(unmet::doubts(self));
         let matched = self.by_name().filter(|(_, aligned)| aligned.plan.policy.is_some());
-        doubts.extend(matched.filter_map(|(_, aligned)| {
-            disorder::doubt(&aligned.track).or_else(|| bursts::doubt(aligned, &self.plan))
-        }));
+        doubts.extend(matched.filter_map(|(_, aligned)| disorder::doubt(&aligned.track)));
         doubts
     }
 }

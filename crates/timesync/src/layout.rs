@@ -13,7 +13,7 @@ use crate::plan::{RowPlan, Spacing, StreamPlan};
 use crate::rows::Rows;
 use crate::span::Spans;
 use crate::track::Track;
-use crate::{Doubt, Error, Fps, Options, Policy, Result, Span, TimeDelta, disorder, meaning};
+use crate::{Doubt, Error, Fps, Options, Policy, Result, Span, TimeDelta, meaning, shifts};
 
 /// What resolving has to say, and the plan does not keep.
 #[derive(Debug, Default)]
@@ -70,7 +70,7 @@ impl Given<'_> {
         let mut layout = self.lay_out(&pace)?;
         // Samples that sorting has shuffled together only look faster, and have a doubt of their own.
         let is_in_order =
-            || self.track(pace.reference.as_ref()).and_then(disorder::doubt).is_none();
+            || self.track(pace.reference.as_ref()).and_then(shifts::first_lasting_fall).is_none();
         let stretched = pace.unstretched(&layout.rows).filter(|_| is_in_order());
         if let Some((grid, _)) = &stretched {
             (pace, layout) = (grid.clone(), self.lay_out(grid)?);
