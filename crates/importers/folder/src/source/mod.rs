@@ -15,6 +15,7 @@ use std::path::PathBuf;
 
 use ca3_core::{Clock, Sink, Stream};
 use ca3_format::{AtPath, Notes, Result};
+use ca3_ingest::pixels::Pixels;
 use ca3_ingest::time::wraps::Counter;
 
 use self::images::Images;
@@ -70,6 +71,7 @@ struct Target<'a> {
     name: &'a str,
     clock: &'a Clock,
     settings: &'a Settings,
+    pixels: &'a Pixels,
     sink: &'a mut dyn Sink,
     notes: &'a mut Notes,
 }
@@ -98,7 +100,8 @@ impl Source {
         let mut counter = timestamps.as_mut().and_then(|timestamps| timestamps.counter.take());
         let prepared = match found {
             Found::Video(file) => {
-                let video = Video::open(&file.path, timestamps, notes)?;
+                let is_first = !context.options.times.is_corrected;
+                let video = Video::open(&file.path, is_first, timestamps, notes)?;
                 Some((file.path, Body::Video(video)))
             }
             Found::Listed(listing) => {
@@ -195,11 +198,12 @@ impl Source {
     pub fn write(
         &self,
         clock: &Clock,
-        settings: &Settings,
+        context: Context<'_>,
         sink: &mut dyn Sink,
         notes: &mut Notes,
     ) -> Result<()> {
-        let target = Target { name: &self.name, clock, settings, sink, notes };
+        let (settings, pixels) = (context.settings, &context.options.pixels);
+        let target = Target { name: &self.name, clock, settings, pixels, sink, notes };
         match &self.body {
             Body::Table(table) => table.write(target),
             Body::Video(video) => video.write(&self.path, target),
