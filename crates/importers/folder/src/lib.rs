@@ -53,9 +53,9 @@ impl Importer for FolderImporter {
 
     fn settings(&self) -> &'static [Setting] {
         use ca3_ingest::settings::{
-            DATE_ORDER, DECIMAL, FPS, TIME_COLUMN, TIME_UNIT, TIME_WRAP, TIME_ZONE,
+            DATE_ORDER, DECIMAL, FPS, PIXELS, TIME_COLUMN, TIME_UNIT, TIME_WRAP, TIME_ZONE,
         };
-        &[TIME_UNIT, TIME_COLUMN, TIME_ZONE, TIME_WRAP, DATE_ORDER, DECIMAL, FPS]
+        &[TIME_UNIT, TIME_COLUMN, TIME_ZONE, TIME_WRAP, DATE_ORDER, DECIMAL, FPS, PIXELS]
     }
 
     fn revision(&self) -> Revision {

@@ -17,6 +17,7 @@ use super::pictures::Pictures;
 use super::time_names::is_fraction;
 use super::times::{CLOCK, Settings, Times};
 use super::unwritten::{self, first_rows, without};
+use super::viewing::Viewing;
 use super::{Layout, Source, agibot, constants, rates, signals};
 
 pub(super) fn read(source: &Source, settings: &Settings, sink: &mut dyn Sink) -> Result<Notes> {
@@ -50,7 +51,8 @@ pub(super) fn read(source: &Source, settings: &Settings, sink: &mut dyn Sink) ->
     let epochs = reader.times.values().map(|(times, _)| times.epoch);
     clock.utc_epoch_ns = epochs.min().flatten();
     sink.add_clock(clock)?;
-    reader.write_streams(sink)?;
+    reader.write_streams(Viewing::new(&file, layout, &source.pixels), sink)?;
+    source.pixels.warn_of_unused(sink.declared(), &mut reader.notes);
     reader.write_agibot(source, sink)?;
     reader.write_metadata(source, &outside, sink)?;
     reader.notes.warnings.dedup();
@@ -219,7 +221,7 @@ impl<'a> Reader<'a> {
         of_streams
     }
 
-    fn write_streams(&mut self, sink: &mut dyn Sink) -> Result<()> {
+    fn write_streams(&mut self, mut viewing: Viewing, sink: &mut dyn Sink) -> Result<()> {
         let written = self.written_rows();
         for (Members { name, axis, items: positions }, rows) in self.streams.iter().zip(&written) {
             let items: Vec<_> =
@@ -227,7 +229,9 @@ impl<'a> Reader<'a> {
             let (times, _) = self.times_and_rows(*axis);
             items.iter().for_each(|item| unwritten::report(item, rows, &mut self.notes));
             if let Some(pictures) = positions.first().and_then(|first| self.pictures.get(first)) {
-                pictures.write(items[0], name, &times, rows, sink, &mut self.notes)?;
+                let stream =
+                    pictures.stream(items[0], name, &times, &mut viewing, &mut self.notes)?;
+                pictures.write(items[0], stream, &times, rows, sink, &mut self.notes)?;
                 continue;
             }
             let mut fields = signals::fields(&items, &mut self.notes)?;
@@ -239,6 +243,7 @@ impl<'a> Reader<'a> {
             }
             signals::write(name, fields, &items, &times, rows, sink)?;
         }
+        viewing.tell(&mut self.notes);
         Ok(())
     }
 
@@ -267,7 +272,15 @@ impl<'a> Reader<'a> {
         }
         for path in &source.videos {
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
-            agibot::write_video(path, &name, &times, rows, sink, &mut self.notes)?;
+            agibot::write_video(
+                path,
+                &name,
+                &times,
+                rows,
+                source.pixels.revision(),
+                sink,
+                &mut self.notes,
+            )?;
         }
         if source.videos.is_empty() {
             self.notes.warn(
