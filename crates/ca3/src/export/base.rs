@@ -2,9 +2,9 @@
 
 use ca3_archive::document;
 use ca3_core::Hash;
-use ca3_format::{Error as FormatError, Notes};
+use ca3_format::{Error as FormatError, Notes, Revision};
 
-use super::refusal::{option_differences, refuse};
+use super::refusal::{option_differences, refuse, some_of};
 use super::request::Request;
 use crate::index::{self, Index, Listed};
 use crate::work::Output;
@@ -37,6 +37,11 @@ impl Base {
 
     pub fn kept_index(&self) -> Option<&Index> {
         self.index.as_ref().filter(|_| !self.kept.is_empty())
+    }
+
+    /// The oldest revision of an importer that read one of its recordings.
+    pub fn oldest_revision(&self) -> Option<Revision> {
+        self.kept.iter().map(|listed| listed.revision).min()
     }
 
     /// Whether the command may write recordings, and does not only repeat the one that made the export.
@@ -72,4 +77,15 @@ impl Base {
             other => other,
         })?)
     }
+}
+
+/// The warning for new recordings that needed a correction which the export's older ones never had.
+pub(super) fn mixed(corrected: &[String]) -> Option<String> {
+    (!corrected.is_empty()).then(|| {
+        format!(
+            "an earlier release began this export, and its recordings lack a correction that these new ones \
+             needed: {}. So that all are alike, export all the sources to a new folder",
+            some_of(corrected)
+        )
+    })
 }

@@ -104,6 +104,9 @@ pub(super) fn plan(
         warn_of_twins(&works, &mut plan.notes);
     }
     let Split { known, new, twins } = known::split(scene, works, &failed, &mut plan.notes)?;
+    if let Some(oldest) = base.oldest_revision() {
+        revisions::warn_of_mixing(scene, (&new, oldest), &mut plan.notes)?;
+    }
     plan.works = new;
     settle(request, &mut plan, base.kept(), &mut failed)?;
     let summaries = plan.works.iter().map(|work| (work.name.as_str(), &work.summary));

@@ -8,11 +8,15 @@ use ca3_timesync::Alignment;
 
 use super::Scene;
 use crate::error::is_fatal;
+use crate::export::base;
 use crate::export::refusal::some_of;
 use crate::index::Listed;
 use crate::input::{self, Source, Staged};
 use crate::progress::run_stage_until;
 use crate::work::{Failed, Work};
+
+/// The takes of one rig are alike, so a few show whether a correction touches them.
+const TAKES_COMPARED: usize = 3;
 
 /// Recordings that were written, and whose hash no input has now.
 pub(super) struct Missing {
@@ -48,13 +52,9 @@ impl Missing {
         revisions: impl Iterator<Item = &'r Revision>,
     ) -> Result<Option<(Hash, Staged)>> {
         for &revision in revisions {
-            let read = source
-                .stage_as_of(revision, scene.inputs.scratch.path(), scene.request.options)
-                .and_then(|staged| Ok((source.open(&staged)?.hash()?, staged)));
-            match read {
-                Ok(found) if self.hashes.contains(&found.0) => return Ok(Some(found)),
-                Err(error) if is_fatal(&error) => return Err(error),
-                _ => {}
+            let read = read_as_of(scene, source, revision)?;
+            if let Some(found) = read.filter(|(hash, _)| self.hashes.contains(hash)) {
+                return Ok(Some(found));
             }
         }
         Ok(None)
@@ -107,6 +107,39 @@ pub(super) fn recognise(
         ));
     }
     Ok(())
+}
+
+/// Warns if the `oldest` revision in the export would have read the new works in another way.
+pub(super) fn warn_of_mixing(
+    scene: Scene<'_>,
+    (works, oldest): (&[Work], Revision),
+    notes: &mut Notes,
+) -> Result<()> {
+    let mut corrected = Vec::new();
+    for work in works.iter().filter(|work| work.revision > oldest).take(TAKES_COMPARED) {
+        // What it would have refused is like nothing in the export.
+        let former = read_as_of(scene, scene.inputs.source_of(work)?, oldest)?;
+        if former.is_some_and(|(hash, _)| hash != work.source) {
+            corrected.push(work.name.clone());
+        }
+    }
+    notes.warnings.extend(base::mixed(&corrected));
+    Ok(())
+}
+
+/// `None` if that revision refuses the source.
+fn read_as_of(
+    scene: Scene<'_>,
+    source: &Source,
+    revision: Revision,
+) -> Result<Option<(Hash, Staged)>> {
+    let read = source
+        .stage_as_of(revision, scene.inputs.scratch.path(), scene.request.options)
+        .and_then(|staged| Ok((source.open(&staged)?.hash()?, staged)));
+    match read {
+        Err(error) if is_fatal(&error) => Err(error),
+        read => Ok(read.ok()),
+    }
 }
 
 fn as_exported(

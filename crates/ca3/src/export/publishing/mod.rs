@@ -8,7 +8,7 @@ use ca3_format::{Dataset, FileRecord, Files, Members, Result};
 
 use self::placing::STAGED_INDEX;
 pub(super) use self::placing::resume;
-use super::base::Base;
+use super::base::{self, Base};
 use super::report::{ExportReport, ExportedRecording};
 use super::request::Request;
 use crate::index::{self, Index, Listed, Recordings};
@@ -48,6 +48,7 @@ pub(super) fn commit(
 
     let mut report = ExportReport::new(request.exporter.name(), output.root());
     report.notes.warnings.clone_from(&plan.dataset.warnings);
+    report.notes.warnings.extend(base::mixed(&with_newer_rules(plan, base, &receipts)));
     for (work, receipt) in plan.works.iter().zip(receipts) {
         let mut recording = ExportedRecording::new(work, receipt.hash);
         recording.verified = receipt.checked && receipt.complete;
@@ -56,6 +57,16 @@ pub(super) fn commit(
         report.recordings.push(recording);
     }
     Ok(report)
+}
+
+/// The recordings that follow a corrected rule, if an earlier release began the export without any.
+fn with_newer_rules(plan: &ExportPlan, base: &Base, receipts: &[Receipt]) -> Vec<String> {
+    let Some((index, oldest)) = base.kept_index().zip(base.oldest_revision()) else {
+        return Vec::new();
+    };
+    let written = plan.works.iter().zip(receipts);
+    let newer = written.filter(|(work, it)| work.revision > oldest && it.needs > index.layout);
+    newer.map(|(work, _)| work.name.clone()).collect()
 }
 
 fn write_dataset(
