@@ -51,10 +51,11 @@ fn an_imu_with_repeated_times_gets_a_grid_and_can_be_followed() {
         ("30".into(), 1249, 0)
     );
 
+    // Its median step is that of 398.3 Hz, and it has 397.4 samples a second.
     let followed = align_with(&recording, json!({"reference": "imu"}));
     assert_eq!(
         (followed.plan().rows.spacing, followed.rate().to_string()),
-        (Spacing::Follow, "400".into())
+        (Spacing::Follow, "398".into())
     );
     assert!(shown(&followed, 0).into_iter().filter(|&sample| sample >= 0).eq(0..16_539));
 }
