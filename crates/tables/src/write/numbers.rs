@@ -1,7 +1,8 @@
 //! Column chunks of numbers, or of a fixed shape of them: nearly all the bytes of a recording.
 //!
 //! A general writer works out the nesting of each value. Here it is the same in every row, so a page is
-//! made from slices, several times as fast.
+//! made from slices. That earns this code its place: `measurement/parquet-pages` finds it about twice as
+//! fast as the `parquet` crate's writer on shaped columns, though no faster on plain ones.
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
