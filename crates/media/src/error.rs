@@ -45,6 +45,13 @@ pub enum Error {
     )]
     NotCopyable { stream: String, reason: String },
 
+    /// `--video copy` met a camera with picture steps.
+    #[error(
+        "stream {stream} cannot be copied: its picture steps change its pixels. Remove them, or use --video \
+         auto, which still copies the other cameras"
+    )]
+    ShapedCopy { stream: String },
+
     /// The ffmpeg program is needed, and was not found.
     #[error(
         "ffmpeg is needed to {purpose}, but {problem}. Install it (apt install ffmpeg, brew install ffmpeg or \

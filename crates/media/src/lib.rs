@@ -4,6 +4,7 @@
 //!   streams, and give their packets as batches.
 //! - **Out:** [`write_aligned`] copies packets wherever a decoder will then show the right frame, and
 //!   re-encodes the rest. Its [`VideoRecord`] lets a [`PacketStore`] give every source packet back.
+//! - **Shaped:** [`Shape::apply`] gives a descriptor under which all of this sees cropped and resized pictures.
 //! - **Proof:** [`check_clip`] and [`check_clip_deep`].
 //!
 //! Containers and packet headers are handled here. Pixels are left to the `ffmpeg` program, which is
@@ -25,12 +26,13 @@ mod options;
 mod orientation;
 mod raw;
 mod record;
+mod shape;
 mod source;
 mod store;
 mod synthesize;
 
 pub use align::{Aligned, Clip, Demands, Forecast, clip_format, forecast, write_aligned};
-pub use check::{check_clip, check_clip_deep};
+pub use check::{check_clip, check_clip_deep, check_clip_shape};
 pub use decode::{
     PixelHistograms, RgbImage, decode_depth, decode_frames, depth_histogram, is_depth_video,
     pixel_histograms, thumbnails,
@@ -46,6 +48,7 @@ pub use options::{VideoCodec, VideoMode, VideoOptions};
 pub use orientation::Orientation;
 pub use raw::{depth_floats, depth_pixels, depth_png, has_aligned_video, holds_depth_codes};
 pub use record::{ClipRecord, VideoRecord};
+pub use shape::Shape;
 pub use store::{PacketPlace, PacketStore};
 pub use synthesize::encode_rgb;
 

@@ -33,8 +33,61 @@ impl Orientation {
 
     /// What a stream's descriptor says.
     pub fn of(stream: &Stream) -> Self {
-        let of = |&Picture { rotation, mirrored, .. }: &Picture| Self { rotation, mirrored };
-        stream.picture.as_ref().map(of).unwrap_or_default()
+        stream.picture.as_ref().map(Self::of_picture).unwrap_or_default()
+    }
+
+    pub(crate) fn of_picture(picture: &Picture) -> Self {
+        Self { rotation: picture.rotation % 360, mirrored: picture.mirrored }
+    }
+
+    /// This, and then a turn clockwise by at most 360 degrees.
+    pub(crate) fn then_turned(self, degrees: u32) -> Self {
+        Self { rotation: (self.rotation + degrees) % 360, ..self }
+    }
+
+    /// This, and then left for right.
+    pub(crate) fn then_mirrored(self) -> Self {
+        Self { rotation: (360 - self.rotation) % 360, mirrored: !self.mirrored }
+    }
+
+    /// What is left of this to do once `done` has been done.
+    pub(crate) fn after(self, done: Self) -> Self {
+        let undone =
+            if done.mirrored { done } else { Self::default().then_turned(360 - done.rotation) };
+        if self.mirrored { undone.then_mirrored() } else { undone }.then_turned(self.rotation)
+    }
+
+    /// Whether rows become columns.
+    pub(crate) fn transposes(self) -> bool {
+        self.rotation % 180 == 90
+    }
+
+    /// The width and height that a stored size gets.
+    pub(crate) fn size_of(self, [width, height]: [u32; 2]) -> [u32; 2] {
+        if self.transposes() { [height, width] } else { [width, height] }
+    }
+
+    /// Where a stored point goes, both in shares of their picture's width and height.
+    pub(crate) fn place_of(self, [x, y]: [f64; 2]) -> [f64; 2] {
+        let x = if self.mirrored { 1.0 - x } else { x };
+        match self.rotation {
+            90 => [1.0 - y, x],
+            180 => [1.0 - x, 1.0 - y],
+            270 => [y, 1.0 - x],
+            _ => [x, y],
+        }
+    }
+
+    /// ffmpeg's filters, each behind a comma.
+    pub(crate) fn filters(self) -> String {
+        let mirror = if self.mirrored { ",hflip" } else { "" };
+        let turn = match self.rotation {
+            90 => ",transpose=clock",
+            180 => ",hflip,vflip",
+            270 => ",transpose=cclock",
+            _ => "",
+        };
+        format!("{mirror}{turn}")
     }
 
     /// Says it in a stream's descriptor.
@@ -55,7 +108,7 @@ impl Orientation {
             return (pixels, size);
         }
         let [width, height] = size.map(|side| side as usize);
-        let upright = if self.rotation % 180 == 90 { [size[1], size[0]] } else { size };
+        let upright = self.size_of(size);
         let stored = |x: usize, y: usize| {
             let (x, y) = match self.rotation {
                 90 => (y, height - 1 - x),

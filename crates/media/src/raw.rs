@@ -3,6 +3,7 @@
 use ca3_core::{Kind, Picture, Role, Stream, units};
 
 use crate::codec::{Coding, Shape, still};
+use crate::shape::Shaped;
 use crate::{Error, Orientation, Result};
 
 /// The pixel formats of video that can hold depth.
@@ -40,8 +41,8 @@ pub fn has_aligned_video(stream: &Stream) -> bool {
     else {
         return false;
     };
-    let can_be_shown =
-        Coding::from_name(&encoding.name) != Coding::Raw || picture_size(picture).is_some();
+    let can_be_shown = Coding::from_name(&encoding.name) != Coding::Raw
+        || picture_size(Shaped::of(stream).as_ref().map_or(picture, |it| &it.stored)).is_some();
     can_be_shown && stream.fields[Stream::DATA].role != Some(Role::Depth)
 }
 
@@ -51,12 +52,13 @@ pub fn holds_depth_codes(stream: &Stream) -> bool {
         && stream.metadata.iter().any(|(key, _)| key == "lerobot.info")
 }
 
-/// The values of one packet of a depth stream, row by row.
+/// The values of one packet of a depth stream, row by row, after its picture steps.
 ///
 /// 16-bit depth keeps its values. Floating-point depth becomes whole millimetres, from metres
 /// unless the stream has another unit, with 0 for what is not finite or does not fit.
 pub fn depth_pixels(stream: &Stream, packet: &[u8]) -> Result<Vec<u16>> {
-    let (picture, is_png) = depth_picture(stream, packet)?;
+    let shaped = Shaped::of(stream);
+    let (picture, is_png) = depth_picture(stream, shaped.as_ref(), packet)?;
     let Picture { width, height, .. } = *picture;
     let decoded;
     let (bytes, format) = if is_png {
@@ -89,12 +91,21 @@ pub fn depth_pixels(stream: &Stream, packet: &[u8]) -> Result<Vec<u16>> {
             format!("a depth frame of {} bytes is not {width}x{height}", bytes.len()),
         ));
     }
-    Ok(pixels)
+    Ok(reshape(shaped, pixels))
+}
+
+fn reshape<T: Copy + Default>(shaped: Option<Shaped>, pixels: Vec<T>) -> Vec<T> {
+    match shaped {
+        Some(shaped) => shaped.depth(pixels),
+        None => pixels,
+    }
 }
 
 /// The values of one packet of floating-point depth, row by row, in the stream's unit if it has one.
 pub fn depth_floats(stream: &Stream, packet: &[u8]) -> Result<Vec<f32>> {
-    let (Picture { width, height, pixel_format, .. }, _) = depth_picture(stream, packet)?;
+    let shaped = Shaped::of(stream);
+    let (Picture { width, height, pixel_format, .. }, _) =
+        depth_picture(stream, shaped.as_ref(), packet)?;
     let is_whole = packet.len() as u128 == u128::from(*width) * u128::from(*height) * 4;
     let read = match pixel_format.as_deref() {
         Some("grayf32le") if is_whole => f32::from_le_bytes,
@@ -102,19 +113,22 @@ pub fn depth_floats(stream: &Stream, packet: &[u8]) -> Result<Vec<f32>> {
         _ => return Err(refusal(stream, format!("a depth frame is not {width}x{height} floats"))),
     };
     let values = packet.as_chunks().0.iter().copied().map(read);
-    Ok(match stream.fields[Stream::DATA].scale(0) {
+    let values = match stream.fields[Stream::DATA].scale(0) {
         (1.0, 0.0) => values.collect(),
         (factor, offset) => values.map(|it| (f64::from(it) * factor + offset) as f32).collect(),
-    })
+    };
+    Ok(reshape(shaped, values))
 }
 
 /// One packet of a depth stream as a 16-bit grey PNG of its [`depth_pixels`], turned by `orientation`. A PNG
-/// that needs no turn is returned as it is.
+/// that needs no turn and no step is returned as it is.
 pub fn depth_png(stream: &Stream, packet: &[u8], orientation: Orientation) -> Result<Vec<u8>> {
-    let (picture, is_png) = depth_picture(stream, packet)?;
-    if is_png && orientation.is_upright() {
+    let shaped = Shaped::of(stream);
+    let (stored, is_png) = depth_picture(stream, shaped.as_ref(), packet)?;
+    if is_png && orientation.is_upright() && shaped.is_none() {
         return Ok(packet.to_vec());
     }
+    let picture = stream.picture.as_ref().unwrap_or(stored);
     let pixels: Vec<_> = depth_pixels(stream, packet)?.into_iter().map(u16::to_be_bytes).collect();
     let (pixels, [width, height]) = orientation.apply(pixels, [picture.width, picture.height]);
     let mut image = Vec::new();
@@ -130,11 +144,16 @@ pub fn depth_png(stream: &Stream, packet: &[u8], orientation: Orientation) -> Re
     Ok(image)
 }
 
-/// A depth stream's picture, and whether it is stored as PNGs, whose header is then checked.
-fn depth_picture<'a>(stream: &'a Stream, packet: &[u8]) -> Result<(&'a Picture, bool)> {
+/// A depth stream's stored picture, and whether it is stored as PNGs, whose header is then checked.
+fn depth_picture<'a>(
+    stream: &'a Stream,
+    shaped: Option<&'a Shaped>,
+    packet: &[u8],
+) -> Result<(&'a Picture, bool)> {
     let (Some(encoding), Some(picture)) = (stream.encoding(), &stream.picture) else {
         return Err(refusal(stream, "it holds no pictures".into()));
     };
+    let picture = shaped.map_or(picture, |it| &it.stored);
     let expected =
         Shape { width: picture.width, height: picture.height, pixel_format: "gray16be".into() };
     let is_png = Coding::from_name(&encoding.name) == Coding::Png;

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, Result, Shape};
 
 /// Where each packet of a stream lives, once its clips are written.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,6 +50,9 @@ pub struct ClipRecord {
     /// Whether its pictures went through their [`Development`](crate::Development).
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub developed: bool,
+    /// The picture steps that they went through.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shape: Option<Shape>,
     /// The MP4's samples in decode order, as [`Run`]s with spaces between them.
     pub(crate) samples: String,
     pub(crate) index_xxh3: String,

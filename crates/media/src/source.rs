@@ -5,14 +5,17 @@ use arrow_array::{Array, BinaryArray};
 use ca3_core::{Batches, Encoding, FrameIndex, Picture, Recording, Select, Stream};
 
 use crate::codec::Coding;
-use crate::{Development, Error, Result};
+use crate::shape::Shaped;
+use crate::{Development, Error, Orientation, Result};
 
 pub(crate) struct Source<'a> {
     recording: &'a dyn Recording,
     position: usize,
     pub stream: &'a Stream,
     pub encoding: &'a Encoding,
-    pub picture: &'a Picture,
+    /// What its packets hold.
+    pub picture: Picture,
+    pub shaped: Option<Shaped>,
     pub coding: Coding,
     pub development: Option<Development>,
     pub index: FrameIndex,
@@ -39,12 +42,16 @@ impl<'a> Source<'a> {
         let coding = Coding::from_name(&encoding.name);
         let development = Development::of(stream, coding)
             .map_err(|problem| Error::Stream { stream: stream.name.clone(), problem })?;
+        let shaped = Shaped::of(stream);
+        let picture = shaped.as_ref().map_or(picture, |it| &it.stored).clone();
+        let development = development.filter(|_| !shaped.as_ref().is_some_and(Shaped::has_range));
         Ok(Self {
             recording,
             position,
             stream,
             encoding,
             picture,
+            shaped,
             coding,
             development,
             index,
@@ -90,10 +97,29 @@ impl<'a> Source<'a> {
             .map_or_else(|| format!("packet {sample}"), |frame| format!("frame {frame}"))
     }
 
-    /// The width and height once the picture is turned upright.
-    pub fn upright_size(&self) -> (u32, u32) {
-        let Picture { width, height, rotation, .. } = *self.picture;
-        if rotation % 180 == 90 { (height, width) } else { (width, height) }
+    /// The picture once it is turned upright and shaped.
+    pub fn shown(&self) -> Picture {
+        if let Some(shaped) = &self.shaped {
+            return shaped.picture();
+        }
+        let turn = Orientation::of_picture(&self.picture);
+        let [width, height] = turn.size_of([self.picture.width, self.picture.height]);
+        let mut shown = Picture::new(width, height);
+        shown.pixel_aspect =
+            self.picture.pixel_aspect.map(|it| if turn.transposes() { it.inverse() } else { it });
+        shown
+    }
+
+    /// The filters that make [`Self::shown`] of decoded pictures, each behind a comma. `conversion` is
+    /// further options of ffmpeg's `scale`, and the filters that follow it.
+    pub fn shown_filters(&self, conversion: &str) -> String {
+        let Picture { width, height, .. } = self.picture;
+        let Some(shaped) = &self.shaped else {
+            let upright = Orientation::of_picture(&self.picture).filters();
+            return format!(",scale={width}:{height}{conversion}{upright}");
+        };
+        let steps = shaped.filters(self.holds_depth());
+        format!("{steps},scale=flags=bicubic+accurate_rnd{conversion}")
     }
 
     pub fn packets(&self) -> Packets<'_> {

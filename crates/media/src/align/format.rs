@@ -17,7 +17,7 @@ pub fn clip_format(
     // Depth keeps its pixel format, and its codec if it can.
     if policy::may_copy(&source, demands, options).is_err() && !source.holds_depth() {
         let codec = options.codec.unwrap_or_default();
-        return Ok(format!("{codec} {}", policy::encoded_format(source.picture)));
+        return Ok(format!("{codec} {}", policy::encoded_format(&source.shown())));
     }
     let name = source.coding.name();
     let shape = codec::parser(source.coding, &source.encoding.config).and_then(|it| it.shape());

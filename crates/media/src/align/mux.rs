@@ -106,6 +106,7 @@ impl Muxer<'_> {
             reencoded: reencoded as u64,
             reason: self.plan.reason.clone(),
             developed: self.source.development.is_some(),
+            shape: self.source.shaped.as_ref().map(|shaped| shaped.steps.clone()),
             samples: runs.to_text(),
             index_xxh3: ledger::hash(&index),
             ledger_xxh3: ledger::hash(&ledger),
@@ -149,9 +150,7 @@ impl Muxer<'_> {
         let source = self.source;
         if let (None, Some(encoded)) = (self.scan, encoded) {
             let mut picture = Picture::new(encoded.shape.width, encoded.shape.height);
-            let is_turned = source.picture.rotation % 180 == 90;
-            picture.pixel_aspect =
-                source.picture.pixel_aspect.map(|it| if is_turned { it.inverse() } else { it });
+            picture.pixel_aspect = source.shown().pixel_aspect;
             picture.color = encoded.color;
             return Ok((encoded.encoding.clone(), picture));
         }

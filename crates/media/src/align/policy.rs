@@ -7,7 +7,6 @@ use super::mux::Muxer;
 use super::plan::{Content, Margins, Plan, Planner};
 use super::{Clip, Demands, Scan};
 use crate::codec::{Coding, Shape};
-use crate::decode::upright_filters;
 use crate::ffmpeg::Abilities;
 use crate::ffmpeg::encoder::Settings;
 use crate::source::Source;
@@ -26,11 +25,12 @@ pub(super) fn may_copy(
     demands: Demands,
     options: &VideoOptions,
 ) -> Result<(), String> {
-    let (codec, picture, reader) = (&source.encoding.name, source.picture, demands.reader);
+    let (codec, picture, reader) = (&source.encoding.name, &source.picture, demands.reader);
     let is_not_among = |codecs: &[VideoCodec]| codecs.iter().all(|it| it.coding() != source.coding);
     let is_auto = options.mode == VideoMode::Auto;
     let is_images = source.coding.is_still() && source.stream.time_index(Stream::PTS).is_none();
     Err(match source.coding {
+        _ if source.shaped.is_some() => "the recipe's picture steps change its pixels".into(),
         _ if options.mode == VideoMode::Encode => "--video encode was given".into(),
         Coding::Raw => "its pictures are not compressed".into(),
         _ if source.development.is_some() => {
@@ -130,6 +130,9 @@ impl<'a> Aligner<'a> {
         let obstacle = |frames| self.lead_in_obstacle(frames, rows);
         let plan = self.choose(&samples, Margins::Allowed(&obstacle));
         let is_copy = self.options.mode == VideoMode::Copy;
+        if is_copy && self.source.shaped.is_some() {
+            return Err(Error::ShapedCopy { stream: self.source.stream.name.clone() });
+        }
         if is_copy && let Some(reason) = plan.reason {
             return Err(Error::NotCopyable { stream: self.source.stream.name.clone(), reason });
         }
@@ -274,11 +277,13 @@ impl<'a> Aligner<'a> {
             VideoCodec::of(source.coding).filter(|_| self.demands.joins && self.planner.is_ok());
         let kept_codec = depth_codec(source).or(kept_codec);
         let codec = kept_codec.or(options.codec).unwrap_or_default();
-        let (width, height) = (source.picture.width, source.picture.height);
+        let shown = source.shown();
+        let Picture { width, height, .. } = shown;
         let is_even = width % 2 == 0 && height % 2 == 0;
-        let format = encoded_format(source.picture);
+        let format = encoded_format(&shown);
         let is_rgb = source.coding.is_still()
             || source.development.is_some()
+            || source.shaped.is_some()
             || self.shape().is_some_and(|shape| shape.pixel_format.starts_with("gbr"));
         let (conversion, tags) = match (kept_codec, is_rgb) {
             (Some(_), _) if source.holds_depth() => (String::new(), ""),
@@ -294,7 +299,7 @@ impl<'a> Aligner<'a> {
             codec,
             crf: (!source.holds_depth()).then_some(options.crf.unwrap_or(default_crf)),
             gop: options.gop.unwrap_or(self.demands.gop),
-            size: source.upright_size(),
+            size: (width, height),
             is_420: is_even
                 && (conversion.contains("420")
                     || self.shape().is_some_and(|it| it.pixel_format.contains("420"))),
@@ -302,8 +307,7 @@ impl<'a> Aligner<'a> {
             h264_id: 0,
             h264_profile: None,
         };
-        let filters =
-            format!(",scale={width}:{height}{conversion}{}", upright_filters(source.picture));
+        let filters = source.shown_filters(&conversion);
         Request { options: tags, ..self.request(settings, filters, reason) }
     }
 }

@@ -6,23 +6,16 @@ use std::path::Path;
 use ca3_core::{ByteSource, Recording};
 use tempfile::TempDir;
 
-use crate::decode::{ANY_RATE, Job, upright_filters};
+use super::likeness::{SIDE, THUMBNAIL_BYTES, is_beaten, mean_squared_difference, misplacement};
+use crate::decode::{ANY_RATE, Job};
 use crate::ffmpeg::{self, Ffmpeg};
 use crate::mp4::Movie;
 use crate::record::Run;
 use crate::source::Source;
-use crate::{Clip, ClipRecord, Error, Result};
-
-/// Re-encoded frames are compared at this size, where most of an encoder's noise averages out,
-/// and in 4:2:0, since an encoder may have halved their colour resolution.
-const SIDE: usize = 64;
-const THUMBNAIL_BYTES: usize = SIDE * SIDE * 3 / 2;
+use crate::{Clip, ClipRecord, Error, Result, check_clip_shape};
 
 /// The mean squared difference above which two thumbnails are different pictures (20 dB).
 const DIFFERENT: f64 = 650.0;
-
-/// Differences below this are rounding, and say nothing about which frame is nearer.
-const NOISE: f64 = 4.0;
 
 /// What one run of ffmpeg saw.
 struct Decoded {
@@ -70,7 +63,8 @@ impl Decoded {
 /// Decodes a clip and its source, and checks that every row shows the intended frame.
 ///
 /// A copied or repeated row must have exactly the source's pixels. A re-encoded row must resemble its
-/// frame, and must not resemble the frame before or after it much more. Run [`check_clip`](super::check_clip) first.
+/// frame, and must not resemble the frame before or after it much more. With picture steps, nor
+/// may it resemble another cut or turn of its frame much more. Run [`check_clip`](super::check_clip) first.
 pub fn check_clip_deep(
     recording: &dyn Recording,
     stream: usize,
@@ -85,6 +79,7 @@ pub fn check_clip_deep(
     let mut source = Source::open(recording, stream)?;
     source.development = source.development.filter(|_| record.developed);
     source.samples_of(clip.frames)?;
+    check_clip_shape(source.stream, clip, record)?;
     let is_encoded = encoded_rows(clip.path, record)?;
     if is_encoded.len() != clip.frames.len() {
         return Err(mismatch(
@@ -122,14 +117,15 @@ pub fn check_clip_deep(
     needed.sort_unstable();
     needed.dedup();
     // A clip that was encoded whole has been turned upright.
-    let upright = if record.copied == 0 { upright_filters(source.picture) } else { String::new() };
+    let last_filters = match record.copied {
+        0 => source.shown_filters(""),
+        _ => format!(",scale={}:{}", source.picture.width, source.picture.height),
+    };
     let mut originals = Vec::new();
     for job in Job::split(&source, None, &source.samples_of(&needed)?)? {
         let folder = ffmpeg::scratch(None)?;
         job.run(ANY_RATE, folder.path(), &purpose, |ffmpeg, filters| {
-            let (width, height) = (source.picture.width, source.picture.height);
-            let filters = format!("{filters},scale={width}:{height}{upright}");
-            Decoded::outputs(ffmpeg, &filters, with_thumbnails)
+            Decoded::outputs(ffmpeg, &format!("{filters}{last_filters}"), with_thumbnails)
         })?;
         let decoded = Decoded::read(folder)?;
         if decoded.hashes.len() != job.rows.len() {
@@ -166,8 +162,20 @@ pub fn check_clip_deep(
         if own > DIFFERENT {
             return Err(mismatch(row, format!("it does not look like frame {frame}")));
         }
+        // A wrong step spoils every row, so a few are enough.
+        if source.shaped.is_some()
+            && [0, clip.frames.len() / 2, clip.frames.len() - 1].contains(&row)
+        {
+            let (decoded, position) = original(frame);
+            if let Some(how) = misplacement(&pixels, &decoded.thumbnail(position)?) {
+                return Err(mismatch(
+                    row,
+                    format!("it shows frame {frame} {how} than the recipe says"),
+                ));
+            }
+        }
         for neighbour in around(frame, 1).filter(|&other| other != frame) {
-            if own > 2.0 * distance(neighbour)? + NOISE {
+            if is_beaten(own, distance(neighbour)?) {
                 return Err(mismatch(
                     row,
                     format!("it looks like frame {neighbour} instead of frame {frame}"),
@@ -193,10 +201,4 @@ fn encoded_rows(path: &Path, record: &ClipRecord) -> Result<Vec<bool>> {
         .get(lead_in..end)
         .ok_or_else(|| Error::Record("a clip's lead-in is longer than the clip".into()))?;
     Ok(rows.iter().map(|&(_, is_encoded)| is_encoded).collect())
-}
-
-fn mean_squared_difference(one: &[u8], other: &[u8]) -> f64 {
-    let sum: u64 =
-        one.iter().zip(other).map(|(&one, &other)| u64::from(one.abs_diff(other)).pow(2)).sum();
-    sum as f64 / one.len() as f64
 }

@@ -1,13 +1,15 @@
 //! Checking that a clip shows the frames that its rows name.
 
 mod deep;
+mod likeness;
 
-use ca3_core::{ByteSource, FrameIndex, Ratio};
+use ca3_core::{ByteSource, FrameIndex, Ratio, Stream};
 pub use deep::check_clip_deep;
 
 use crate::import::BATCH_BYTES;
 use crate::mp4::{self, Movie};
 use crate::record::Run;
+use crate::shape::Shaped;
 use crate::{Clip, ClipRecord, Error, Result, ledger};
 
 /// Keeps the fault in the earliest row. One outside the rows counts as later than all.
@@ -125,6 +127,18 @@ pub fn check_clip(index: &FrameIndex, clip: &Clip, rate: Ratio, record: &ClipRec
         fault.note(None, || "its codec configuration or its sample tables have changed".into());
     }
     fault.0.map_or(Ok(()), |(row, problem)| Err(mismatch(row, problem)))
+}
+
+/// Checks that a clip was written with the picture steps of a camera's descriptor, or like it with none.
+pub fn check_clip_shape(stream: &Stream, clip: &Clip, record: &ClipRecord) -> Result<()> {
+    let steps = Shaped::of(stream).map(|shaped| shaped.steps);
+    if steps == record.shape {
+        return Ok(());
+    }
+    let [written, wanted] =
+        [record.shape.clone(), steps].map(|it| serde_json::json!(it.unwrap_or_default()));
+    let problem = format!("it was written with the picture steps {written}, not {wanted}");
+    Err(Error::Mismatch { path: clip.path.to_owned(), row: None, problem })
 }
 
 /// The clip's ledger, if it has the one that the record names.

@@ -29,7 +29,9 @@ pub fn decode_depth(
         return Err(source.error(format!("it has no packet {sample}")));
     }
     let samples: Vec<_> = samples.iter().map(|&sample| sample as usize).collect();
-    raw_frames(&source, &samples, pixel_format(source.picture), 2)
+    let Picture { width, height, .. } = source.picture;
+    let filters = format!(",scale={width}:{height},format={}", pixel_format(&source.picture));
+    raw_frames(&source, &samples, &filters, [width, height, 2])
 }
 
 fn pixel_format(picture: &Picture) -> &str {

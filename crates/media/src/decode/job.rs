@@ -151,7 +151,7 @@ impl<'a> Job<'a> {
 
     fn write_input(&self, path: &Path, grid: &Grid) -> Result<()> {
         let source = self.source;
-        let entry = entry::write_visual(source.encoding, source.picture, false);
+        let entry = entry::write_visual(source.encoding, &source.picture, false);
         let entry = entry.ok_or_else(|| {
             source.error(format!("{} pictures cannot be decoded", source.encoding.name))
         })?;
@@ -192,13 +192,13 @@ impl<'a> Job<'a> {
         let source = self.source;
         let (width, height) = (source.picture.width, source.picture.height);
         let stored = source.picture.pixel_format.as_deref().unwrap_or_default();
-        let size = raw::picture_size(source.picture);
+        let size = raw::picture_size(&source.picture);
         if source.coding == Coding::Raw && size.is_none() {
             return Err(source.error(format!("{stored:?} pixels cannot be shown")));
         }
         let format = match source.development.and_then(|it| it.mosaic) {
             Some(mosaic) => {
-                mosaic_format(mosaic, source.coding, source.picture).ok_or_else(|| {
+                mosaic_format(mosaic, source.coding, &source.picture).ok_or_else(|| {
                     source.error(
                         "only grey pictures of even width and height can be shown as a mosaic",
                     )
@@ -215,7 +215,7 @@ impl<'a> Job<'a> {
                 let (packet, name) = (packets.get(sample)?, || source.name_of(sample));
                 let decoded;
                 let picture = if source.coding != Coding::Raw {
-                    decoded = mosaic_samples(packet, source.coding, source.picture);
+                    decoded = mosaic_samples(packet, source.coding, &source.picture);
                     let problem =
                         || format!("{} is not a whole grey image of {width}x{height}", name());
                     decoded.as_deref().ok_or_else(|| source.error(problem()))?

@@ -35,19 +35,7 @@ pub struct RgbImage {
     pub data: Vec<u8>,
 }
 
-/// The filters that turn a picture upright, each behind a comma.
-pub(crate) fn upright_filters(picture: &Picture) -> String {
-    let mirror = if picture.mirrored { ",hflip" } else { "" };
-    let turn = match picture.rotation {
-        90 => ",transpose=clock",
-        180 => ",hflip,vflip",
-        270 => ",transpose=cclock",
-        _ => "",
-    };
-    format!("{mirror}{turn}")
-}
-
-/// Decodes frames of a stream, in any order, and turns them upright. All are held in memory.
+/// Decodes frames of a stream, in any order, turns them upright and shapes them. All are held in memory.
 pub fn decode_frames(
     recording: &dyn Recording,
     stream: usize,
@@ -57,9 +45,9 @@ pub fn decode_frames(
     let mut distinct = frames.to_vec();
     distinct.sort_unstable();
     distinct.dedup();
-    let (width, height) = source.upright_size();
-    let format = format!("rgb24{}", upright_filters(source.picture));
-    let images = raw_frames(&source, &source.samples_of(&distinct)?, &format, 3)?.into_iter();
+    let Picture { width, height, .. } = source.shown();
+    let (samples, filters) = (source.samples_of(&distinct)?, source.shown_filters(",format=rgb24"));
+    let images = raw_frames(&source, &samples, &filters, [width, height, 3])?.into_iter();
     let images: Vec<_> = images.map(|data| RgbImage { width, height, data }).collect();
     if distinct == frames {
         return Ok(images);
@@ -70,21 +58,20 @@ pub fn decode_frames(
         .collect())
 }
 
-/// The pictures of `samples` in ffmpeg's pixel `format`, which further filters may follow.
+/// The pictures of `samples` after `last_filters`, which give them this width, height and bytes to a pixel.
 fn raw_frames(
     source: &Source,
     samples: &[usize],
-    format: &str,
-    pixel_bytes: u64,
+    last_filters: &str,
+    shape: [u32; 3],
 ) -> Result<Vec<Vec<u8>>> {
     let purpose = format!("decode stream {}", source.stream.name);
-    let Picture { width, height, .. } = *source.picture;
-    let size = u64::from(width).saturating_mul(pixel_bytes * u64::from(height));
+    let size = shape.into_iter().map(u64::from).fold(1, u64::saturating_mul);
     let mut pictures = Vec::new();
     for job in Job::split(source, None, samples)? {
         let folder = ffmpeg::scratch(None)?;
         job.run(ANY_RATE, folder.path(), &purpose, |ffmpeg, filters| {
-            let filters = format!("{filters},scale={width}:{height},format={format}");
+            let filters = format!("{filters}{last_filters}");
             ffmpeg.arg("-vf").arg(filters).words("-f rawvideo pixels.rgb")
         })?;
         let path = folder.path().join("pixels.rgb");

@@ -7,4 +7,5 @@ mod corpus;
 mod damage;
 mod images;
 mod import;
+mod shape;
 mod support;
