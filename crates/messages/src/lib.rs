@@ -23,7 +23,9 @@
 //! # Ok::<(), ca3_format::Error>(())
 //! ```
 
+pub mod bag;
 mod decode;
+pub mod known;
 mod pass;
 mod schema;
 mod streams;

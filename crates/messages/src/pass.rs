@@ -44,7 +44,12 @@ impl<'a> Pass<'a> {
 
     /// The topic that a channel belongs to. A channel may be given any number of times.
     pub fn topic(&mut self, channel: Channel<'_>) -> Result<TopicId, OverLimit> {
-        self.topics.find_or_add(channel)
+        self.topics.find_or_add(channel, false)
+    }
+
+    /// The same for a channel whose bag does not define its type. Its schema is a guess, or has only a name.
+    pub fn guessed_topic(&mut self, channel: Channel<'_>) -> Result<TopicId, OverLimit> {
+        self.topics.find_or_add(channel, true)
     }
 
     /// Takes the next message.
@@ -52,19 +57,23 @@ impl<'a> Pass<'a> {
     pub fn message(&mut self, message: Message<'_>) -> Result<()> {
         let Message { topic: TopicId(index), log_time, publish_time, sequence, mut data } = message;
         let topic = &mut self.topics.all[index];
-        // ROS 2 can compress each message by itself. CDR never begins with these bytes.
         if data.starts_with(&ZSTD_MAGIC) && topic.encoding == "cdr" {
-            self.decompressed.clear();
-            let size = zstd::Decoder::with_buffer(data).and_then(|decoder| {
-                decoder.take(MESSAGE_BYTES as u64).read_to_end(&mut self.decompressed)
-            });
-            if size.is_ok_and(|size| size < MESSAGE_BYTES) {
-                data = &self.decompressed;
-            }
+            data = unpacked(data, &mut self.decompressed);
         }
         let moment = Moment { log_time, publish_time, sequence, ..Moment::default() };
         (self.visit)(index, topic, moment, data, &mut self.row)
     }
+}
+
+/// ROS 2 can compress each message by itself. CDR never begins as Zstandard does.
+pub(crate) fn unpacked<'a>(data: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
+    if !data.starts_with(&ZSTD_MAGIC) {
+        return data;
+    }
+    buffer.clear();
+    let size = zstd::Decoder::with_buffer(data)
+        .and_then(|decoder| decoder.take(MESSAGE_BYTES as u64).read_to_end(buffer));
+    if size.is_ok_and(|size| size < MESSAGE_BYTES) { buffer } else { data }
 }
 
 impl Topics {

@@ -18,6 +18,8 @@ pub(crate) struct Topic {
     pub name: String,
     pub encoding: String,
     pub schema: Schema,
+    /// Whether the schema is not the bag's own.
+    pub is_guess: bool,
     /// What its channels say of themselves, such as their quality of service.
     pub metadata: BTreeSet<(String, String)>,
     /// For JSON, the types that its messages have shown so far. They are surveyed once all are known.
@@ -67,13 +69,23 @@ impl Topics {
         Self { pixels, all: Vec::new(), known: HashMap::new(), types_bytes: 0 }
     }
 
-    pub(crate) fn find_or_add(&mut self, channel: Channel<'_>) -> Result<TopicId, OverLimit> {
+    /// Whether a surveyed topic's schema can be read, and fits all its messages.
+    pub fn fits(&self, topic: TopicId) -> bool {
+        self.all.get(topic.0).is_some_and(|topic| topic.survey.fits())
+    }
+
+    pub(crate) fn find_or_add(
+        &mut self,
+        channel: Channel<'_>,
+        is_guess: bool,
+    ) -> Result<TopicId, OverLimit> {
         let Channel { topic, encoding, schema, metadata } = channel;
         let (name, encoding) = (topic.to_owned(), encoding.to_owned());
         let known = self.known.entry(name.clone()).or_default();
         let exact = known.iter().find(|known| (&known.0, &known.1) == (&encoding, schema));
         let index = exact.map(|known| known.2).unwrap_or_else(|| {
             let decoder = Decoder::new(&encoding, schema, self.pixels.revision());
+            let decoder = decoder.map(|decoder| decoder.exact_if(is_guess));
             // Two publishers' schemas may differ only in their comments.
             let is_alike = |&index: &usize| {
                 let other = &self.all[index];
@@ -92,6 +104,7 @@ impl Topics {
                     survey: Survey::new(decoder, &name, self.pixels.revision()),
                     schema: schema.clone(),
                     metadata: BTreeSet::new(),
+                    is_guess,
                     name,
                     encoding,
                 });

@@ -28,19 +28,18 @@ impl Importer for McapImporter {
     }
 
     fn extensions(&self) -> &'static [&'static str] {
-        &["mcap", "bag"]
+        &["mcap"]
     }
 
     fn detect(&self, path: &Path) -> Detection {
-        if file::is_bag(path) { Detection::Certain } else { Detection::No }
+        file::detect(path)
     }
 
     fn open(&self, path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
         let pixels = Pixels::parse(options)?;
         let bag = file::find_bag(path)?;
         let companions = bag.others.clone();
-        let listing = Some(path.join("metadata.yaml")).filter(|file| file.is_file());
-        let files: Vec<_> = bag.files.iter().cloned().chain(listing).collect();
+        let files: Vec<_> = bag.files.iter().chain(&bag.description).cloned().collect();
         let entry = Entry::new(move |sink, _| import::import(&bag, pixels.clone(), sink));
         Ok(vec![entry.with_companions(companions).with_files(move || Ok(files.clone()))])
     }

@@ -138,6 +138,14 @@ impl Decoder {
         Ok(Self { message, method, found: Vec::new() })
     }
 
+    /// The same for a schema that may be a guess. Nothing but the padding that DDS adds may then be left over.
+    pub fn exact_if(mut self, is_guess: bool) -> Self {
+        if let Method::Ros(program) = &mut self.method {
+            program.is_exact = is_guess;
+        }
+        self
+    }
+
     /// The decoder of the JSON messages that `outline` has seen.
     pub fn json(outline: &schema::json::Outline) -> Self {
         let (message, is_bare) = outline.message();

@@ -28,27 +28,37 @@ enum Step {
 pub(super) struct Program {
     steps: Vec<Step>,
     is_cdr: bool,
+    /// Whether the schema is a guess, so that what follows the last member may be one more.
+    pub is_exact: bool,
 }
 
 impl Program {
     pub fn new(message: &Message, is_cdr: bool) -> Self {
         let mut steps = Vec::new();
         compile_fields(message, &mut steps);
-        Self { steps, is_cdr }
+        Self { steps, is_cdr, is_exact: false }
     }
 
     pub fn run(&self, data: &[u8], row: &mut Row) -> Result<(), Misfit> {
-        let (is_big_endian, data) = match data {
-            _ if !self.is_cdr => (false, data),
-            [0, order @ (0 | 1), _, _, body @ ..] => (*order == 0, body),
+        let (is_big_endian, stated_padding, data) = match data {
+            _ if !self.is_cdr => (false, 0, data),
+            [0, order @ (0 | 1), _, options, body @ ..] => (*order == 0, options & 3, body),
             _ => return Err(Misfit("it does not begin as plain CDR does")),
         };
         let mut input = Input { data, at: 0, is_cdr: self.is_cdr, is_big_endian };
         input.run(&self.steps, row)?;
         let filler = usize::from(self.is_cdr && self.steps.is_empty());
         let rest = data.get(input.at + filler..).unwrap_or_default();
-        let most = if rest.iter().all(|&byte| byte == 0) { MAX_ZERO_PADDING } else { MAX_PADDING };
-        match rest.len() <= if self.is_cdr { most } else { 0 } {
+        let is_blank = rest.iter().all(|&byte| byte == 0);
+        let is_used_up = match (self.is_cdr, self.is_exact) {
+            (false, _) => rest.is_empty(),
+            (true, false) => rest.len() <= if is_blank { MAX_ZERO_PADDING } else { MAX_PADDING },
+            (true, true) => {
+                let is_padding = is_blank && rest.len() <= MAX_PADDING && data.len() % 4 == 0;
+                rest.is_empty() || rest.len() == usize::from(stated_padding) || is_padding
+            }
+        };
+        match is_used_up {
             true => Ok(()),
             false => Err(Misfit("it goes on after its last member")),
         }

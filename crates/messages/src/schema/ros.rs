@@ -36,12 +36,26 @@ pub(crate) fn parse(schema: &Schema, revision: Revision) -> Result<Message, Stri
 }
 
 /// `package/Name`, from any of the ways to write it.
-pub(super) fn canonical(name: &str) -> String {
+pub(crate) fn canonical(name: &str) -> String {
     let mut parts = name.split(['/', ':']).filter(|part| !part.is_empty());
     match (parts.next(), parts.next_back()) {
         (Some(package), Some(last)) => format!("{package}/{last}"),
         _ => name.to_owned(),
     }
+}
+
+/// The types that the members in a `.msg` text have, as `package/Name`, from the last to the first.
+pub(crate) fn types_named_in(name: &str, text: &str) -> Vec<String> {
+    fn named(declared: &Declared) -> Option<String> {
+        match declared {
+            Declared::Plain(_) => None,
+            Declared::Named(name) => Some(name.clone()),
+            Declared::BareHeader => Some("std_msgs/Header".into()),
+            Declared::Array(_, item) | Declared::List(item) => named(item),
+        }
+    }
+    let definitions = ros_msg::parse(name, text, false).unwrap_or_default();
+    definitions.get(name).into_iter().flatten().rev().filter_map(|it| named(&it.1)).collect()
 }
 
 /// A time or a duration.

@@ -83,7 +83,7 @@ impl<'a> Declarations<'a> {
         pixels: &Pixels,
         notes: &mut Notes,
     ) {
-        let Topic { survey, schema, encoding, .. } = &topics[index];
+        let Topic { survey, schema, encoding, is_guess, .. } = &topics[index];
         let total = survey.arrivals.count;
         let typed = survey.typed.as_ref().ok().filter(|typed| typed.timing.count > 0 || total == 0);
         let taken = typed.map(|typed| self.add_typed(index, &name, typed, topics, pixels, notes));
@@ -102,9 +102,16 @@ impl<'a> Declarations<'a> {
             (_, Some(misfit)) => format!("the first does not fit {}: {}", schema.name, misfit.0),
             _ => "their pictures are damaged, or differ from the others in size or encoding".into(),
         };
+        let remedy = match *is_guess && encoding == "cdr" && !survey.fits() {
+            true => format!(
+                ". The bag does not define {}; pass --messages DIR with the .msg files that it was recorded with",
+                schema.name
+            ),
+            false => String::new(),
+        };
         if total > 0 {
             let kept = total - taken.unwrap_or(0);
-            notes.warn(format!("{name}: {kept} of {total} messages are kept as bytes in the stream {own_name}, because {why}"));
+            notes.warn(format!("{name}: {kept} of {total} messages are kept as bytes in the stream {own_name}, because {why}{remedy}"));
         }
         let stream = Stream::packets(own_name, "", Ratio::NANOSECOND, bytes);
         self.drafts.push(Draft {

@@ -86,6 +86,11 @@ impl Survey {
         self.typed.as_ref().is_ok_and(|typed| typed.decoder.message == other.message)
     }
 
+    /// Whether every message was decoded.
+    pub fn fits(&self) -> bool {
+        self.typed.is_ok() && self.first_misfit.is_none()
+    }
+
     pub fn observe(&mut self, moment: Moment, data: &[u8], row: &mut Row) {
         self.arrivals.observe(moment);
         if let Ok(typed) = &mut self.typed {

@@ -5,10 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use ca3_core::{Attachment, Hash, Sink};
 use ca3_format::{Notes, Result};
 use ca3_ingest::Distinct;
+use ca3_messages::bag::{Bag, Description};
 use mcap::records::{Record, op};
-
-use super::Bag;
-use super::rosbag::Description;
 
 #[derive(Default)]
 pub(crate) struct Extras {
@@ -67,12 +65,6 @@ impl Extras {
     }
 
     pub fn finish(mut self, bag: &Bag, sink: &mut dyn Sink, notes: &mut Notes) -> Result<()> {
-        if let Some(path) = &bag.annotated {
-            notes.pass_over(format!(
-                "{}: its comments, or entries that ROS does not write",
-                path.display()
-            ));
-        }
         self.custom_data.extend(bag.custom_data.iter().cloned());
         for (key, value) in self.custom_data.into_iter().chain(self.metadata) {
             sink.add_metadata(&key, &value)?;

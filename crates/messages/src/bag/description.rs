@@ -12,16 +12,17 @@ const KEYS: &str = "version storage_identifier relative_file_paths files duratio
 
 /// What a bag's messages cannot tell. The rest of the description counts them.
 #[derive(Default)]
-pub(super) struct Description {
+pub struct Description {
     /// The names of its files, without folders.
     pub files: Vec<String>,
+    /// The user's own entries.
     pub custom_data: Vec<(String, String)>,
     /// Whether it says nothing else that a person may have added.
     pub is_understood: bool,
 }
 
 impl Description {
-    pub fn is_announced_by(start: &[u8]) -> bool {
+    pub(super) fn is_announced_by(start: &[u8]) -> bool {
         String::from_utf8_lossy(start).contains(ROOT_KEY)
     }
 

@@ -1,0 +1,75 @@
+//! The files that make up one bag, whichever way it is stored.
+
+mod description;
+mod folder;
+
+use std::path::{Path, PathBuf};
+
+use ca3_format::{Notes, Result};
+
+pub use self::description::Description;
+pub use self::folder::Storage;
+
+/// The longest silence between two files that still makes them parts of one bag.
+pub const SPLIT_GAP_NS: i64 = 500_000_000;
+
+/// The files of one recording.
+#[derive(Debug, Clone, Default)]
+pub struct Bag {
+    /// In the order in which they were written.
+    pub files: Vec<PathBuf>,
+    /// `metadata.yaml`, if there is one.
+    pub description: Option<PathBuf>,
+    /// The user's own entries in it.
+    pub custom_data: Vec<(String, String)>,
+    /// Files that came with the bag, and are left behind unless its messages point at them.
+    pub others: Vec<PathBuf>,
+    /// What there is to say about how these files were found.
+    pub notes: Notes,
+}
+
+impl Bag {
+    /// A bag of one file.
+    pub fn of_file(path: &Path) -> Self {
+        Self { files: vec![path.to_owned()], ..Self::default() }
+    }
+
+    /// Where its files are.
+    pub fn folder(&self) -> &Path {
+        self.files.first().and_then(|file| file.parent()).unwrap_or(Path::new(""))
+    }
+
+    /// Opens the files, and fails only if none opens. A recorder that stops short can leave its last file
+    /// empty, which should not hold up the others.
+    pub fn open_parts<P>(
+        &self,
+        mut open: impl FnMut(&Path) -> Result<P>,
+        notes: &mut Notes,
+    ) -> Result<Vec<P>> {
+        let (mut parts, mut errors) = (Vec::new(), Vec::new());
+        for file in &self.files {
+            match open(file) {
+                Ok(part) => parts.push(part),
+                Err(error) if error.is_environmental() => return Err(error),
+                Err(error) => errors.push(error),
+            }
+        }
+        for error in errors {
+            if parts.is_empty() {
+                return Err(error);
+            }
+            notes.lose(format!("{error}, and was left behind"));
+        }
+        Ok(parts)
+    }
+
+    /// Names the other files as lost, but for the `videos` that were read.
+    pub fn leave_others(&self, videos: &[PathBuf], notes: &mut Notes) {
+        let is_used = |path: &Path| {
+            path.canonicalize().is_ok_and(|path| videos.iter().any(|it| it.starts_with(&path)))
+        };
+        for other in self.others.iter().filter(|other| !is_used(other)) {
+            notes.lose(format!("{} is no part of the bag, and was left behind", other.display()));
+        }
+    }
+}
