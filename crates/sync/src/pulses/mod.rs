@@ -1,0 +1,129 @@
+//! Matching trains of pulses by their intervals.
+
+mod judge;
+mod pairing;
+mod seeds;
+
+use pairing::{Pairing, extent, within};
+
+use crate::edges::Train;
+use crate::hint::{Hint, plainer};
+use crate::line::{Fit, Line, Reading, grouped};
+use crate::numbers::{mean, median};
+use crate::outcome::Outcome;
+use crate::{Refusal, Side};
+
+const FEWEST_PULSES: usize = 3;
+
+/// The edges of A and of B that may be the same.
+type Edges<'a> = [&'a [f64]; 2];
+
+pub(crate) fn compare(a: &Train, b: &Train, hint: &Hint) -> Result<Outcome, Refusal> {
+    for (train, side) in [(a, Side::A), (b, Side::B)] {
+        if train.onsets.len().max(train.ends.len()) < FEWEST_PULSES {
+            return Err(Refusal::TooShort(side));
+        }
+    }
+    let both = |train: &Train| {
+        let mut edges = [&train.onsets[..], &train.ends].concat();
+        edges.sort_by(f64::total_cmp);
+        edges
+    };
+    let (all_a, all_b) = (both(a), both(b));
+    // One side may be inverted, or may mark both edges alike. The likeliest reading comes first.
+    let (straight, ends): (Edges, Edges) = ([&a.onsets, &b.onsets], [&a.ends, &b.ends]);
+    let (crossed, back): (Edges, Edges) = ([&a.onsets, &b.ends], [&a.ends, &b.onsets]);
+    let mut readings = vec![(straight, ends), (ends, straight), (crossed, back), (back, crossed)];
+    if a.ends.is_empty() != b.ends.is_empty() {
+        readings.push(([&all_a, &all_b], [&[], &[]]));
+    }
+    let (mut best, mut refusal): (Option<Outcome>, _) = (None, None);
+    for (first, second) in readings.into_iter().filter(|reading| usable(reading.0)) {
+        let possible =
+            [first, second].iter().map(|edges| edges[0].len().min(edges[1].len())).sum::<usize>();
+        let to_beat = best.as_ref().map_or(0.0, |best| 1.3 * best.pairs.len() as f64);
+        if possible as f64 > to_beat {
+            match by_edges(first, second, [a, b], hint) {
+                Ok(outcome) if outcome.pairs.len() as f64 > to_beat => best = Some(outcome),
+                Ok(_) => {}
+                Err(why @ Refusal::WindowsDisagree { .. }) if best.is_none() => return Err(why),
+                Err(why) => refusal = Some(plainer(refusal, why)),
+            }
+        }
+    }
+    best.ok_or(refusal.unwrap_or(Refusal::NothingInCommon))
+}
+
+fn usable(edges: Edges) -> bool {
+    edges.iter().all(|edges| edges.len() >= FEWEST_PULSES)
+}
+
+/// Matches the `first` edges, and adds the `second` if the pulses are as wide on both sides.
+fn by_edges(
+    first: Edges,
+    second: Edges,
+    trains: [&Train; 2],
+    hint: &Hint,
+) -> Result<Outcome, Refusal> {
+    let [a, b] = first;
+    let resolution = trains[0].resolution + trains[1].resolution;
+    let (pairing, tolerance) = if a.len() <= b.len() {
+        judge::pair(a, b, 0.5 * resolution, hint)?
+    } else {
+        let (pairing, tolerance) = judge::pair(b, a, 0.5 * resolution, &hint.swapped())?;
+        (Pairing::at(a, b, pairing.line.inverse(), tolerance), tolerance)
+    };
+    let (line, mut pairs, mut readings) = (pairing.line, pairing.pairs.clone(), pairing.readings());
+    let mut lopsided = 0.0;
+    if usable(second) {
+        // A light that saturates a camera seems to come on early and to go off late.
+        let wider =
+            median(Pairing::at(second[0], second[1], line, tolerance + resolution).residuals());
+        let others = Pairing::at(
+            second[0],
+            second[1],
+            Line { offset: line.offset + wider, ..line },
+            tolerance,
+        );
+        if others.share() > 0.7 * pairing.share() && others.pairs.len() >= FEWEST_PULSES {
+            let wider = wider + mean(others.residuals());
+            readings.iter_mut().for_each(|r| r.pull += 0.5 * wider);
+            readings.extend(others.pairs.iter().map(|&(at, b)| Reading {
+                at,
+                pull: b - line.to_b(at) - 0.5 * wider,
+                weight: 1.0,
+            }));
+            pairs.extend(others.pairs);
+            lopsided = 0.25 * wider;
+        }
+    }
+    readings.sort_by(|a, b| a.at.total_cmp(&b.at));
+    pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+
+    let fit =
+        Fit::new(line, &grouped(&readings, 48), hint.may_drift).ok_or(Refusal::NothingInCommon)?;
+    // Pulses that keep step with the sampling are all rounded alike, and that does not average out.
+    let scatter =
+        mean(readings.iter().map(|r| (r.pull + line.lag(r.at) - fit.line.lag(r.at)).powi(2)));
+    let rounding: f64 = trains
+        .iter()
+        .filter(|train| train.abrupt)
+        .map(|train| train.resolution.powi(2) / 12.0)
+        .sum();
+    let hidden = if scatter < 0.5 * rounding { rounding - scatter } else { 0.0 };
+    let fit =
+        fit.steady(judge::WANDER.max(1.5 * resolution))?.widened(hidden.sqrt()).widened(lopsided);
+    let overlap = fit.line.overlap(extent(a), extent(b));
+    let shown = &pairs[pairs.len().saturating_sub(24) / 2..][..pairs.len().min(24)];
+    let (from, to) = (shown[0], shown[shown.len() - 1]);
+    let overlay = [spikes(within(a, (from.0, to.0))), spikes(within(b, (from.1, to.1)))];
+    Ok(Outcome { fit, overlap, score: pairing.share(), pairs, overlay })
+}
+
+fn spikes(times: &[f64]) -> Vec<(f64, f64)> {
+    times
+        .iter()
+        .flat_map(|&t| [(t, 0.0), (t, 1.0), (t, 0.0)])
+        .take(crate::outcome::OVERLAY_POINTS)
+        .collect()
+}
