@@ -1,6 +1,7 @@
 //! A recording's rows, and what each stream shows in them.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
@@ -12,6 +13,7 @@ use crate::episodes::Episodes;
 use crate::layout::Remarks;
 use crate::matching::Matches;
 use crate::mentions::Mentions;
+use crate::packed::Packed;
 use crate::plan::{Spacing, StreamPlan, require};
 use crate::rows::Rows;
 use crate::source::Source;
@@ -33,13 +35,17 @@ pub struct Alignment {
 }
 
 /// One stream of an alignment.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Aligned {
-    pub(crate) track: Track,
+    pub(crate) track: Arc<Track>,
     pub(crate) plan: StreamPlan,
     pub(crate) matches: Matches,
     /// Empty unless the plan has `carry_ns`.
     pub(crate) mentions: Mentions,
+    /// The descriptor of a signal whose recording has a sample for each row.
+    pub(crate) computed: Option<Stream>,
+    /// The frame of each row, where rows were left out that gaps take theirs from.
+    pub(crate) frames: Option<Packed>,
 }
 
 /// The source sample that a row shows of one stream.
@@ -135,9 +141,11 @@ impl Alignment {
             let mentions = plan.carry_ns.map(|_| Mentions::read(recording, index, &track));
             Ok(Aligned {
                 mentions: mentions.transpose()?.unwrap_or_default(),
-                track,
+                track: Arc::new(track),
                 plan,
                 matches,
+                computed: None,
+                frames: None,
             })
         }))?;
         let batch_rows = values::batch_rows(recording, &streams)?;
@@ -201,9 +209,12 @@ impl Alignment {
     /// The frame number that a camera's video shows in each row. A gap shows the frame of the row
     /// before, or at the start the first that any row shows. Empty for a camera without a frame.
     pub fn shown_frames(&self, stream: usize) -> Vec<u64> {
-        let Some(Aligned { track, matches, .. }) = self.streams.get(stream) else {
+        let Some(Aligned { track, matches, frames, .. }) = self.streams.get(stream) else {
             return Vec::new();
         };
+        if let Some(frames) = frames {
+            return frames.iter().map(|frame| frame as u64).collect();
+        }
         if track.source.item_count() == 0 {
             return Vec::new();
         }
@@ -261,8 +272,16 @@ impl Alignment {
     /// Fails if a camera or a sampled signal has samples but meets no row: the check for a target
     /// in which such a stream would be nothing but filled-in values.
     pub fn require_every_stream(&self) -> Result<()> {
-        let sampled =
-            self.by_name().filter(|(_, aligned)| aligned.plan.policy != Some(Policy::Hold));
+        self.require_streams(|_| true)
+    }
+
+    /// The same for some of the streams.
+    #[doc(hidden)]
+    pub fn require_streams(&self, is_wanted: impl Fn(usize) -> bool) -> Result<()> {
+        let sampled = self.by_name().filter(|(index, aligned)| {
+            let is_read = aligned.computed.is_none() && self.row_count() > 0;
+            is_read && aligned.plan.policy != Some(Policy::Hold) && is_wanted(*index)
+        });
         match sampled
             .map(|(_, aligned)| aligned)
             .find(|aligned| aligned.meets_no_row(self.row_count()))

@@ -52,6 +52,8 @@ impl Alignment {
             doubts.retain(|other| other.kind != "changing-rate" || other.stream != doubt.stream);
             doubts.push(doubt);
         }
+        let is_unused = |name: &String| self.remarks.unused.contains(name);
+        doubts.retain(|it| it.kind != "falls-silent" || !it.stream.as_ref().is_some_and(is_unused));
         doubts
     }
 }

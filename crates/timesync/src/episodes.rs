@@ -15,7 +15,7 @@ pub struct Episode {
     pub sample: Option<u64>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Episodes {
     pub(crate) found: Vec<Episode>,
     /// The intervals that hold no row.

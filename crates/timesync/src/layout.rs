@@ -20,6 +20,8 @@ use crate::{Doubt, Error, Fps, Options, Policy, Result, Span, TimeDelta, meaning
 pub(crate) struct Remarks {
     pub(crate) notices: Vec<String>,
     pub(crate) doubts: Vec<Doubt>,
+    /// The streams that no row shows, whose faults are not worth a word.
+    pub(crate) unused: BTreeSet<String>,
 }
 
 /// All that the rows depend on.
@@ -55,8 +57,24 @@ impl Given<'_> {
         self.timeline.iter().copied().find(|track| Some(track.name()) == name)
     }
 
+    /// The streams that have a say in where the rows lie.
+    fn leading(&self) -> Vec<&Track> {
+        let Options { uses, reference, .. } = self.options;
+        let without = |sets: &[&BTreeSet<String>]| {
+            let mut tracks = self.timeline.to_vec();
+            tracks.retain(|track| {
+                let name = track.name();
+                reference.as_ref() == Some(name) || !sets.iter().any(|set| set.contains(name))
+            });
+            Some(tracks).filter(|tracks| !tracks.is_empty())
+        };
+        let tracks = without(&[&uses.unused, &uses.lapsing]).or_else(|| without(&[&uses.unused]));
+        tracks.unwrap_or_else(|| self.timeline.to_vec())
+    }
+
     pub(crate) fn decide(&self) -> Result<(Layout, Evidence)> {
-        let Self { timeline, options, consensus, .. } = *self;
+        let Self { options, consensus, .. } = *self;
+        let timeline = &self.leading()[..];
         let is_on_change = |track: &Track| {
             (self.is_command(track) && is_outnumbered(track, timeline))
                 || (consensus.classes.get(track.name()) == Some(&Class::OnChange)
@@ -97,6 +115,7 @@ impl Given<'_> {
             ));
         }
         self.refine(&mut layout);
+        layout.remarks.unused.clone_from(&options.uses.unused);
         let evidence =
             Evidence { pace, rows: layout.rows.len(), votes: std::mem::take(&mut layout.votes) };
         Ok((layout, evidence))
@@ -130,14 +149,15 @@ impl Given<'_> {
                 None => (looks_held || track.source.stream.on_change, period),
             };
             class::choose_matching(name, plan, options, is_held, period);
+            options.uses.adjust(track, plan, options, pace.period_ns);
             cuts_nothing.extend((plan.policy == Some(Policy::Hold)).then_some(name));
             votes.extend(vote.map(|vote| (name.clone(), vote)));
         }
 
-        let mut continuous = timeline.to_vec();
+        let mut continuous = self.leading();
         continuous.retain(|track| !cuts_nothing.contains(track.name()));
-        let reference = self.track(pace.reference.as_ref());
-        let spans = Spans { timeline, continuous: &continuous, reference, rate: pace.rate };
+        let (reference, preset) = (self.track(pace.reference.as_ref()), &options.uses.preset);
+        let spans = Spans { timeline, continuous: &continuous, reference, rate: pace.rate, preset };
         let mut row_plan = RowPlan {
             reference: pace.reference.clone(),
             spacing: pace.spacing,

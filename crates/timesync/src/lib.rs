@@ -53,6 +53,7 @@ mod roughness;
 mod rows;
 mod sampling;
 mod shifts;
+mod showing;
 mod slots;
 mod sort;
 mod source;
@@ -63,6 +64,7 @@ mod text;
 mod timebase;
 mod track;
 mod unmet;
+mod uses;
 mod values;
 mod version;
 
@@ -78,8 +80,11 @@ pub use outliers::outliers;
 pub use plan::{Blend, Dejitter, Plan, RowPlan, Shift, Spacing, Step, StreamPlan, Void, Way};
 pub use roughness::Roughness;
 pub use sampling::{Placed, Sampling};
+pub use showing::Showing;
 pub use summary::{StreamSummary, Summary, Trim};
 pub use text::{Fps, Policy, Span, Status, TimeDelta};
+pub use uses::Uses;
+pub use values::inspect::ways;
 pub use values::{AlignedBatch, Values};
 
 /// Collects parallel results so that the error reported is the first, whatever the thread count.

@@ -12,13 +12,18 @@ use crate::rows::Rows;
 use crate::track::Track;
 
 /// Per row, the position of the sample shown.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Matches(Packed);
 
 impl Matches {
     /// `None` in a gap, and beyond the last row.
     pub(crate) fn position(&self, row: usize) -> Option<usize> {
         (row < self.0.len()).then(|| self.0.get(row))?.try_into().ok()
+    }
+
+    /// Those of some rows.
+    pub(crate) fn of_rows(&self, rows: impl Iterator<Item = usize>) -> Self {
+        Self(rows.take_while(|&row| row < self.0.len()).map(|row| self.0.get(row)).collect())
     }
 
     pub(crate) fn new(track: &Track, plan: &StreamPlan, rows: &Rows, is_followed: bool) -> Self {

@@ -17,7 +17,7 @@ use crate::{Doubt, Options, Policy, Result, meaning};
 const MOST_PATTERNS: usize = 256;
 
 /// Which samples speak of which elements. Elements that always come together are a *group*.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Mentions {
     /// For each field and validity code, its group. `None` if all samples speak of it, or none.
     pub(crate) group_of: Vec<Vec<Option<usize>>>,
@@ -82,7 +82,8 @@ impl Mentions {
         options: &Options,
     ) -> Result<Option<Doubt>> {
         let (stream, name) = (&track.source.stream, track.name());
-        let are_joints = meaning::message_type(stream).ends_with("JointState");
+        let are_joints = meaning::message_type(stream).ends_with("JointState")
+            || options.uses.joints.contains(name);
         let has_absent =
             || (0..recording.sample_count(index)).any(|it| track.source.has_absent_value(it));
         let may_carry = stream.fields.iter().any(|field| field.validity.is_some())

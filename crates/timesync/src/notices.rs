@@ -48,7 +48,9 @@ impl Alignment {
 
     fn stream_notice(&self, aligned: &Aligned, summary: &StreamSummary) -> Option<String> {
         let (stream, name) = (&aligned.track.source.stream, &summary.name);
-        if summary.meets_no_row {
+        if self.remarks.unused.contains(name) {
+            return None;
+        } else if summary.meets_no_row {
             return Some(Error::MeetsNoRow { stream: name.clone() }.to_string());
         }
         let samples_per_row = aligned.plan.samples_per_row(self.rows.period());

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use ca3_core::{Catalog, Kind, Stream};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Fps, Policy, Result, Span, TimeDelta};
+use crate::{Error, Fps, Policy, Result, Span, TimeDelta, Uses};
 
 /// What the user may decide about an alignment. The maps are keyed by stream name.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -37,6 +37,10 @@ pub struct Options {
     pub dejitter: BTreeMap<String, bool>,
     /// The least number of slots under [`Policy::Window`], to give recordings one shape.
     pub window: BTreeMap<String, u32>,
+    /// What a recipe does with the streams. The plan keeps only the decisions that follow.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub uses: Uses,
 }
 
 /// Whether streams of this kind are matched to rows.

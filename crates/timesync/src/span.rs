@@ -1,5 +1,7 @@
 //! Chooses the stretch of time that gets rows.
 
+use std::collections::BTreeSet;
+
 use crate::options::is_matched;
 use crate::plan::RowPlan;
 use crate::rows::Rows;
@@ -13,6 +15,8 @@ pub(crate) struct Spans<'a> {
     pub(crate) continuous: &'a [&'a Track],
     pub(crate) reference: Option<&'a Track>,
     pub(crate) rate: Fps,
+    /// Those that have a value before their first sample.
+    pub(crate) preset: &'a BTreeSet<String>,
 }
 
 fn union(tracks: &[&Track]) -> Option<(i64, i64)> {
@@ -53,7 +57,7 @@ impl Spans<'_> {
             else {
                 continue;
             };
-            if first > plan.start_ns {
+            if first > plan.start_ns && !self.preset.contains(track.name()) {
                 (plan.start_ns, starts) = (first, Some(track.name().clone()));
             }
             if last < plan.end_ns {

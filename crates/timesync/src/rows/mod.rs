@@ -3,11 +3,12 @@
 mod build;
 mod silence;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::packed::Packed;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Rows {
     /// Never falling. Two are equal only where the reference stream repeats a time.
     pub(crate) times: Vec<i64>,
@@ -16,6 +17,8 @@ pub(crate) struct Rows {
     /// Where rows follow the reference stream: its position at each row, or -1 at a filler.
     followed: Option<Packed>,
     period: i64,
+    /// The windows of the rows that have lost a neighbour.
+    edges: BTreeMap<usize, (i64, i64)>,
 }
 
 impl Rows {
@@ -25,6 +28,25 @@ impl Rows {
 
     pub(crate) fn period(&self) -> i64 {
         self.period
+    }
+
+    /// Some of them, each with the window that it had. Each stretch becomes a run, or several.
+    pub(crate) fn keeping(&self, stretches: &[Range<usize>]) -> Self {
+        let mut kept = Self { period: self.period, ..Self::default() };
+        for stretch in stretches {
+            let first = self.runs.partition_point(|run| run.end <= stretch.start);
+            for run in self.runs[first..].iter().take_while(|run| run.start < stretch.end) {
+                let (rows, start) = (run.start.max(stretch.start)..run.end.min(stretch.end), kept.len());
+                let end = start + rows.len();
+                kept.edges.insert(start, self.window(rows.start));
+                kept.edges.insert(end - 1, self.window(rows.end - 1));
+                kept.times.extend(&self.times[rows]);
+                kept.runs.push(start..end);
+            }
+        }
+        let rows = stretches.iter().cloned().flatten();
+        kept.followed = self.followed.as_ref().map(|all| rows.map(|row| all.get(row)).collect());
+        kept
     }
 
     /// The position of the reference sample that a row sits at.
@@ -51,6 +73,9 @@ impl Rows {
     /// A row's window, as its first and last nanosecond: up to halfway to each neighbour, and half
     /// a period outward at the ends of a run.
     pub(crate) fn window(&self, row: usize) -> (i64, i64) {
+        if let Some(&window) = self.edges.get(&row) {
+            return window;
+        }
         let time = self.times[row];
         let mut first = self.midpoint(row).unwrap_or(i64::MIN);
         let mut last = self.midpoint(row + 1).map_or(i64::MAX, |next| next.saturating_sub(1));

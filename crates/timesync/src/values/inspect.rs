@@ -293,3 +293,12 @@ pub(crate) fn notice(stream: &Stream, blends: &[Blend]) -> Option<String> {
         )
     })
 }
+
+/// The field and the element of each number of a signal that is seen to be no plain one, and what it is.
+pub fn ways(recording: &dyn Recording, index: usize) -> Result<Vec<((usize, usize), Way)>> {
+    let stream = recording.catalog().stream(index).map_err(ca3_core::Error::from)?;
+    let places: Vec<_> = blendable(stream).collect();
+    let each = |blend: Blend| blend.elements.map(move |at| (at, blend.way));
+    let found = blends(recording, index, stream)?.into_iter().flat_map(each);
+    Ok(found.map(|(at, way)| (places[at as usize], way)).collect())
+}

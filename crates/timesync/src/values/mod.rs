@@ -29,7 +29,7 @@ use crate::{Alignment, Error, Result};
 pub type AlignedBatch = Batch;
 
 /// What one batch of every signal, with the samples that it is made from, should weigh.
-const BATCH_BYTES: usize = 16 << 20;
+pub(crate) const BATCH_BYTES: usize = 16 << 20;
 const MAX_BATCH_ROWS: usize = 4096;
 /// The indices and the tick that go with each sample while a batch is made.
 const BOOKKEEPING_BYTES: usize = 32;
@@ -89,6 +89,9 @@ impl Alignment {
     /// The columns of a signal's aligned view, one for each of its fields. Empty for other streams.
     pub fn aligned_fields(&self, stream: usize) -> Vec<Field> {
         let fields = |aligned: &Aligned| {
+            if let Some(computed) = &aligned.computed {
+                return computed.fields.clone();
+            }
             aligned
                 .track
                 .source
@@ -103,7 +106,8 @@ impl Alignment {
 
     /// A signal's aligned view, described as a stream whose ticks are the rows' nanoseconds.
     pub fn aligned_stream(&self, stream: usize) -> Result<Stream> {
-        let source = &self.signal(stream)?.track.source.stream;
+        let aligned = self.signal(stream)?;
+        let source = aligned.computed.as_ref().unwrap_or(&aligned.track.source.stream);
         let clock = self.plan.clock.as_ref().unwrap_or(&source.clock);
         let mut view =
             Stream::signal(&source.name, clock, Ratio::NANOSECOND, self.aligned_fields(stream));
@@ -141,6 +145,7 @@ impl Alignment {
 
     fn signal(&self, stream: usize) -> Result<&Aligned> {
         match self.streams.get(stream) {
+            Some(aligned) if aligned.computed.is_some() => Ok(aligned),
             Some(aligned) if aligned.track.source.stream.kind == Kind::Signal => Ok(aligned),
             other => {
                 let stream = other
@@ -179,6 +184,10 @@ impl Iterator for Values<'_> {
 impl Values<'_> {
     fn batch(&mut self, rows: Range<usize>) -> Result<AlignedBatch> {
         let aligned = self.alignment.signal(self.stream)?;
+        if aligned.computed.is_some() {
+            let (recording, samples) = (self.reader.recording, rows.start as u64..rows.end as u64);
+            return Ok(recording.read_batch(self.stream, samples, Select::All)?);
+        }
         let not_a_signal = || Error::NotASignal { stream: aligned.track.name().clone() };
         let derived = self.derived.as_ref().ok_or_else(not_a_signal)?;
         let (stream, times) = (&derived.stream, &self.alignment.row_times()[rows.clone()]);

@@ -6,7 +6,7 @@ use super::derived::Derived;
 use crate::Result;
 
 pub(super) struct Reader<'a> {
-    recording: &'a dyn Recording,
+    pub(super) recording: &'a dyn Recording,
     stream: usize,
     batches: Option<Batches<'a>>,
     /// The batch in hand, and its first sample.
