@@ -22,7 +22,9 @@ impl Layout {
     const FIRST: Self = Self(1);
     /// It may have [`Rules`], a timesync plan after the first, and developed clips.
     pub(crate) const WITH_RULES: Self = Self(2);
-    const NEWEST: Self = Self::WITH_RULES;
+    /// Its view may be a recipe's.
+    pub const WITH_RECIPES: Self = Self(3);
+    const NEWEST: Self = Self::WITH_RECIPES;
 
     /// The layout of files that follow this version of the timesync plan, and these rules.
     pub fn needed(plan_version: u32, rules: &Rules) -> Self {

@@ -5,6 +5,7 @@
 
 mod content;
 pub mod document;
+mod episodes;
 mod exported;
 mod locator;
 pub mod manifest;
@@ -13,6 +14,7 @@ mod video;
 mod write;
 
 pub use content::content_of;
+pub use episodes::AttributeColumns;
 pub use exported::Exported;
 pub use write::{
     aligned_video_path, embed_side_data, warn_of_gaps, write_common, write_common_with,

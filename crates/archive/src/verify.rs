@@ -1,13 +1,14 @@
 //! Whether an export still holds what was exported, and if not, where it differs.
 
 use ca3_core::Recording;
-use ca3_timesync::Alignment;
 use rayon::prelude::*;
 
 use crate::content::{Difference, difference};
 use crate::write::{TIMESYNC_CSV, TIMESYNC_PARQUET, attachment_name};
-use crate::{Exported, video};
-use ca3_format::{Error, Names, Result, Source, View, existing, in_order, stored_fields};
+use crate::{Exported, episodes, video};
+use ca3_format::{
+    Error, Manifest, Result, Source, Staging, View, existing, in_order, stored_fields,
+};
 use ca3_tables::{ParquetFile, check_csv};
 
 impl Exported {
@@ -21,16 +22,20 @@ impl Exported {
     /// Checks that the aligned rows, the timesync table and the videos' frame order are what the rebuilt
     /// recording gives under the stored plan. With `deep`, the videos are decoded too.
     pub fn verify_rows(&self, deep: bool) -> Result<()> {
-        let alignment = Alignment::replay(self, &self.manifest.plan)?;
-        let names = Names::of(self.catalog());
-        let source = Source::new(&self.manifest.name, self, &alignment, &names);
-        self.verify_rows_against(&View::of(source, &Default::default()), deep)
+        self.verify_rows_against(&self.replay()?.view(), deep)
+    }
+
+    /// The rows and the view that its stored plan and recipe give.
+    pub fn replay(&self) -> Result<Staging<'_>> {
+        let Manifest { name, plan, recipe, .. } = &self.manifest;
+        Staging::replay(name, self, plan, recipe.as_ref())
     }
 
     /// The same against the view of a recording that is known to have the same content.
     pub fn verify_rows_against(&self, view: &View<'_>, deep: bool) -> Result<()> {
-        let checks: [&(dyn Fn() -> Result<()> + Sync); 4] = [
+        let checks: [&(dyn Fn() -> Result<()> + Sync); 5] = [
             &|| self.stored.check(view),
+            &|| self.check_episodes(view),
             &|| self.check_timesync(TIMESYNC_PARQUET, &view.source),
             &|| self.check_timesync(TIMESYNC_CSV, &view.source),
             &|| {
@@ -44,6 +49,14 @@ impl Exported {
             },
         ];
         in_order(checks.into_par_iter().map(|check| check())).map(drop)
+    }
+
+    fn check_episodes(&self, view: &View<'_>) -> Result<()> {
+        let Some(table) = episodes::table(view)?.filter(|_| !self.manifest.files.is_empty()) else {
+            return Ok(());
+        };
+        let path = existing(&self.root, &self.manifest.in_folder(episodes::FILE_NAME))?;
+        ParquetFile::open(&path)?.check(table.schema(), std::iter::once(Ok(table)))
     }
 
     fn check_timesync(&self, name: &str, source: &Source<'_>) -> Result<()> {

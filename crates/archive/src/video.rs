@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use arrow_array::Array;
 use ca3_core::{Batch, Batches, FrameIndex, Recording, Stream};
-use ca3_media::{Aligned, Demands, PacketPlace, PacketStore};
+use ca3_media::{Aligned, Demands, PacketPlace, PacketStore, has_aligned_video};
 use rayon::prelude::*;
 
 use crate::Exported;
@@ -43,14 +43,52 @@ impl Write for SideFile<'_> {
     }
 }
 
+/// A camera that has an entry in the manifest.
+#[derive(Clone, Copy)]
+pub(crate) struct Camera {
+    source: usize,
+    /// Its stream in the view, unless a recipe leaves it out.
+    pub shown: Option<usize>,
+    /// Whether the source's packets are kept with it. Of several with one source, that is the first.
+    keeps_packets: bool,
+}
+
+/// Every video of the view, and the source's cameras that none of them is made from.
+pub(crate) fn all(view: &View<'_>) -> Vec<Camera> {
+    let (sources, shown) =
+        (&view.source.recording.catalog().streams, &view.recording.catalog().streams);
+    let mut videos: Vec<_> = (0..shown.len()).filter(|&at| has_aligned_video(&shown[at])).collect();
+    // Pictures that are as they were recorded can be copied, and then need no side data.
+    videos.sort_by_key(|&at| {
+        view.source_of(at).map(|source| (source, sources[source].picture != shown[at].picture))
+    });
+    let mut is_kept: Vec<_> = sources.iter().map(|it| !has_aligned_video(it)).collect();
+    let camera = |at: usize| {
+        let source = view.source_of(at)?;
+        Some(Camera {
+            source,
+            shown: Some(at),
+            keeps_packets: !std::mem::replace(&mut is_kept[source], true),
+        })
+    };
+    let mut cameras: Vec<_> = videos.into_iter().filter_map(camera).collect();
+    let left_out = (0..sources.len()).filter(|&source| !is_kept[source]);
+    cameras.extend(left_out.map(|source| Camera { source, shown: None, keeps_packets: true }));
+    cameras
+}
+
 pub(crate) fn write(
     job: &Job<'_>,
-    stream: usize,
+    camera: Camera,
     mut clips: Vec<Clip>,
     demands: Demands,
 ) -> Result<Video> {
-    let View { recording, alignment, .. } = job.view;
-    let name = &recording.catalog().streams[stream].name;
+    let (recording, alignment, stream) = match camera.shown {
+        Some(stream) => (job.view.recording, job.view.alignment, stream),
+        None => (job.source.recording, job.source.alignment, camera.source),
+    };
+    let name = &job.source.recording.catalog().streams[camera.source].name;
+    let feature = Some(recording.catalog().streams[stream].name.clone()).filter(|it| it != name);
     let frames = alignment.shown_frames(stream);
     // A camera without a frame has no video, and neither has a recording without a row.
     clips.retain(|clip| frames.get(clip.rows.clone()).is_some_and(|frames| !frames.is_empty()));
@@ -60,8 +98,8 @@ pub(crate) fn write(
         .iter()
         .zip(&paths)
         .map(|(clip, path)| ca3_media::Clip { path, frames: &frames[clip.rows.clone()] });
-    let mut side = SideFile { job, name: packets_name(stream), file: None };
-    let side = (!job.options.lossy).then_some(&mut side as &mut dyn Write);
+    let mut side = SideFile { job, name: packets_name(camera.source), file: None };
+    let side = (camera.keeps_packets && !job.options.lossy).then_some(&mut side as &mut dyn Write);
     let (to_write, rate) = (to_write.collect::<Vec<_>>(), alignment.rate());
     let Aligned { record, warnings, .. } = ca3_media::write_aligned(
         recording,
@@ -73,15 +111,15 @@ pub(crate) fn write(
         side,
     )?;
     warnings.into_iter().for_each(|warning| job.warn(warning));
-    if job.options.lossy && record.side_packets > 0 {
+    if job.options.lossy && camera.keeps_packets && record.side_packets > 0 {
         job.omit(format!("{} source packets of stream {name:?}", record.side_packets));
     }
-    Ok(Video { stream: name.clone(), clips, record })
+    Ok(Video { stream: name.clone(), feature, clips, record })
 }
 
 fn video_of(exported: &Exported, stream: usize) -> Option<&Video> {
-    let name = &exported.catalog().streams[stream].name;
-    exported.manifest.videos.iter().find(|video| video.stream == *name)
+    let stream = Some(&exported.catalog().streams[stream]).filter(|it| has_aligned_video(it))?;
+    exported.manifest.videos.iter().find(|video| video.stream == stream.name)
 }
 
 /// The source packets of a stream, if they are kept in videos.
@@ -134,7 +172,10 @@ pub(crate) fn check(exported: &Exported, video: &Video, view: &View<'_>, deep: b
             "its videos are not those of its rows",
         )
     };
-    let stream = view.recording.catalog().stream_index(&video.stream).ok_or_else(damaged)?;
+    if video.clips.is_empty() && view.shown().is_some() {
+        return Ok(());
+    }
+    let stream = view.recording.catalog().stream_index(video.shown_as()).ok_or_else(damaged)?;
     let (index, shown) =
         (FrameIndex::read(view.recording, stream)?, view.alignment.shown_frames(stream));
     let checks = video.clips.par_iter().zip(&video.record.clips).map(|(clip, record)| {
@@ -142,6 +183,8 @@ pub(crate) fn check(exported: &Exported, video: &Video, view: &View<'_>, deep: b
         let frames = shown.get(clip.rows.clone()).ok_or_else(damaged)?;
         let to_check = ca3_media::Clip { path: &path, frames };
         let mut checked = ca3_media::check_clip(&index, &to_check, view.alignment.rate(), record);
+        let descriptor = &view.recording.catalog().streams[stream];
+        checked = checked.and_then(|()| ca3_media::check_clip_shape(descriptor, &to_check, record));
         if deep {
             checked = checked.and_then(|()| {
                 ca3_media::check_clip_deep(view.recording, stream, &to_check, record)
@@ -150,7 +193,7 @@ pub(crate) fn check(exported: &Exported, video: &Video, view: &View<'_>, deep: b
         checked.map_err(|error| match error {
             ca3_media::Error::Mismatch { row, problem, .. } => Error::mismatch(
                 &path,
-                format!("stream {:?}{}: {problem}", video.stream, row_words(clip, row)),
+                format!("stream {:?}{}: {problem}", video.shown_as(), row_words(clip, row)),
             ),
             other => other.into(),
         })

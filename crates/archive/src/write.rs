@@ -8,7 +8,7 @@ use ca3_media::Demands;
 use ca3_tables::{ParquetWriter, write_csv};
 use rayon::prelude::*;
 
-use crate::video;
+use crate::{episodes, video};
 
 pub(crate) const TIMESYNC_PARQUET: &str = "timesync.parquet";
 pub(crate) const TIMESYNC_CSV: &str = "timesync.csv";
@@ -52,15 +52,20 @@ pub fn write_common_with(
     demands: Demands,
     clips: impl Fn(usize) -> Vec<(String, Range<usize>)> + Sync,
 ) -> Result<Vec<Video>> {
-    let streams = job.view.recording.catalog().streams.par_iter().enumerate();
-    let cameras = streams.filter(|(_, stream)| ca3_media::has_aligned_video(stream));
-    let videos = cameras.map(|(stream, _)| {
-        let clips = clips(stream).into_iter().map(|(path, rows)| Clip { path, rows });
-        video::write(job, stream, clips.collect(), demands)
+    let videos = video::all(&job.view).into_par_iter().map(|camera| {
+        let clips =
+            camera.shown.into_iter().flat_map(&clips).map(|(path, rows)| Clip { path, rows });
+        video::write(job, camera, clips.collect(), demands)
     });
-    let (videos, others) =
-        rayon::join(|| in_order(videos), || write_timesync(job).and(write_attachments(job)));
+    let others = || write_timesync(job).and(write_attachments(job)).and(write_episodes(job));
+    let (videos, others) = rayon::join(|| in_order(videos), others);
     others.and(videos)
+}
+
+fn write_episodes(job: &Job<'_>) -> Result<()> {
+    let Some(table) = episodes::table(&job.view)? else { return Ok(()) };
+    ParquetWriter::create(&job.files.create(&job.in_folder(episodes::FILE_NAME))?, table.schema())?
+        .write_all([Ok(table)])
 }
 
 fn write_timesync(job: &Job<'_>) -> Result<()> {

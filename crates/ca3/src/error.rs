@@ -77,6 +77,19 @@ impl Error {
         Self { failures: failures.into_iter().map(named).collect(), kind: None, advice: None }
     }
 
+    /// Puts before each mistake in the options the words that `place` has for its keys.
+    #[doc(hidden)]
+    pub fn located(mut self, place: impl Fn(&[String]) -> Option<String>) -> Self {
+        for (_, error) in &mut self.failures {
+            if let FormatError::Recipe(mistake) = error.unshared()
+                && let Some(place) = place(mistake.keys())
+            {
+                *error = mistake.clone().in_file(place).into();
+            }
+        }
+        self
+    }
+
     /// Wrong usage, in words.
     pub fn usage(problem: impl Into<String>) -> Self {
         FormatError::Usage(problem.into()).into()
@@ -133,6 +146,12 @@ impl From<FormatError> for Error {
     }
 }
 
+impl From<ca3_recipe::Mistake> for Error {
+    fn from(mistake: ca3_recipe::Mistake) -> Self {
+        FormatError::from(mistake).into()
+    }
+}
+
 impl From<ca3_core::Error> for Error {
     fn from(error: ca3_core::Error) -> Self {
         FormatError::from(error).into()
@@ -141,9 +160,15 @@ impl From<ca3_core::Error> for Error {
 
 impl std::fmt::Display for Error {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        for (position, (name, error)) in self.failures.iter().enumerate() {
+        // One mistake in a recipe is met in every recording.
+        let is_same = |a: &FormatError, b: &FormatError| matches!((a, b), (FormatError::Recipe(a), FormatError::Recipe(b)) if a == b);
+        for (position, alike) in self.failures.chunk_by(|a, b| is_same(&a.1, &b.1)).enumerate() {
+            let (name, error) = &alike[0];
             f.write_str(if position > 0 { "\n" } else { "" })?;
             match name {
+                Some(name) if alike.len() > 1 => {
+                    write!(f, "recording {name} and {} more: {error}", alike.len() - 1)?
+                }
                 Some(name) => write!(f, "recording {name}: {error}")?,
                 None => write!(f, "{error}")?,
             }

@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use ca3_core::{Catalog, Recording, Subset};
 use ca3_format::{Error, Result};
+use ca3_recipe::Mistake;
 
 use crate::Options;
 
@@ -53,6 +54,15 @@ impl StreamsSeen {
             return Err(unknown("exclude", name, seen.iter()));
         }
         let chosen = || seen.iter().filter(|name| options.chooses(name));
+        if let Some(name) =
+            options.recipe.filled_streams().find(|name| !chosen().any(|it| it == *name))
+        {
+            return Err(Mistake::at(
+                &["stream", name],
+                ca3_recipe::unknown("stream", name, chosen()),
+            )
+            .into());
+        }
         let mut error = None;
         options.timesync.for_streams(|flag, name| {
             if error.is_none() && !chosen().any(|it| it == name) {
@@ -65,8 +75,7 @@ impl StreamsSeen {
 }
 
 fn unknown<'a>(flag: &str, name: &str, known: impl Iterator<Item = &'a String>) -> Error {
-    let known = known.map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ");
-    Error::Usage(format!(
-        "--{flag} names the stream {name:?}, which does not exist; the streams are {known}"
-    ))
+    let problem = ca3_recipe::unknown("stream", name, known);
+    Mistake::about(&[flag, name], format!("--{flag} names a stream that does not exist: {problem}"))
+        .into()
 }

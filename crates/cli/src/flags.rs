@@ -114,6 +114,12 @@ pub(crate) const VIDEO: &[Flag] = &[
         "auto|copy|encode",
         "Re-encode only what must be (default), nothing, or everything",
     ),
+    Flag(
+        "resize",
+        Text,
+        "WIDTHxHEIGHT",
+        "Stretch every camera's pictures to this size, like 224x224",
+    ),
     Flag("codec", Text, "h264|hevc|av1", "The codec to encode with"),
     Flag("crf", Count, "N", "The encoder's quality: lower is better and larger"),
     Flag(

@@ -3,6 +3,7 @@
 mod bar;
 mod commands;
 mod completions;
+mod config;
 mod examples;
 mod flags;
 mod heap;
@@ -18,8 +19,8 @@ use ca3::{ErrorKind, ExportReport, ImportReport, Notes};
 use clap::ArgMatches;
 
 use crate::bar::Bar;
+pub use crate::config::Config;
 use crate::invocation::Invocation;
-pub use crate::invocation::read_config;
 
 /// One of the three commands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -146,6 +147,10 @@ pub fn run(program: Program, arguments: impl IntoIterator<Item = OsString>) -> u
 
 fn perform(action: &str, matches: &ArgMatches) -> ca3::Result<Outcome> {
     let invocation = Invocation::read(matches)?;
+    act(action, matches, &invocation).map_err(|error| invocation.locate(error))
+}
+
+fn act(action: &str, matches: &ArgMatches, invocation: &Invocation) -> ca3::Result<Outcome> {
     let (options, bar) = (&invocation.options, &Bar::new());
     Ok(match action {
         "export" => {
@@ -174,8 +179,8 @@ fn perform(action: &str, matches: &ArgMatches) -> ca3::Result<Outcome> {
             Outcome::new(&serde_json::json!({ "recordings": infos }), text::info(&infos))
                 .with_notes(&Notes::default(), each)
         }
-        "report" => timing::report(&invocation, bar)?,
-        "check" => timing::check(&invocation, bar)?,
+        "report" => timing::report(invocation, bar)?,
+        "check" => timing::check(invocation, bar)?,
         "completions" => completions::script(matches),
         "diff" => {
             let report = ca3::diff(invocation.input(0)?, invocation.input(1)?, options)?;

@@ -17,6 +17,9 @@ pub enum Error {
     /// An option is wrong, or one that is needed is missing. The text names it.
     #[error("{0}")]
     Usage(String),
+    /// The same at a known key of the options, so that the line of a file can be named.
+    #[error(transparent)]
+    Recipe(#[from] ca3_recipe::Mistake),
     /// A file is not what it should be.
     #[error("{}: {problem}", path.display())]
     File {
@@ -88,7 +91,7 @@ impl Error {
     pub fn is_usage(&self) -> bool {
         match self.unshared() {
             Self::Timesync(error) => error.is_usage(),
-            other => matches!(other, Self::Usage(_)),
+            other => matches!(other, Self::Usage(_) | Self::Recipe(_)),
         }
     }
 
@@ -200,6 +203,16 @@ impl From<ca3_timesync::Error> for Error {
         match error {
             ca3_timesync::Error::Recording(inner) => inner.into(),
             other => Self::Timesync(other),
+        }
+    }
+}
+
+impl From<ca3_recipe::Error> for Error {
+    fn from(error: ca3_recipe::Error) -> Self {
+        match error {
+            ca3_recipe::Error::Mistake(inner) => inner.into(),
+            ca3_recipe::Error::Recording(inner) => inner.into(),
+            ca3_recipe::Error::Timesync(inner) => inner.into(),
         }
     }
 }

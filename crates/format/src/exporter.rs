@@ -47,6 +47,17 @@ pub trait Exporter: Send + Sync {
         false
     }
 
+    /// Whether it shows the [`View`], so that a recipe has something to shape.
+    fn takes_recipes(&self) -> bool {
+        true
+    }
+
+    /// Whether it cuts the view's episodes out of the rows itself. Any other target is given only the rows of
+    /// a recipe's episodes.
+    fn has_episodes(&self) -> bool {
+        false
+    }
+
     /// Selectors of what it takes for commands, which no row may show before they were given.
     fn commands(&self, _catalog: &Catalog, _options: &ExportOptions) -> Result<Vec<String>> {
         Ok(Vec::new())

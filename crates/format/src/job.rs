@@ -102,6 +102,7 @@ impl<'a> Job<'a> {
             omitted,
             catalog: self.source.recording.catalog().clone(),
             plan: self.source.alignment.plan().clone(),
+            recipe: self.view.applied().cloned(),
             rules: locked(&self.rules).clone(),
             videos,
             details: serde_json::to_value(details).at(&self.folder)?,

@@ -18,6 +18,7 @@ mod registry;
 mod rules;
 mod settings;
 mod source;
+mod staging;
 mod stored;
 mod view;
 
@@ -37,6 +38,7 @@ pub use registry::Registry;
 pub use rules::{Revision, Rule, Rules};
 pub use settings::{ExportOptions, ImportOptions, Setting, SettingKind};
 pub use source::{EMPTY, Source, derived_columns, filled};
+pub use staging::Staging;
 pub use stored::{Stored, stored_fields};
 pub use view::View;
 

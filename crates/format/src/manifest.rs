@@ -31,6 +31,10 @@ pub struct Manifest {
     pub catalog: Catalog,
     /// Every decision behind its rows.
     pub plan: Plan,
+    /// The recipe of its view, and every decision that it made.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<ca3_recipe::Applied>,
     /// The corrected rules that its files follow.
     #[serde(default, skip_serializing_if = "Rules::is_empty")]
     pub rules: Rules,
@@ -71,10 +75,20 @@ pub struct StreamContent {
 pub struct Video {
     /// The camera's stream.
     pub stream: String,
+    /// The feature that they are, where a recipe names one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feature: Option<String>,
     /// Its MP4 files, in the order of the record's clips.
     pub clips: Vec<Clip>,
     /// What each is made of, and where every source packet is.
     pub record: VideoRecord,
+}
+
+impl Video {
+    /// The name of its stream in the view.
+    pub fn shown_as(&self) -> &str {
+        self.feature.as_deref().unwrap_or(&self.stream)
+    }
 }
 
 /// One MP4 file, whose frame `i` shows row `rows.start + i`.

@@ -65,6 +65,8 @@ pub struct ExportOptions {
     pub lossy: bool,
     /// The values of the target's own [`Setting`]s.
     pub settings: BTreeMap<String, Json>,
+    /// If there is a recipe, all the options that decide the bytes, as the text of a configuration file.
+    pub recipe: Option<String>,
 }
 
 impl ExportOptions {

@@ -1,10 +1,10 @@
 //! The commands, as functions and as programs.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use ca3::{Options, Quiet};
-use ca3_cli::Program;
+use ca3_cli::{Config, Program};
 use pyo3::prelude::*;
 use serde_json::Value as Json;
 
@@ -21,18 +21,31 @@ pub(crate) fn command(
     options: &str,
     config: Option<PathBuf>,
 ) -> Result<String> {
-    let config = config.as_deref().map(read_config).transpose()?;
-    let options = &Options::layered(config.into_iter().chain([serde_json::from_str(options)?]))?;
+    // The file's own inputs and output give way to the arguments, as they do to those of a command.
+    let (config, given) =
+        (config.as_deref().map(Config::read).transpose()?, serde_json::from_str::<Json>(options)?);
+    let options = &Config::under(config.as_ref(), &given)?;
+    let locate = |error| config.iter().fold(error, |error, config| config.locate(error, &given));
     let first = inputs.first().ok_or_else(|| usage("no input was given"))?;
     interruptibly(py, || {
         Ok(match name {
-            "export" => serde_json::to_string(&ca3::export(&inputs, &out, options, &Quiet)?)?,
-            "import" => serde_json::to_string(&ca3::import(&inputs, &out, options, &Quiet)?)?,
+            "export" => serde_json::to_string(
+                &ca3::export(&inputs, &out, options, &Quiet).map_err(locate)?,
+            )?,
+            "import" => serde_json::to_string(
+                &ca3::import(&inputs, &out, options, &Quiet).map_err(locate)?,
+            )?,
             "verify" => serde_json::to_string(&ca3::verify(first, options, &Quiet)?)?,
             "recover" => serde_json::to_string(&ca3::recover(first, &out, options)?)?,
-            "report" => serde_json::to_string(&ca3::report(&inputs, &out, options, &Quiet)?)?,
-            "check" => serde_json::to_string(&ca3::check(&inputs, options, &Quiet)?)?,
-            "plan" => serde_json::to_string(&ca3::job::plan(&inputs, &out, options, &Quiet)?)?,
+            "report" => serde_json::to_string(
+                &ca3::report(&inputs, &out, options, &Quiet).map_err(locate)?,
+            )?,
+            "check" => {
+                serde_json::to_string(&ca3::check(&inputs, options, &Quiet).map_err(locate)?)?
+            }
+            "plan" => serde_json::to_string(
+                &ca3::job::plan(&inputs, &out, options, &Quiet).map_err(locate)?,
+            )?,
             "commit" => serde_json::to_string(&ca3::job::commit(first, options, &Quiet)?)?,
             _ => return Err(usage(format!("there is no command {name:?}"))),
         })
@@ -49,14 +62,6 @@ pub(crate) fn run_shard(
 ) -> Result<String> {
     let (shard, options) = (shard.parse()?, &Options::from_json(serde_json::from_str(options)?)?);
     interruptibly(py, || Ok(serde_json::to_string(&ca3::job::run(&out, shard, options, &Quiet)?)?))
-}
-
-/// The file's own inputs and output give way to the arguments, as they do to those of a command.
-fn read_config(path: &Path) -> Result<Json> {
-    let config = ca3_cli::read_config(path);
-    let mut config = config.map_err(|error| usage(format!("{}: {error}", path.display())))?;
-    config.retain(|key, _| key != "inputs" && key != "out");
-    Ok(config.into())
 }
 
 /// Runs one of the three programs, and gives its exit code.

@@ -12,7 +12,7 @@ use crate::binding::{Binding, Made};
 use crate::episodes::Cutter;
 use crate::feature::{Turns, rows_before};
 use crate::syntax::OnGap;
-use crate::{Dropped, Episode, Line, Prepared, Recipe, Result};
+use crate::{Dropped, Episode, Line, Order, Prepared, Recipe, Result};
 
 /// What a recipe is applied with, besides the recording.
 #[derive(Debug, Clone, Copy)]
@@ -23,8 +23,10 @@ pub struct Setting<'a> {
     pub lines: &'a [Line],
     /// The selectors of the state and the action, where those are no features.
     pub watched: &'a [String],
-    /// Whether the target cuts episodes out of the rows itself, and matches elements by their names.
+    /// Whether the target cuts episodes out of the rows itself.
     pub has_episodes: bool,
+    /// The order that the dataset has already.
+    pub order: &'a Order,
     /// How many recordings the export holds already.
     pub earlier: usize,
 }
@@ -48,9 +50,9 @@ pub struct Applied {
     pub least_rows: usize,
     /// The recording's lines in the table of episodes.
     pub lines: Vec<Line>,
-    /// For each feature and part, the named elements that it takes by their place.
-    pub by_place: BTreeMap<String, Vec<Vec<String>>>,
-    /// The recordings that the export held before this one was added, if it has splits.
+    /// The order of the elements that it takes by their place.
+    pub order: Order,
+    /// The recordings that the export held before this one was added.
     pub earlier: usize,
     pub(crate) turns: Turns,
 }
@@ -60,16 +62,23 @@ impl Applied {
     pub const VERSION: u32 = 1;
 
     /// Makes the decisions, and gives what the user should hear about them.
-    pub fn decide(prepared: &Prepared<'_>, alignment: &Alignment, recipe: &Recipe, setting: Setting<'_>) -> Result<(Self, Vec<String>)> {
+    pub fn decide(
+        prepared: &Prepared<'_>,
+        alignment: &Alignment,
+        recipe: &Recipe,
+        setting: Setting<'_>,
+    ) -> Result<(Self, Vec<String>)> {
         let mut warnings = Vec::new();
-        let mut binding = Binding::new(prepared, alignment, recipe, &Turns::new())?;
+        let mut binding = Binding::new(prepared, alignment, recipe, setting.order, &Turns::new())?;
         let turns = turns(prepared, &binding, &mut warnings)?;
         if !turns.is_empty() {
-            binding = Binding::new(prepared, alignment, recipe, &turns)?;
+            binding = Binding::new(prepared, alignment, recipe, setting.order, &turns)?;
         }
         let inputs: Vec<_> = binding.features().flat_map(|feature| feature.inputs()).collect();
-        let cameras = binding.streams.iter().filter(|it| matches!(it.1, Made::Same { is_feature: true, .. }));
-        let mut needed: Vec<_> = inputs.iter().filter(|it| !it.is_preset()).map(|it| it.selection.stream).collect();
+        let cameras =
+            binding.streams.iter().filter(|it| matches!(it.1, Made::Same { is_feature: true, .. }));
+        let mut needed: Vec<_> =
+            inputs.iter().filter(|it| !it.is_preset()).map(|it| it.selection.stream).collect();
         needed.extend(cameras.flat_map(|it| it.1.sources()));
         needed.sort_unstable();
         needed.dedup();
@@ -77,12 +86,10 @@ impl Applied {
 
         let cutter = Cutter::new(prepared, alignment, recipe, &binding, setting);
         let (episodes, dropped) = cutter.cut(&mut warnings)?;
-        warnings.extend(needed.iter().filter_map(|&stream| late_start(prepared, alignment, stream, &episodes)));
+        warnings.extend(
+            needed.iter().filter_map(|&stream| late_start(prepared, alignment, stream, &episodes)),
+        );
 
-        let features = binding.features().filter_map(|feature| {
-            let rule = recipe.features.iter().find(|rule| rule.name == feature.name)?;
-            Some((feature.name.clone(), feature.taken_by_place(rule, setting.has_episodes)))
-        });
         let cuts = recipe.cuts_episodes() || binding.features().any(|it| it.reach() != (0, 0));
         let applied = Self {
             version: Self::VERSION,
@@ -90,8 +97,8 @@ impl Applied {
             drops_rows: cuts && !setting.has_episodes,
             least_rows: cutter.least_rows(),
             lines: setting.lines.to_vec(),
-            by_place: features.collect(),
-            earlier: if episodes.iter().any(|it| it.split().is_some()) { setting.earlier } else { 0 },
+            order: Order::of(inputs.into_iter(), &binding.aligned, setting.order),
+            earlier: setting.earlier,
             episodes,
             dropped,
             turns,
@@ -128,7 +135,9 @@ fn turns(prepared: &Prepared<'_>, binding: &Binding, warnings: &mut Vec<String>)
         if let std::collections::btree_map::Entry::Vacant(entry) = seen.entry(index) {
             entry.insert(ca3_timesync::ways(prepared, index)?);
         }
-        let chosen = seen[&index].iter().filter(|(place, _)| elements.iter().any(|it| (it.field, it.index) == *place));
+        let chosen = seen[&index]
+            .iter()
+            .filter(|(place, _)| elements.iter().any(|it| (it.field, it.index) == *place));
         for &((field, element), way) in chosen.clone() {
             let turn = match way {
                 Way::Radians | Way::PositiveRadians => TAU,
@@ -141,16 +150,25 @@ fn turns(prepared: &Prepared<'_>, binding: &Binding, warnings: &mut Vec<String>)
             "`minus` takes numbers of {name:?} from each other that look like a quaternion; for the rotation between \
              them, state it with `quaternions` or `role` under [stream.{name:?}]"
         );
-        if !is_rotation && chosen.filter(|it| it.1 == Way::Quaternion).count() >= 4 && !warnings.contains(&warning) {
+        if !is_rotation
+            && chosen.filter(|it| it.1 == Way::Quaternion).count() >= 4
+            && !warnings.contains(&warning)
+        {
             warnings.push(warning);
         }
     }
     Ok(turns)
 }
 
-fn late_start(prepared: &Prepared<'_>, alignment: &Alignment, stream: usize, episodes: &[Episode]) -> Option<String> {
+fn late_start(
+    prepared: &Prepared<'_>,
+    alignment: &Alignment,
+    stream: usize,
+    episodes: &[Episode],
+) -> Option<String> {
     let (end, stream) = (rows_before(alignment, stream), &prepared.catalog().streams[stream]);
-    let rows: usize = episodes.iter().map(|it| it.rows.end.min(end).saturating_sub(it.rows.start)).sum();
+    let rows: usize =
+        episodes.iter().map(|it| it.rows.end.min(end).saturating_sub(it.rows.start)).sum();
     (rows > 1 && stream.picture.is_none()).then(|| {
         format!("{rows} rows come before the first sample of {:?}; `initial` under [stream.{0:?}] gives it a value there", stream.name)
     })

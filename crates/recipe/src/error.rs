@@ -91,7 +91,8 @@ pub fn unknown(what: &str, name: &str, known: impl IntoIterator<Item = impl AsRe
     let lower = name.to_lowercase();
     let likeness = |other: &str| {
         let other = other.to_lowercase();
-        let overlaps = lower.len().min(other.len()) > 2 && (other.contains(&lower) || lower.contains(&other));
+        let overlaps =
+            lower.len().min(other.len()) > 2 && (other.contains(&lower) || lower.contains(&other));
         strsim::normalized_damerau_levenshtein(&lower, &other) + if overlaps { 0.3 } else { 0.0 }
     };
     let scored = known.iter().rev().map(|it| (likeness(it), it));

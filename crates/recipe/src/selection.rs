@@ -57,17 +57,33 @@ pub struct Numbers {
 
 impl Numbers {
     pub(crate) fn missing(width: usize, rows: usize) -> Self {
-        Self { width, values: vec![f64::NAN; width * rows], codes: vec![Reason::MISSING; width * rows] }
+        Self {
+            width,
+            values: vec![f64::NAN; width * rows],
+            codes: vec![Reason::MISSING; width * rows],
+        }
     }
 }
 
 /// Every number of some fields, with structs taken apart.
 pub(crate) fn elements_of(fields: &[Field]) -> Vec<Element> {
-    fn add(all: &mut Vec<Element>, field: &Field, place: &[usize], path: &str, frame: Option<&String>) {
+    fn add(
+        all: &mut Vec<Element>,
+        field: &Field,
+        place: &[usize],
+        path: &str,
+        frame: Option<&String>,
+    ) {
         let (frame, count) = (field.frame.as_ref().or(frame), field.ty.element_count());
         if let Type::Struct(members) = &field.ty {
             for (at, member) in members.iter().enumerate() {
-                add(all, member, &[place, &[at]].concat(), &format!("{path}.{}", member.name), frame);
+                add(
+                    all,
+                    member,
+                    &[place, &[at]].concat(),
+                    &format!("{path}.{}", member.name),
+                    frame,
+                );
             }
         }
         let is_exact = field.conversion.is_empty() && field.offset.is_empty();
@@ -118,7 +134,9 @@ impl Selector<'_> {
         }
         // Where the stream's name ends is not known, so the cut that is most like one is taken.
         let base = self.bracketed().map_or(self.0, |(base, _)| base.0);
-        let likeness = |text: &str| names().map(|it| strsim::normalized_damerau_levenshtein(text, it)).fold(0.0, f64::max);
+        let likeness = |text: &str| {
+            names().map(|it| strsim::normalized_damerau_levenshtein(text, it)).fold(0.0, f64::max)
+        };
         let cuts = base.match_indices('.').map(|(at, _)| &base[..at]).chain([base]);
         let name = cuts.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or(base);
         Err(unknown("stream", name, names()))
@@ -134,7 +152,9 @@ impl Selector<'_> {
             let stream = &catalog.streams[index];
             let all = if stream.kind == Kind::Frames { Vec::new() } else { elements(stream) };
             match self.choose(stream, &all) {
-                Ok((elements, is_by_place)) => return Ok(Selection { stream: index, elements, is_by_place }),
+                Ok((elements, is_by_place)) => {
+                    return Ok(Selection { stream: index, elements, is_by_place });
+                }
                 Err(problem) => drop(first_problem.get_or_insert(problem)),
             }
         }
@@ -143,7 +163,8 @@ impl Selector<'_> {
 
     fn choose(self, stream: &Stream, all: &[Element]) -> Result<(Vec<Element>, bool), String> {
         let covered = |selector: Self| -> Vec<_> {
-            let fields: Vec<_> = all.iter().filter(|it| selector.covers(&stream.name, &it.path)).collect();
+            let fields: Vec<_> =
+                all.iter().filter(|it| selector.covers(&stream.name, &it.path)).collect();
             let rest = within(selector.0, &stream.name);
             let by_element = || all.iter().filter(|it| rest == Some(&it.full_name())).collect();
             if fields.is_empty() { by_element() } else { fields }
@@ -175,31 +196,49 @@ fn no_numbers(stream: &Stream, all: &[Element], field: &str) -> String {
     let name = &stream.name;
     match stream.field_index(field).map(|at| &stream.fields[at].ty) {
         _ if stream.kind == Kind::Frames => {
-            format!("{name:?} is a camera, and cannot be joined with numbers; give it a feature of its own")
+            format!(
+                "{name:?} is a camera, and cannot be joined with numbers; give it a feature of its own"
+            )
         }
         _ if paths.is_empty() => format!("{name:?} holds no numbers of a fixed shape"),
-        Some(ty) => format!("{field:?} of {name:?} is {ty}, and not numbers of a fixed shape; those are in {}", quoted(&paths)),
+        Some(ty) => format!(
+            "{field:?} of {name:?} is {ty}, and not numbers of a fixed shape; those are in {}",
+            quoted(&paths)
+        ),
         None => format!("in {name:?} {}", unknown("field", field, paths)),
     }
 }
 
 /// An element by its name, or all of a field by the field's.
 fn by_name<'a>(among: &[&'a Element], item: &str, base: &str) -> Result<Vec<&'a Element>, String> {
-    let with = |test: &dyn Fn(&Element) -> bool| among.iter().copied().filter(|it| test(it)).collect::<Vec<_>>();
+    let with = |test: &dyn Fn(&Element) -> bool| {
+        among.iter().copied().filter(|it| test(it)).collect::<Vec<_>>()
+    };
     let own = with(&|it| it.name == item);
     if own.len() > 1 {
         let paths: Vec<_> = own.iter().map(|it| it.path.clone()).collect();
-        return Err(format!("{base:?} has an element {item:?} in each of {}; name the field too, as in \"{base}.{}[{item}]\"", quoted(&paths), paths[0]));
+        return Err(format!(
+            "{base:?} has an element {item:?} in each of {}; name the field too, as in \"{base}.{}[{item}]\"",
+            quoted(&paths),
+            paths[0]
+        ));
     }
-    let ends_so = |name: &str| name == item || name.strip_suffix(item).is_some_and(|it| it.ends_with('.'));
+    let ends_so =
+        |name: &str| name == item || name.strip_suffix(item).is_some_and(|it| it.ends_with('.'));
     Ok(match own.is_empty() && item.parse::<i64>().is_err() {
-        true => with(&|it| it.path == item || it.full_name() == item || (!it.is_named && ends_so(&it.path))),
+        true => with(&|it| {
+            it.path == item || it.full_name() == item || (!it.is_named && ends_so(&it.path))
+        }),
         false => own,
     })
 }
 
 /// An element by its position, or a half-open slice. As in Python, a negative number counts from the end.
-fn by_place<'a, 'e>(among: &'a [&'e Element], item: &str, base: &str) -> Result<&'a [&'e Element], String> {
+fn by_place<'a, 'e>(
+    among: &'a [&'e Element],
+    item: &str,
+    base: &str,
+) -> Result<&'a [&'e Element], String> {
     let count = among.len() as i64;
     let bound = |text: &str, otherwise| match text.trim() {
         "" => Some(otherwise),
@@ -210,8 +249,12 @@ fn by_place<'a, 'e>(among: &'a [&'e Element], item: &str, base: &str) -> Result<
         None => bound(item, 0).filter(|_| !item.is_empty()).map(|at| (at, at.saturating_add(1))),
     };
     match range {
-        Some((start, end)) if 0 <= start && start < end && end <= count => Ok(&among[start as usize..end as usize]),
-        Some(_) => Err(format!("[{item}] does not lie within {base:?}, whose {count} elements count from 0, as in [0:{count}]")),
+        Some((start, end)) if 0 <= start && start < end && end <= count => {
+            Ok(&among[start as usize..end as usize])
+        }
+        Some(_) => Err(format!(
+            "[{item}] does not lie within {base:?}, whose {count} elements count from 0, as in [0:{count}]"
+        )),
         None => {
             let mut seen = std::collections::HashSet::new();
             let names = among.iter().map(|it| &it.name).filter(|&name| seen.insert(name));
@@ -226,19 +269,23 @@ impl Selection {
         let (mut all, mut column) = (Numbers::missing(self.elements.len(), batch.len()), 0);
         for beside in self.elements.chunk_by(Element::is_beside) {
             let Element { field, members, .. } = &beside[0];
-            let misfit = || ca3_core::Error::invalid("a batch lacks the numbers that were selected");
+            let misfit =
+                || ca3_core::Error::invalid("a batch lacks the numbers that were selected");
             let (leaf, array) = leaf(fields, batch, *field, members).ok_or_else(misfit)?;
             let mut values = arrays::physical_numbers(leaf, array)?;
             if members.is_empty() {
-                ca3_timesync::limit_ranges(fields, batch, *field, &mut values).map_err(ca3_core::Error::other)?;
+                ca3_timesync::limit_ranges(fields, batch, *field, &mut values)
+                    .map_err(ca3_core::Error::other)?;
             }
             let (count, codes) = (leaf.ty.element_count(), batch.codes(*field));
             let code_width = codes.len() / batch.len().max(1);
             for element in beside {
                 let own = values.iter().skip(element.index).step_by(count);
                 for (row, &value) in own.enumerate() {
-                    let code = codes.get(row * code_width + if code_width > 1 { element.index } else { 0 });
-                    let (at, code) = (row * all.width + column, code.copied().unwrap_or(Reason::VALID));
+                    let code = codes
+                        .get(row * code_width + if code_width > 1 { element.index } else { 0 });
+                    let (at, code) =
+                        (row * all.width + column, code.copied().unwrap_or(Reason::VALID));
                     if Reason::is_absent(code) {
                         all.codes[at] = code;
                     } else if !value.is_nan() {
@@ -252,8 +299,16 @@ impl Selection {
     }
 }
 
-fn leaf<'a>(fields: &'a [Field], batch: &'a Batch, field: usize, members: &[usize]) -> Option<(&'a Field, &'a ArrayRef)> {
-    members.iter().try_fold((fields.get(field)?, batch.values.get(field)?), |(field, array), &at| {
-        Some((field.ty.members().get(at)?, array.as_struct_opt()?.columns().get(at)?))
-    })
+fn leaf<'a>(
+    fields: &'a [Field],
+    batch: &'a Batch,
+    field: usize,
+    members: &[usize],
+) -> Option<(&'a Field, &'a ArrayRef)> {
+    members.iter().try_fold(
+        (fields.get(field)?, batch.values.get(field)?),
+        |(field, array), &at| {
+            Some((field.ty.members().get(at)?, array.as_struct_opt()?.columns().get(at)?))
+        },
+    )
 }

@@ -37,7 +37,10 @@ impl<'a> Selector<'a> {
             depth += i32::from(letter == ']') - i32::from(letter == '[');
             depth == 0
         })?;
-        Some((Self(inner[..open].trim_end()), inner[open + 1..].split(',').map(str::trim).collect()))
+        Some((
+            Self(inner[..open].trim_end()),
+            inner[open + 1..].split(',').map(str::trim).collect(),
+        ))
     }
 
     /// The streams that it may speak of, by position, with the longest name first.

@@ -4,11 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array};
-use ca3_core::{Batch, Batches, Catalog, Field, Recording, Scalar, Select, Stream, Validity, arrays};
+use ca3_core::{
+    Batch, Batches, Catalog, Field, Recording, Scalar, Select, Stream, Validity, arrays,
+};
 use ca3_timesync::{Alignment, Showing};
 
 use crate::binding::{Binding, Made, computed};
-use crate::error::Place;
 use crate::feature::Rows;
 use crate::syntax::OnGap;
 use crate::{Applied, Episode, Feature, Numbers, Prepared, Result};
@@ -37,25 +38,33 @@ impl<'a> Shown<'a> {
     pub fn new(prepared: Prepared<'a>, all: Alignment, applied: Applied) -> Result<Self> {
         let fits = |it: &Episode| !it.rows.is_empty() && it.rows.end <= all.row_count();
         if !applied.episodes.iter().all(fits) {
-            return Err(ca3_core::Error::invalid("the stored episodes do not fit the recording's rows").into());
+            return Err(ca3_core::Error::invalid(
+                "the stored episodes do not fit the recording's rows",
+            )
+            .into());
         }
-        let binding = Binding::new(&prepared, &all, &applied.recipe, &applied.turns)?;
+        let binding =
+            Binding::new(&prepared, &all, &applied.recipe, &applied.order, &applied.turns)?;
         let (streams, made): (Vec<_>, Vec<_>) = binding.streams.into_iter().unzip();
         let mut catalog = binding.aligned;
         (catalog.streams, catalog.attachments) = (streams, Vec::new());
-        if applied.drops_rows && applied.recipe.cuts_episodes() && !prepared.catalog().streams.is_empty() {
-            if catalog.stream_index(EPISODE_INDEX).is_some() {
-                let problem = format!("the rows get a column {EPISODE_INDEX:?}; give that stream or feature another name");
-                return Err(Place::of(&["episode"]).mistake(problem).into());
-            }
+        let is_free =
+            catalog.stream_index(EPISODE_INDEX).is_none() && !prepared.catalog().streams.is_empty();
+        if applied.drops_rows && applied.recipe.cuts_episodes() && is_free {
             let field = Field::new("value", Scalar::I64).with_validity(Validity::PerField);
             catalog.streams.push(computed(EPISODE_INDEX, &all, vec![field]));
         }
 
         let stretches = applied.drops_rows.then(|| applied.kept_rows());
         let renumbered = |episode: &Episode| {
-            let before = |row: usize| stretches.iter().flatten().map(|it| it.end.min(row).saturating_sub(it.start)).sum();
-            if stretches.is_some() { episode.moved_to(before(episode.rows.start)) } else { episode.clone() }
+            let before = |row: usize| {
+                stretches.iter().flatten().map(|it| it.end.min(row).saturating_sub(it.start)).sum()
+            };
+            if stretches.is_some() {
+                episode.moved_to(before(episode.rows.start))
+            } else {
+                episode.clone()
+            }
         };
         let episodes: Vec<_> = applied.episodes.iter().map(renumbered).collect();
         let kept = stretches.map(|stretches| {
@@ -68,7 +77,8 @@ impl<'a> Shown<'a> {
             is_computed: !matches!(made.get(at), Some(Made::Same { .. })),
         });
         let marks = episodes.iter().map(|episode| (episode.rows.clone(), episode.interval));
-        let alignment = kept.as_ref().map_or(&all, |kept| &kept.1).showing(&showing.collect::<Vec<_>>(), marks);
+        let alignment =
+            kept.as_ref().map_or(&all, |kept| &kept.1).showing(&showing.collect::<Vec<_>>(), marks);
         Ok(Self { prepared, applied, all, kept, catalog, made, alignment, episodes })
     }
 
@@ -109,7 +119,10 @@ impl<'a> Shown<'a> {
 
     /// Whether a stream has a name that the recipe gave it, which a target must leave as it is.
     pub fn is_named(&self, stream: usize) -> bool {
-        !matches!(self.made.get(stream), Some(Made::Filled(_) | Made::Same { is_feature: false, .. }))
+        !matches!(
+            self.made.get(stream),
+            Some(Made::Filled(_) | Made::Same { is_feature: false, .. })
+        )
     }
 
     /// Whether a stream has a sample for each row, and not those of a stream of the source.
@@ -124,15 +137,18 @@ impl<'a> Shown<'a> {
 
     /// Whether the recipe says that a camera's last picture stands in for those that it lacks.
     pub fn holds(&self, stream: usize) -> bool {
-        let name = self.source_of(stream).map(|source| &self.prepared.catalog().streams[source].name);
-        name.and_then(|name| self.applied.recipe.fillings.get(name)).is_some_and(|it| it.on_gap == Some(OnGap::Hold))
+        let name =
+            self.source_of(stream).map(|source| &self.prepared.catalog().streams[source].name);
+        name.and_then(|name| self.applied.recipe.fillings.get(name))
+            .is_some_and(|it| it.on_gap == Some(OnGap::Hold))
     }
 
     /// The stretches among all rows that some of its own are, none longer than a batch.
     fn among_all(&self, rows: Range<usize>) -> Vec<Range<usize>> {
         let (whole, mut first, mut found) = (0..self.all.row_count(), 0, Vec::new());
         for stretch in self.kept.as_ref().map_or(std::slice::from_ref(&whole), |kept| &kept.0) {
-            let [start, end] = [rows.start, rows.end].map(|row| stretch.start + row.saturating_sub(first).min(stretch.len()));
+            let [start, end] = [rows.start, rows.end]
+                .map(|row| stretch.start + row.saturating_sub(first).min(stretch.len()));
             let step = self.alignment.batch_rows();
             found.extend((start..end).step_by(step).map(|start| start..end.min(start + step)));
             first += stretch.len();
@@ -141,10 +157,12 @@ impl<'a> Shown<'a> {
     }
 
     fn compute(&self, stream: usize, rows: Range<usize>) -> Result<Batch> {
-        let (descriptor, times) = (&self.catalog.streams[stream], self.all.row_times()[rows.clone()].to_vec());
+        let (descriptor, times) =
+            (&self.catalog.streams[stream], self.all.row_times()[rows.clone()].to_vec());
         match self.made.get(stream) {
             Some(Made::Feature(feature)) => {
-                let batch = Batch::new(times, vec![Arc::new(Float64Array::from(Vec::<f64>::new()))]);
+                let batch =
+                    Batch::new(times, vec![Arc::new(Float64Array::from(Vec::<f64>::new()))]);
                 with_numbers(batch, descriptor, &feature.read(&self.prepared, &self.all, rows)?)
             }
             Some(Made::Filled(input)) => {
@@ -155,10 +173,12 @@ impl<'a> Shown<'a> {
             _ => {
                 let mut numbers = vec![0; rows.len()];
                 for (number, episode) in self.applied.episodes.iter().enumerate().rev() {
-                    let [start, end] = [episode.rows.start, episode.rows.end].map(|it| it.clamp(rows.start, rows.end) - rows.start);
+                    let [start, end] = [episode.rows.start, episode.rows.end]
+                        .map(|it| it.clamp(rows.start, rows.end) - rows.start);
                     numbers[start..end].fill(number as i64);
                 }
-                Ok(Batch::new(times, vec![Arc::new(Int64Array::from(numbers))]).with_validity(0, vec![0; rows.len()]))
+                Ok(Batch::new(times, vec![Arc::new(Int64Array::from(numbers))])
+                    .with_validity(0, vec![0; rows.len()]))
             }
         }
     }
@@ -173,12 +193,19 @@ fn with_numbers(mut batch: Batch, stream: &Stream, numbers: &Numbers) -> Result<
         let values = numbers.values.chunks(numbers.width).flat_map(|row| &row[own.clone()]);
         let values = values.map(|&value| if value.is_nan() { 0.0 } else { value });
         let flat: ArrayRef = match scalar {
-            Scalar::Bool => Arc::new(BooleanArray::from(values.map(|it| it != 0.0).collect::<Vec<_>>())),
+            Scalar::Bool => {
+                Arc::new(BooleanArray::from(values.map(|it| it != 0.0).collect::<Vec<_>>()))
+            }
             Scalar::I64 => Arc::new(Int64Array::from_iter_values(values.map(|it| it as i64))),
             _ => Arc::new(Float64Array::from_iter_values(values)),
         };
         batch.values[at] = arrays::reshape(flat, &field.ty.shape())?;
-        let codes: Vec<u8> = numbers.codes.chunks(numbers.width).flat_map(|row| &row[own.clone()]).copied().collect();
+        let codes: Vec<u8> = numbers
+            .codes
+            .chunks(numbers.width)
+            .flat_map(|row| &row[own.clone()])
+            .copied()
+            .collect();
         (batch, start) = (batch.with_validity(at, codes), own.end);
     }
     Ok(batch)
@@ -197,7 +224,12 @@ impl Recording for Shown<'_> {
         }
     }
 
-    fn read(&self, stream: usize, samples: Range<u64>, select: Select) -> ca3_core::Result<Batches<'_>> {
+    fn read(
+        &self,
+        stream: usize,
+        samples: Range<u64>,
+        select: Select,
+    ) -> ca3_core::Result<Batches<'_>> {
         self.catalog.stream(stream)?;
         if let Some(source) = self.source_of(stream) {
             return self.prepared.read(source, samples, select);
@@ -205,7 +237,8 @@ impl Recording for Shown<'_> {
         let stretches = self.among_all(samples.start as usize..samples.end as usize);
         Ok(Box::new(stretches.into_iter().map(move |rows| {
             self.compute(stream, rows).map_err(|error| match error {
-                crate::Error::Recording(error) | crate::Error::Timesync(ca3_timesync::Error::Recording(error)) => error,
+                crate::Error::Recording(error)
+                | crate::Error::Timesync(ca3_timesync::Error::Recording(error)) => error,
                 other => ca3_core::Error::other(other),
             })
         })))

@@ -53,9 +53,10 @@ impl Alignment {
     }
 
     fn list_rows(&self, count: impl Fn(&Aligned) -> Option<usize>) -> Option<String> {
-        let counts = self.by_name().filter(|(_, it)| it.computed.is_none()).filter_map(|(_, aligned)| {
-            Some(format!("{} rows of {:?}", count(aligned)?, aligned.track.name()))
-        });
+        let counts =
+            self.by_name().filter(|(_, it)| it.computed.is_none()).filter_map(|(_, aligned)| {
+                Some(format!("{} rows of {:?}", count(aligned)?, aligned.track.name()))
+            });
         Some(counts.collect::<Vec<_>>().join(", ")).filter(|list| !list.is_empty())
     }
 }

@@ -57,13 +57,15 @@ impl Alignment {
             }
             let is_renamed = showing.stream.name != *source.track.name();
             let policy = source.plan.policy.filter(|&it| !is_renamed && it != Policy::Window);
-            let plan = StreamPlan { policy: policy.or(Some(Policy::Nearest)), ..StreamPlan::default() };
+            let plan =
+                StreamPlan { policy: policy.or(Some(Policy::Nearest)), ..StreamPlan::default() };
             Aligned { plan, computed: Some(showing.stream.clone()), ..source }
         };
         let aligned: Vec<_> = streams.iter().map(shown).collect();
         let mut plan = self.plan.clone();
         let plans = streams.iter().zip(&aligned);
-        plan.streams = plans.map(|(it, aligned)| (it.stream.name.clone(), aligned.plan.clone())).collect();
+        plan.streams =
+            plans.map(|(it, aligned)| (it.stream.name.clone(), aligned.plan.clone())).collect();
 
         let computed = streams.iter().filter(|it| it.is_computed).flat_map(|it| &it.stream.fields);
         let row_bytes = computed.map(|field| 32 * field.ty.element_count()).sum::<usize>();

@@ -25,7 +25,13 @@ pub struct Uses {
 
 impl Uses {
     /// Corrects the matching that the user left open.
-    pub(crate) fn adjust(&self, track: &Track, plan: &mut StreamPlan, options: &Options, row_period: i64) {
+    pub(crate) fn adjust(
+        &self,
+        track: &Track,
+        plan: &mut StreamPlan,
+        options: &Options,
+        row_period: i64,
+    ) {
         let name = track.name();
         match plan.policy.filter(|_| !options.align.contains_key(name)) {
             Some(Policy::Hold) if self.lapsing.contains(name) => {

@@ -27,6 +27,10 @@ impl Exporter for EgoExo {
         format!("captures/{recording}")
     }
 
+    fn has_episodes(&self) -> bool {
+        true
+    }
+
     fn clips(&self, view: &View<'_>, _options: &ExportOptions) -> Result<Clips> {
         Ok((Demands::PLAYER, Capture::of(view)?.takes.into_iter().map(|take| take.rows).collect()))
     }

@@ -17,7 +17,7 @@ use ca3_format::{
 use ca3_hdf5_io::{ColumnReader, Group, Naming, batch_end, validity_type};
 use rayon::prelude::*;
 
-use crate::layout::{self, aloha::Episode};
+use crate::layout::{self, aloha::Episodes};
 
 /// The manifest inside a file, if it is an export to this target.
 pub(crate) fn manifest(file: &Group) -> Result<Option<Manifest>> {
@@ -88,7 +88,7 @@ impl Export {
     }
 
     fn check_episode(&self, view: &View<'_>) -> Result<()> {
-        match (&self.root, self.manifest.details::<Option<Episode>>()?) {
+        match (&self.root, self.manifest.details::<Option<Episodes>>()?) {
             (Some(root), Some(episode)) => episode.check(root, view, &self.manifest.rules),
             _ => Ok(()),
         }

@@ -50,6 +50,10 @@ impl Exporter for LeRobot {
         true
     }
 
+    fn has_episodes(&self) -> bool {
+        true
+    }
+
     fn commands(&self, catalog: &Catalog, options: &ExportOptions) -> Result<Vec<String>> {
         let Settings { mut action, state, .. } = Settings::of(options)?;
         if action.is_empty() {

@@ -41,6 +41,10 @@ impl Exporter for Nwb {
         session::Given::parse(options).map(drop)
     }
 
+    fn takes_recipes(&self) -> bool {
+        false
+    }
+
     fn write(&self, job: &Job<'_>) -> Result<Manifest> {
         write::recording(job)
     }

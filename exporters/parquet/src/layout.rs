@@ -1,4 +1,4 @@
-//! The aligned table: `row`, `time_ns`, and `<stream>.<field>` for every signal.
+//! The aligned table: `row`, `time_ns`, and `<stream>.<field>` for every signal or a recipe's features.
 
 use std::sync::Arc;
 
@@ -12,19 +12,16 @@ pub(crate) const ALIGNED: &str = "aligned.parquet";
 pub(crate) fn aligned_table<'a>(
     view: &View<'a>,
 ) -> Result<(SchemaRef, impl Iterator<Item = Result<RecordBatch>> + use<'a>)> {
-    let View { recording, alignment, names, .. } = *view;
+    let View { recording, alignment, .. } = *view;
     let (mut shown_streams, mut signals) = (Vec::new(), Vec::new());
     for stream in view.signals() {
         let shown = alignment.aligned_stream(stream)?;
         let sources = &recording.catalog().streams[stream].fields;
-        let columns = shown.fields.iter().zip(sources).zip(&names.fields[stream]).map(
-            |((field, source), name)| {
-                let columns =
-                    FieldColumns::new(&shown, field, &format!("{}.{name}", names.streams[stream]));
-                // Without a channel of its own, a null can only be a gap, which the timesync table states.
-                if source.validity.is_some() { columns } else { columns.without_validity() }
-            },
-        );
+        let columns = shown.fields.iter().zip(sources).enumerate().map(|(at, (field, source))| {
+            let columns = FieldColumns::new(&shown, field, &view.column(stream, at));
+            // Without a channel of its own, a null can only be a gap, which the timesync table states.
+            if source.validity.is_some() { columns } else { columns.without_validity() }
+        });
         signals.push((columns.collect::<Vec<_>>(), alignment.values(recording, stream)));
         shown_streams.push(shown);
     }

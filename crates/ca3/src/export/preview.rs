@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ca3_core::Recording;
-use ca3_format::{Names, Result};
-use ca3_timesync::Alignment;
+use ca3_format::{Result, Staging, View};
 
 use super::planning::{Planned, Purpose};
 use super::prepare::prepare;
@@ -47,18 +46,23 @@ pub(super) fn preview(
 
 fn describe(request: &Request, work: &Work, whole: &Opened) -> Result<RecordingPreview> {
     let recording = request.chosen_streams(&**whole)?;
-    let (alignment, names) =
-        (Alignment::replay(&recording, &work.rows)?, Names::of(recording.catalog()));
-    let view = request.view(&work.name, &recording, &alignment, &names);
+    let staging = Staging::replay(&work.name, &recording, &work.rows, work.recipe.as_ref())?;
+    let view @ View { alignment, .. } = staging.view();
     let (lead_in, clips) = request.exporter.clips(&view, &request.own_options)?;
-    let (rows, mut videos, mut bytes) = (work.summary.rows, Vec::new(), 0);
+    let (rows, mut videos, mut bytes) = (alignment.row_count() as u64, Vec::new(), 0);
+    let mut sample_bytes = Vec::new();
     for (index, stream) in recording.catalog().streams.iter().enumerate() {
         let stored = whole
             .catalog()
             .stream_index(&stream.name)
             .map_or(Ok(0), |it| whole.stored_bytes(it))?;
-        let per_sample = stored / recording.sample_count(index).max(1);
+        sample_bytes.push(stored / recording.sample_count(index).max(1));
         bytes += stored + rows * TIMESYNC_BYTES;
+    }
+    for (index, stream) in view.recording.catalog().streams.iter().enumerate() {
+        let computed =
+            || stream.fields.iter().filter_map(|it| it.ty.fixed_size()).sum::<usize>() as u64;
+        let per_sample = view.source_of(index).map_or_else(computed, |source| sample_bytes[source]);
         if !ca3_media::has_aligned_video(stream) {
             bytes += if stream.kind == ca3_core::Kind::Signal { rows * per_sample } else { 0 };
             continue;
@@ -71,10 +75,14 @@ fn describe(request: &Request, work: &Work, whole: &Opened) -> Result<RecordingP
             .collect();
         let options = &request.own_options.video;
         let forecast =
-            ca3_media::forecast(&recording, index, &clips, alignment.rate(), lead_in, options)?;
+            ca3_media::forecast(view.recording, index, &clips, alignment.rate(), lead_in, options)?;
         bytes += forecast.reencoded * per_sample.min(LARGEST_ENCODED_FRAME);
         videos.push(VideoPreview {
-            stream: stream.name.clone(),
+            stream: view
+                .source_of(index)
+                .map_or(stream, |it| &recording.catalog().streams[it])
+                .name
+                .clone(),
             rows: clips.iter().map(|clip| clip.frames.len() as u64).sum(),
             reencoded: forecast.reencoded,
             reason: forecast.reason,
@@ -84,9 +92,14 @@ fn describe(request: &Request, work: &Work, whole: &Opened) -> Result<RecordingP
     Ok(RecordingPreview {
         name,
         source,
-        episodes: clips.len(),
+        episodes: work
+            .recipe
+            .as_ref()
+            .filter(|it| it.drops_rows)
+            .map_or(clips.len(), |it| it.episodes.len()),
         timesync,
         videos,
+        recipe: work.outline().map(|it| it.with_features(&view)).transpose()?,
         bytes,
         notes: work.all_notes(),
     })

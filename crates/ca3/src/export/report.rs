@@ -5,6 +5,7 @@ use ca3_format::Notes;
 use ca3_timesync::Summary;
 use serde::Serialize;
 
+use crate::Outline;
 use crate::work::{Failure, VideoSummary, Work};
 
 /// What an export wrote.
@@ -47,6 +48,9 @@ pub struct ExportedRecording {
     pub timesync: Summary,
     /// How each camera's video was made.
     pub videos: Vec<VideoSummary>,
+    /// What the recipe made of it, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<Outline>,
     /// What the user should hear about it.
     #[serde(flatten)]
     pub notes: Notes,
@@ -78,6 +82,9 @@ pub struct RecordingPreview {
     pub timesync: Summary,
     /// What becomes of each camera.
     pub videos: Vec<VideoPreview>,
+    /// What the recipe makes of it, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<Outline>,
     /// An estimate of its size, which takes no compression of signals into account.
     pub bytes: u64,
     /// What the user should hear about it.
@@ -129,6 +136,7 @@ impl ExportedRecording {
             resumed: false,
             timesync: work.summary.clone(),
             videos: Vec::new(),
+            recipe: work.outline(),
             notes: work.all_notes(),
         }
     }

@@ -1,13 +1,13 @@
 //! What a command asks for, and which part of that decides the bytes.
 
 use ca3_core::Recording;
-use ca3_format::{ExportOptions, Exporter, Names, Notes, Source, View};
-use ca3_timesync::Alignment;
+use ca3_format::{ExportOptions, Exporter, Notes};
 use serde::Serialize;
 use serde_json::Value as Json;
 
-use crate::options::OptionValues;
+use crate::options::{OptionValues, recipe};
 use crate::progress::Watched;
+use crate::shaping::Shaper;
 use crate::subset::StreamsSeen;
 use crate::work::{Failed, Failure};
 use crate::{Error, Options, Progress, Result};
@@ -22,6 +22,7 @@ pub(super) struct Request<'a> {
     /// Those that decide the bytes, and that appended recordings may have of their own.
     pub varying: OptionValues,
     pub notes: Notes,
+    pub shaper: Shaper<'a>,
     pub streams_seen: StreamsSeen,
     pub progress: &'a dyn Progress,
 }
@@ -63,6 +64,12 @@ impl<'a> Request<'a> {
             setting.is_some()
         });
         exporter.check_options(&own_options)?;
+        let shaper = Shaper::new(options, Some(exporter))?;
+        shared.extend(shaper.recipe.options().clone());
+        own_options.recipe = (!shaper.recipe.is_empty()).then(|| recipe::as_toml(&shared));
+        if shaper.recipe.is_empty() && !options.recipe.is_empty() {
+            notes.warn(format!("{} keeps every stream as it was recorded, so features, episodes and resizing have no effect", exporter.name()));
+        }
         Ok(Self {
             exporter,
             options,
@@ -70,6 +77,7 @@ impl<'a> Request<'a> {
             shared,
             varying,
             notes,
+            shaper,
             streams_seen: StreamsSeen::default(),
             progress,
         })
@@ -90,17 +98,6 @@ impl<'a> Request<'a> {
         whole: &'r dyn Recording,
     ) -> ca3_format::Result<impl Recording + use<'r>> {
         Ok(Watched(self.options.chosen_streams(whole)?, self.progress))
-    }
-
-    /// What the target is to show of a recording.
-    pub fn view<'r>(
-        &self,
-        name: &'r str,
-        recording: &'r dyn Recording,
-        alignment: &'r Alignment,
-        names: &'r Names,
-    ) -> View<'r> {
-        View::of(Source::new(name, recording, alignment, names), &Default::default())
     }
 
     /// The failures to report, if the export may go on without them. There are `survivors` in all, and the

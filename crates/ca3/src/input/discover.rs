@@ -108,6 +108,15 @@ impl<'a> Finder<'a> {
             children
                 .retain(|child| !child.is_dir() || child.canonicalize().ok().as_ref() != Some(out));
         }
+        // The table of episodes is often kept beside the recordings.
+        if let Some(table) =
+            self.options.recipe.table().and_then(|it| Path::new(it).canonicalize().ok())
+        {
+            children.retain(|child| {
+                child.file_name() != table.file_name()
+                    || child.canonicalize().ok().as_ref() != Some(&table)
+            });
+        }
         children.sort();
         let (count, mut others) = (children.len(), Vec::new());
         let found_before = self.found.len();

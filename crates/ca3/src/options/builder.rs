@@ -77,6 +77,11 @@ impl OptionsBuilder {
     stream_setters!(align: Policy, tolerance: TimeDelta, window: u32);
     stream_setters!(time: &str, offset: TimeDelta, dejitter: bool);
 
+    /// Resizes every camera that its feature gives no size.
+    pub fn resize(self, width: u32, height: u32) -> Self {
+        self.setting("resize", json!([width, height]))
+    }
+
     /// Checks the options. The error names the one that is wrong.
     pub fn build(self) -> Result<Options> {
         Options::of_layers(self.registry, self.layers)

@@ -1,9 +1,11 @@
 mod builder;
+pub(crate) mod recipe;
 
 use ca3_format::{AtPath, ExportOptions, ImportOptions, Registry, Setting, SettingKind};
+use ca3_recipe::{Mistake, Recipe, Selector, unknown};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value as Json};
+use serde_json::{Map, Value as Json, json};
 
 pub use self::builder::OptionsBuilder;
 use crate::{Error, Result, registry};
@@ -19,6 +21,7 @@ pub struct Options {
     pub(crate) timesync: ca3_timesync::Options,
     pub(crate) import: ImportOptions,
     pub(crate) export: ExportOptions,
+    pub(crate) recipe: Recipe,
     /// As they were given, for a job's plan.
     pub(crate) given: OptionValues,
     pub(crate) report: ca3_report::Options,
@@ -53,6 +56,7 @@ impl Default for Options {
             import: ImportOptions::default(),
             export: ExportOptions::default(),
             given: OptionValues::new(),
+            recipe: Recipe::default(),
             report: ca3_report::Options::default(),
         }
     }
@@ -81,7 +85,7 @@ impl Options {
     ) -> Result<Self> {
         let mut table = OptionValues::new();
         for layer in layers {
-            for (key, value) in normalised(layer)? {
+            for (key, value) in normalised(recipe::set_apart(layer, &registry)?)? {
                 match (table.get_mut(&key), value) {
                     (Some(Json::Object(earlier)), Json::Object(later)) => earlier.extend(later),
                     (_, value) => drop(table.insert(key, value)),
@@ -108,6 +112,7 @@ impl Options {
             report: take(&mut table)?,
             general: take(&mut table)?,
             export: ExportOptions::default(),
+            recipe: recipe::take(&mut table)?,
         };
         if let Some(mode) = table.remove("video") {
             options.export.video.mode = parse("video", &mode)?;
@@ -123,8 +128,7 @@ impl Options {
                 .target_settings()
                 .into_iter()
                 .find(|(_, setting)| setting.name == key);
-            let (_, setting) = setting
-                .ok_or_else(|| Error::usage(format!("there is no option {key:?}; see --help")))?;
+            let (_, setting) = setting.ok_or_else(|| options.no_such_option(&key))?;
             options.export.settings.insert(key, of_kind(setting, value));
         }
         let known = options.registry.source_formats();
@@ -135,6 +139,28 @@ impl Options {
             )));
         }
         Ok(options)
+    }
+
+    fn no_such_option(&self, key: &str) -> Mistake {
+        let defaults = [json!(self.general), json!(self.timesync), json!(self.report)];
+        let mut known: Vec<_> = defaults
+            .iter()
+            .filter_map(Json::as_object)
+            .flat_map(Map::keys)
+            .map(String::as_str)
+            .collect();
+        let settings = self
+            .registry
+            .target_settings()
+            .into_iter()
+            .map(|it| it.1)
+            .chain(self.registry.source_settings());
+        known.extend(
+            settings.map(|it| it.name).chain(Recipe::KEYS).chain(["video", "codec", "crf", "gop"]),
+        );
+        let words = unknown("option", key, known);
+        let nearest = words.rsplit_once(" There are ").map_or(&words[..], |it| it.0);
+        Mistake::about(&[key], format!("{nearest} See --help"))
     }
 
     /// The options that decide the rows, for the Python package. Any release may change them.
@@ -201,6 +227,12 @@ fn normalised(layer: Json) -> Result<OptionValues> {
 
 fn of_kind(setting: Setting, value: Json) -> Json {
     match setting.kind {
+        SettingKind::List if setting.value_name.contains("FIELD") => {
+            // The command line cuts a list at every comma, and so also within a selector's brackets.
+            let value = listed(value);
+            Vec::<String>::deserialize(&value)
+                .map_or(value.clone(), |pieces| Selector::split(pieces).into())
+        }
         SettingKind::List => listed(value),
         SettingKind::Text => as_text(value),
         _ => value,
@@ -216,7 +248,8 @@ fn as_text(value: Json) -> Json {
 }
 
 fn parse<T: DeserializeOwned>(key: &str, value: &Json) -> Result<T> {
-    T::deserialize(value).map_err(|error| Error::usage(format!("--{key}: {error}")))
+    T::deserialize(value)
+        .map_err(|error| Mistake::about(&[key], format!("--{key}: {error}")).into())
 }
 
 fn take_one<T: DeserializeOwned>(table: &mut OptionValues, key: &str) -> Result<Option<T>> {
@@ -237,7 +270,6 @@ fn take<T: Default + Serialize + DeserializeOwned>(table: &mut OptionValues) -> 
 #[cfg(test)]
 mod tests {
     use ca3_timesync::Policy;
-    use serde_json::json;
 
     use super::*;
     use crate::ErrorKind;

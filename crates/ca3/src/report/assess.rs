@@ -135,16 +135,16 @@ impl Assessor<'_> {
             dataset_fault.into_iter().for_each(|fault| self.fail(fault.clone()));
         }
         let omitted = manifest.omitted.join(", ");
-        match Alignment::replay(&exported, &manifest.plan) {
-            Ok(alignment) => {
+        match exported.replay() {
+            Ok(staging) => {
                 if !omitted.is_empty() {
                     let message =
                         format!("--lossy left out {omitted}, so its content is unverified");
                     self.found.add(Finding::new("lossy", Severity::Warning, message));
                 }
                 self.found.measure(
-                    &exported,
-                    &alignment,
+                    staging.aligned(),
+                    staging.rows(),
                     &self.options.report,
                     self.drawn_among,
                 )?;
@@ -155,7 +155,7 @@ impl Assessor<'_> {
                     "--lossy left out {omitted}, so its timing cannot be measured; use its source"
                 ),
             ),
-            Err(error) => return Err(error.into()),
+            Err(error) => return Err(error),
         }
         Ok(())
     }

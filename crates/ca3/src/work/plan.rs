@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use ca3_archive::document;
+use ca3_archive::document::{self, Layout};
 use ca3_core::Hash;
 use ca3_format::{DatasetPlan, Error, FileRecord, Notes, Result, Revision};
 use ca3_timesync::Summary;
@@ -12,6 +12,7 @@ use serde_json::Value as Json;
 
 use super::folder::Output;
 use super::{PLAN, PLAN_PAGES};
+use crate::Outline;
 use crate::index::PAGE_RECORDINGS;
 use crate::options::OptionValues;
 use crate::store::key;
@@ -51,6 +52,8 @@ pub(crate) struct Work {
     #[serde(default, skip_serializing_if = "Revision::is_first")]
     pub revision: Revision,
     pub rows: ca3_timesync::Plan,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<ca3_recipe::Applied>,
     pub survey: Json,
     pub summary: Summary,
     pub notes: Notes,
@@ -131,7 +134,9 @@ impl ExportPlan {
             output.replace(&page.path, &bytes).map(|()| page)
         };
         self.pages = ca3_format::in_order(self.works.par_chunks(PAGE_RECORDINGS).map(save_page))?;
-        output.replace(PLAN, &document::to_bytes(self, PLAN.as_ref())?)
+        let has_recipe = self.works.iter().any(|work| work.recipe.is_some());
+        let layout = if has_recipe { Layout::WITH_RECIPES } else { Layout::default() };
+        output.replace(PLAN, &document::to_bytes_in(layout, self, PLAN.as_ref())?)
     }
 
     pub fn load(output: &Output) -> Result<Option<Self>> {
@@ -154,6 +159,10 @@ impl Work {
         let mut notes = self.notes.clone();
         notes.warnings.extend(self.summary.notices.iter().cloned());
         notes
+    }
+
+    pub fn outline(&self) -> Option<Outline> {
+        self.recipe.as_ref().map(|applied| Outline::of(applied, self.summary.rows))
     }
 
     pub fn failed(&self, error: Error) -> Failed {

@@ -13,6 +13,7 @@ pub(crate) fn export(report: &ExportReport) -> String {
         true => recordings.iter().map(detailed).collect(),
         false => table(&recordings.iter().map(brief).collect::<Vec<_>>(), &[1, 2, 3, 4]),
     };
+    text += &super::recipe::totals(recordings.iter().filter_map(|it| it.recipe.as_ref()));
     let copied =
         recordings.iter().flat_map(|recording| &recording.videos).filter(|video| video.copied > 0);
     if let Some(gop) = copied

@@ -5,6 +5,7 @@ mod findings;
 mod info;
 mod job;
 mod preview;
+mod recipe;
 
 use ca3::{DiffReport, ImportReport};
 

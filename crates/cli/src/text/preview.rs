@@ -1,8 +1,8 @@
-use ca3::{ExportReport, Preview, RecordingPreview, VideoPreview};
+use ca3::{ExportReport, Outline, Preview, RecordingPreview, VideoPreview};
 use indicatif::DecimalBytes;
 
 use super::export::{DETAILED_RECORDINGS, brief_timing, timing};
-use super::{counted, table};
+use super::{counted, recipe, table};
 
 pub(crate) fn preview(report: &ExportReport, preview: &Preview) -> String {
     let recordings = &preview.recordings;
@@ -10,9 +10,16 @@ pub(crate) fn preview(report: &ExportReport, preview: &Preview) -> String {
         true => recordings.iter().map(detailed).collect(),
         false => table(&recordings.iter().map(brief).collect::<Vec<_>>(), &[1, 2, 3, 4, 5, 6, 7]),
     };
-    if !preview.features.is_empty() {
+    let outlines = recordings.iter().filter_map(|it| Some((&it.name, it.recipe.as_ref()?)));
+    let has_row = |outline: &Outline| outline.features.iter().any(|it| !it.first_row.is_empty());
+    let shown =
+        outlines.clone().filter(|it| !it.1.features.is_empty()).min_by_key(|it| !has_row(it.1));
+    if let Some((name, outline)) = shown {
+        text += &recipe::features(name, &outline.features);
+    } else if !preview.features.is_empty() {
         text += &format!("features\n  {}\n", preview.features.join("\n  "));
     }
+    text += &(recipe::episodes(outlines.clone()) + &recipe::totals(outlines.map(|it| it.1)));
     if preview.already_exported > 0 {
         text += &format!("The export already holds {} of the inputs.\n", preview.already_exported);
     }

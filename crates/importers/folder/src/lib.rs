@@ -41,6 +41,7 @@ use ca3_format::{Detection, Entry, ImportOptions, Importer, Result, Revision, Se
 use crate::captures::Capture;
 use crate::files::{File, FileKind};
 use crate::options::Options;
+pub use crate::table::sheet::{SheetRow, read_sheet};
 
 /// Imports a capture folder, a folder of them, or a single table, video or WAV file.
 #[derive(Debug, Clone, Copy, Default)]

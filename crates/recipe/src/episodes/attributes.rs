@@ -16,10 +16,14 @@ const MASKS_THAT_ARE_SPLITS: [&str; 5] = ["train", "val", "valid", "validation",
 /// What the importer knew, and any other metadata that `keep` asks for.
 pub(super) fn of_recording(catalog: &Catalog, rule: &EpisodeRule) -> Attributes {
     let mut attributes = Attributes::new();
-    let masks: Vec<_> = catalog.metadata.iter().filter(|it| it.0 == MASK).map(|it| it.1.as_str()).collect();
+    let masks: Vec<_> =
+        catalog.metadata.iter().filter(|it| it.0 == MASK).map(|it| it.1.as_str()).collect();
     for (key, text) in &catalog.metadata {
         let is_known = KNOWN.contains(&key.as_str()) || rule.keep.iter().any(|it| it.0 == *key);
-        let name = PREFIXES.iter().find_map(|prefix| key.strip_prefix(prefix)).or(is_known.then_some(key.as_str()));
+        let name = PREFIXES
+            .iter()
+            .find_map(|prefix| key.strip_prefix(prefix))
+            .or(is_known.then_some(key.as_str()));
         if let Some(name) = name.filter(|name| !name.starts_with("ca3.")) {
             let value = match name {
                 MASK if !masks.is_empty() => masks.join(",").into(),
@@ -38,7 +42,8 @@ pub(super) fn of_recording(catalog: &Catalog, rule: &EpisodeRule) -> Attributes 
 /// Metadata is text, even where the file had a flag or a number.
 fn typed(text: &str) -> Json {
     let parsed = serde_json::from_str::<Json>(&text.to_lowercase()).ok();
-    let is_spelt_so = |it: &Json| it.is_boolean() || (it.is_number() && it.to_string().as_str() == text);
+    let is_spelt_so =
+        |it: &Json| it.is_boolean() || (it.is_number() && it.to_string().as_str() == text);
     parsed.filter(is_spelt_so).unwrap_or_else(|| text.into())
 }
 
@@ -54,7 +59,9 @@ pub(super) fn matches(value: &Json, wanted: &Json) -> bool {
     };
     match (value, wanted) {
         (Json::String(text), Json::String(wanted)) => text.trim() == wanted.trim(),
-        _ => number(value).zip(number(wanted)).is_some_and(|(a, b)| a == b || a == f64::from(b as f32)),
+        _ => number(value)
+            .zip(number(wanted))
+            .is_some_and(|(a, b)| a == b || a == f64::from(b as f32)),
     }
 }
 
@@ -62,7 +69,8 @@ pub(super) fn matches(value: &Json, wanted: &Json) -> bool {
 pub(super) fn refusal(attributes: &Attributes, rule: &EpisodeRule) -> Option<String> {
     rule.keep.iter().find_map(|(name, wanted)| {
         let Some(value) = attributes.get(name) else { return Some(format!("it has no {name}")) };
-        let masks = value.as_str().filter(|_| name == MASK).into_iter().flat_map(|it| it.split(','));
+        let masks =
+            value.as_str().filter(|_| name == MASK).into_iter().flat_map(|it| it.split(','));
         let mut values = masks.map(Json::from).chain([value.clone()]);
         let is_wanted = values.any(|value| wanted.iter().any(|wanted| matches(&value, wanted)));
         (!is_wanted).then(|| format!("its {name} is {value}"))
@@ -70,7 +78,12 @@ pub(super) fn refusal(attributes: &Attributes, rule: &EpisodeRule) -> Option<Str
 }
 
 /// Gives an episode a split unless it has one. `start` tells it from the others of its recording.
-pub(super) fn choose_split(attributes: &mut Attributes, rule: &EpisodeRule, recording: Hash, start: i64) {
+pub(super) fn choose_split(
+    attributes: &mut Attributes,
+    rule: &EpisodeRule,
+    recording: Hash,
+    start: i64,
+) {
     if let Some(own) = attributes.get_mut(SPLIT) {
         *own = own.as_str().map_or_else(|| own.to_string(), str::to_owned).into();
         return;
@@ -81,5 +94,6 @@ pub(super) fn choose_split(attributes: &mut Attributes, rule: &EpisodeRule, reco
         share -= it.1;
         share < 0.0
     });
-    attributes.extend(chosen.or(rule.splits.first()).map(|it| (SPLIT.to_owned(), it.0.as_str().into())));
+    attributes
+        .extend(chosen.or(rule.splits.first()).map(|it| (SPLIT.to_owned(), it.0.as_str().into())));
 }

@@ -31,7 +31,8 @@ fn column(numbers: &Numbers, element: usize) -> impl DoubleEndedIterator<Item = 
 /// The deviation of white noise with the same median second difference.
 fn noise(values: impl Iterator<Item = f64>) -> f64 {
     let values: Vec<_> = values.filter(|it| it.is_finite()).collect();
-    let mut bends: Vec<_> = values.windows(3).map(|it| (it[0] - 2.0 * it[1] + it[2]).abs()).collect();
+    let mut bends: Vec<_> =
+        values.windows(3).map(|it| (it[0] - 2.0 * it[1] + it[2]).abs()).collect();
     bends.sort_by(f64::total_cmp);
     bends.get(bends.len() / 2).map_or(0.0, |median| median / 1.652)
 }
@@ -44,7 +45,9 @@ impl Watched<'_> {
             let numbers = (self.read)(start..rows.end.min(start + NOISE_ROWS[1]))?;
             extremes.resize(numbers.width, (f64::INFINITY, f64::NEG_INFINITY));
             for (element, (low, high)) in extremes.iter_mut().enumerate() {
-                column(&numbers, element).filter(|it| it.is_finite()).for_each(|it| (*low, *high) = (low.min(it), high.max(it)));
+                column(&numbers, element)
+                    .filter(|it| it.is_finite())
+                    .for_each(|it| (*low, *high) = (low.min(it), high.max(it)));
                 noises.extend((start == rows.start).then(|| noise(column(&numbers, element))));
             }
         }
@@ -52,17 +55,29 @@ impl Watched<'_> {
         let of_kind = |kind: &Range<usize>| {
             let widest = ranges[kind.clone()].iter().copied().fold(0.0, f64::max);
             let (ranges, noises) = (&ranges, &noises);
-            kind.clone().map(move |at| ((OWN_SHARE * ranges[at]).max(NEIGHBOURS_SHARE * widest), noises[at]))
+            kind.clone().map(move |at| {
+                ((OWN_SHARE * ranges[at]).max(NEIGHBOURS_SHARE * widest), noises[at])
+            })
         };
         Ok(self.kinds.iter().flat_map(of_kind).collect())
     }
 
     /// The still rows at one end, but for the one next to the motion. `None` if all are still.
-    fn rest(&self, rows: &Range<usize>, scales: &[(f64, f64)], from_end: bool, rate: f64) -> Result<Option<usize>> {
+    fn rest(
+        &self,
+        rows: &Range<usize>,
+        scales: &[(f64, f64)],
+        from_end: bool,
+        rate: f64,
+    ) -> Result<Option<usize>> {
         let (reach, mut count) = ((LONGEST_ONSET_SECONDS * rate).ceil() as usize, 256);
         loop {
             count = count.min(rows.len());
-            let numbers = (self.read)(if from_end { rows.end - count..rows.end } else { rows.start..rows.start + count })?;
+            let numbers = (self.read)(if from_end {
+                rows.end - count..rows.end
+            } else {
+                rows.start..rows.start + count
+            })?;
             let onset = |(element, &(least, overall)): (usize, &(f64, f64))| {
                 let mut values: Vec<_> = column(&numbers, element).collect();
                 if from_end {
@@ -72,11 +87,15 @@ impl Watched<'_> {
                 let noise = overall.min(3.0 * noise(values.iter().copied().take(NOISE_ROWS[0])));
                 let is_beyond = |row: usize, limit: f64| (values[row] - first).abs() > limit;
                 let moved = (0..count).find(|&row| is_beyond(row, least.max(NOISES * noise)))?;
-                let begun = (moved.saturating_sub(reach)..moved).rev().take_while(|&row| is_beyond(row, NOISES / 2.0 * noise + 1e-6 * least));
+                let begun = (moved.saturating_sub(reach)..moved)
+                    .rev()
+                    .take_while(|&row| is_beyond(row, NOISES / 2.0 * noise + 1e-6 * least));
                 Some(begun.last().unwrap_or(moved))
             };
             match scales.iter().enumerate().filter_map(onset).min() {
-                Some(row) if row + reach < count || count == rows.len() => return Ok(Some(row.saturating_sub(1))),
+                Some(row) if row + reach < count || count == rows.len() => {
+                    return Ok(Some(row.saturating_sub(1)));
+                }
                 _ if count == rows.len() => return Ok(None),
                 _ => count *= 4,
             }
@@ -85,7 +104,11 @@ impl Watched<'_> {
 }
 
 /// The rows from the last still one before any motion to the first still one after all. `None` if nothing moves.
-pub(super) fn moving(watched: &[Watched<'_>], rows: Range<usize>, rate: f64) -> Result<Option<Range<usize>>> {
+pub(super) fn moving(
+    watched: &[Watched<'_>],
+    rows: Range<usize>,
+    rate: f64,
+) -> Result<Option<Range<usize>>> {
     let mut rests = [None::<usize>; 2];
     for watched in watched {
         let scales = watched.measure(&rows)?;
@@ -96,6 +119,7 @@ pub(super) fn moving(watched: &[Watched<'_>], rows: Range<usize>, rate: f64) -> 
     if rests == [None; 2] {
         return Ok(None);
     }
-    let [before, after] = rests.map(|it| it.filter(|&rest| rest as f64 >= LEAST_REST_SECONDS * rate).unwrap_or(0));
+    let [before, after] =
+        rests.map(|it| it.filter(|&rest| rest as f64 >= LEAST_REST_SECONDS * rate).unwrap_or(0));
     Ok(Some(if before + after < rows.len() { rows.start + before..rows.end - after } else { rows }))
 }

@@ -25,13 +25,18 @@ impl Cutter<'_> {
     pub(super) fn marked(&self, warnings: &mut Vec<String>) -> Result<Vec<Span>> {
         let has_markers = self.rule.start.is_some() || self.rule.end.is_some();
         if has_markers && self.alignment.plan().episodes.is_some() {
-            let problem = "both its markers and the option `episodes` say where episodes are; remove one";
+            let problem =
+                "both its markers and the option `episodes` say where episodes are; remove one";
             return Err(Place::of(&["episode"]).mistake(problem).into());
         }
-        let mut spans = if has_markers { self.between_markers(warnings)? } else { self.as_aligned()? };
+        let mut spans =
+            if has_markers { self.between_markers(warnings)? } else { self.as_aligned()? };
         let lines = self.setting.lines;
         if lines.iter().any(|line| line.start_ns.or(line.end_ns).is_some()) {
-            return lines.iter().map(|line| self.of_line(line, if has_markers { &spans } else { &[] })).collect();
+            return lines
+                .iter()
+                .map(|line| self.of_line(line, if has_markers { &spans } else { &[] }))
+                .collect();
         }
         if let Some(line) = lines.last().filter(|_| lines.len() > 1 && lines.len() != spans.len()) {
             return Err(self.in_table(line, format!(
@@ -40,7 +45,10 @@ impl Cutter<'_> {
                 spans.len()
             )));
         }
-        spans.iter_mut().zip(lines.iter().cycle()).for_each(|(span, line)| span.attributes.extend(cells(line)));
+        spans
+            .iter_mut()
+            .zip(lines.iter().cycle())
+            .for_each(|(span, line)| span.attributes.extend(cells(line)));
         Ok(spans)
     }
 
@@ -55,12 +63,22 @@ impl Cutter<'_> {
             ..Span::default()
         };
         let mut spans: Vec<_> = self.alignment.episodes().iter().map(span).collect();
-        let stream = self.alignment.plan().episodes.as_ref().and_then(|name| recording.catalog().stream_index(name));
-        for (name, labels) in stream.map_or(Vec::new(), |stream| Labels::of_fields(recording, stream)) {
+        let stream = self
+            .alignment
+            .plan()
+            .episodes
+            .as_ref()
+            .and_then(|name| recording.catalog().stream_index(name));
+        for (name, labels) in
+            stream.map_or(Vec::new(), |stream| Labels::of_fields(recording, stream))
+        {
             labels.visit(recording, self.alignment, |label| {
                 let first = spans.partition_point(|span| span.interval < Some(label.sample));
-                for span in spans[first..].iter_mut().take_while(|span| span.interval == Some(label.sample)) {
-                    span.attributes.extend((label.value != "").then(|| (name.clone(), label.value.clone())));
+                for span in
+                    spans[first..].iter_mut().take_while(|span| span.interval == Some(label.sample))
+                {
+                    span.attributes
+                        .extend((label.value != "").then(|| (name.clone(), label.value.clone())));
                 }
             })?;
         }
@@ -73,7 +91,8 @@ impl Cutter<'_> {
         let end = line.end_ns.map_or(i64::MAX, |it| self.origin.saturating_add(it));
         if self.rows_between(start, end).is_empty() {
             let times = self.alignment.row_times();
-            let [first, last] = [times.first(), times.last()].map(|it| it.map_or(0.0, |&time| self.seconds(time)));
+            let [first, last] =
+                [times.first(), times.last()].map(|it| it.map_or(0.0, |&time| self.seconds(time)));
             return Err(self.in_table(line, format!(
                 "no row falls in it, since the rows are from {first:.2} to {last:.2} s; start_s and end_s count from the recording's first sample"
             )));
@@ -87,12 +106,16 @@ impl Cutter<'_> {
 
     fn in_table(&self, line: &Line, problem: String) -> crate::Error {
         let table = self.rule.table.as_deref().unwrap_or_default();
-        Place::of(&["episode", "table"]).mistake(format!("{table}: line {}: {problem}", line.number)).into()
+        Place::of(&["episode", "table"])
+            .mistake(format!("{table}: line {}: {problem}", line.number))
+            .into()
     }
 
     /// The changes of the recipe's task, by time. A plain text holds from the beginning.
     pub(super) fn tasks(&self) -> Result<Vec<(i64, String)>> {
-        let (Some(text), recording) = (&self.rule.task, self.prepared.source) else { return Ok(Vec::new()) };
+        let (Some(text), recording) = (&self.rule.task, self.prepared.source) else {
+            return Ok(Vec::new());
+        };
         let names = recording.catalog().streams.iter().map(|it| it.name.as_str());
         let is_path = text.starts_with('/') && !text.contains(' ');
         if !is_path && crate::Selector::new(text).streams(names).is_empty() {

@@ -21,7 +21,11 @@ pub(crate) struct Chain([Vec<Link>; 2]);
 enum Link {
     Fixed(Pose),
     /// Three numbers that `metres` turns into those, and a quaternion.
-    Moving { input: Input, metres: f64, quaternion: [usize; 4] },
+    Moving {
+        input: Input,
+        metres: f64,
+        quaternion: [usize; 4],
+    },
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -41,13 +45,24 @@ impl Pose {
 }
 
 /// The frames below the lowest one that both lie in.
-fn lineages<'a>(catalog: &'a Catalog, place: &Place, frame: &str, within: &str) -> Result<[Vec<&'a Frame>; 2], Mistake> {
-    let find = |name: &str| catalog.frames.iter().find(|it| it.name == name || it.name == name.trim_start_matches('/'));
+fn lineages<'a>(
+    catalog: &'a Catalog,
+    place: &Place,
+    frame: &str,
+    within: &str,
+) -> Result<[Vec<&'a Frame>; 2], Mistake> {
+    let find = |name: &str| {
+        catalog.frames.iter().find(|it| it.name == name || it.name == name.trim_start_matches('/'))
+    };
     let lineage = |key: &str, name: &str| {
-        let missing = || place.and(key).mistake(unknown("frame", name, catalog.frames.iter().map(|it| &it.name)));
+        let missing = || {
+            place.and(key).mistake(unknown("frame", name, catalog.frames.iter().map(|it| &it.name)))
+        };
         let first = find(name).ok_or_else(missing)?;
         // A parent is declared before its children, so this ends.
-        Ok::<Vec<_>, Mistake>(std::iter::successors(Some(first), |it| find(it.parent.as_ref()?)).collect())
+        Ok::<Vec<_>, Mistake>(
+            std::iter::successors(Some(first), |it| find(it.parent.as_ref()?)).collect(),
+        )
     };
     let [mut own, mut other] = [lineage("pose", frame)?, lineage("in", within)?];
     let roots = [&own, &other].map(|it| it.last().map_or("", |root| root.name.as_str()));
@@ -57,7 +72,8 @@ fn lineages<'a>(catalog: &'a Catalog, place: &Place, frame: &str, within: &str) 
             roots[0], roots[1]
         )));
     }
-    let shared = own.iter().rev().zip(other.iter().rev()).take_while(|(a, b)| a.name == b.name).count();
+    let shared =
+        own.iter().rev().zip(other.iter().rev()).take_while(|(a, b)| a.name == b.name).count();
     own.truncate(own.len() - shared);
     other.truncate(other.len() - shared);
     Ok([own, other])
@@ -67,13 +83,25 @@ impl Chain {
     pub const NAMES: [&str; 7] = ["x", "y", "z", "qx", "qy", "qz", "qw"];
 
     /// The pose streams on the way.
-    pub fn streams(catalog: &Catalog, place: &Place, frame: &str, within: &str) -> Result<Vec<usize>, Mistake> {
+    pub fn streams(
+        catalog: &Catalog,
+        place: &Place,
+        frame: &str,
+        within: &str,
+    ) -> Result<Vec<usize>, Mistake> {
         let frames = lineages(catalog, place, frame, within)?.concat();
         Ok(frames.iter().filter_map(|it| catalog.stream_index(it.pose_stream.as_ref()?)).collect())
     }
 
-    pub fn new(scene: Scene<'_>, place: &Place, frame: &str, within: &str) -> Result<Self, Mistake> {
-        let links = |frames: Vec<&Frame>| frames.into_iter().map(|it| Link::of(scene, place, it)).collect::<Result<_, _>>();
+    pub fn new(
+        scene: Scene<'_>,
+        place: &Place,
+        frame: &str,
+        within: &str,
+    ) -> Result<Self, Mistake> {
+        let links = |frames: Vec<&Frame>| {
+            frames.into_iter().map(|it| Link::of(scene, place, it)).collect::<Result<_, _>>()
+        };
         let [own, other] = lineages(scene.catalog, place, frame, within)?;
         Ok(Self([links(own)?, links(other)?]))
     }
@@ -92,14 +120,19 @@ impl Chain {
         for (poses, links) in sides.iter_mut().zip(&self.0) {
             for link in links {
                 match link {
-                    Link::Fixed(parent) => poses.iter_mut().flatten().for_each(|it| *it = it.within(*parent)),
+                    Link::Fixed(parent) => {
+                        poses.iter_mut().flatten().for_each(|it| *it = it.within(*parent))
+                    }
                     Link::Moving { input, metres, quaternion } => {
                         let numbers = input.read(all, rows.clone())?;
                         let read = numbers.values.chunks(7).zip(numbers.codes.chunks(7));
-                        for ((pose, code), (row, own)) in poses.iter_mut().zip(&mut codes).zip(read) {
-                            let place = Some(DVec3::from_slice(row) * *metres).filter(|it| it.is_finite());
+                        for ((pose, code), (row, own)) in poses.iter_mut().zip(&mut codes).zip(read)
+                        {
+                            let place =
+                                Some(DVec3::from_slice(row) * *metres).filter(|it| it.is_finite());
                             let parent = place.zip(rotation::quaternion(row, *quaternion));
-                            *pose = pose.zip(parent).map(|(pose, it)| pose.within(Pose(it.0, it.1)));
+                            *pose =
+                                pose.zip(parent).map(|(pose, it)| pose.within(Pose(it.0, it.1)));
                             *code = own.iter().copied().fold(*code, worst);
                         }
                     }
@@ -108,7 +141,9 @@ impl Chain {
         }
         let mut numbers = Numbers::missing(7, rows.len());
         for (row, (own, other)) in sides[0].iter().zip(&sides[1]).enumerate() {
-            if let Some(Pose(place, rotation)) = own.zip(*other).map(|(own, other)| own.within(other.inverse())) {
+            if let Some(Pose(place, rotation)) =
+                own.zip(*other).map(|(own, other)| own.within(other.inverse()))
+            {
                 place.write_to_slice(&mut numbers.values[7 * row..]);
                 rotation.write_to_slice(&mut numbers.values[7 * row + 3..]);
                 numbers.codes[7 * row..][..7].fill(codes[row]);
@@ -127,15 +162,21 @@ impl Link {
             ))
         };
         if let Some(fixed) = &frame.transform {
-            let rotation = rotation::quaternion(&fixed.rotation, [0, 1, 2, 3]).ok_or_else(unplaced)?;
+            let rotation =
+                rotation::quaternion(&fixed.rotation, [0, 1, 2, 3]).ok_or_else(unplaced)?;
             return Ok(Self::Fixed(Pose(fixed.translation.into(), rotation)));
         }
         let moving = || {
             let stream = scene.catalog.stream_index(frame.pose_stream.as_ref()?)?;
             let all = elements_of(&scene.catalog.streams[stream].fields);
-            let with = |test: fn(Role) -> bool| all.iter().filter(move |it| it.role.is_some_and(test)).cloned();
-            let elements: Vec<_> = with(|it| it == Role::Position).chain(with(Role::is_quaternion)).collect();
-            let [_, _, _, Group::Quaternion(quaternion)] = rotation::groups(&elements)[..] else { return None };
+            let with = |test: fn(Role) -> bool| {
+                all.iter().filter(move |it| it.role.is_some_and(test)).cloned()
+            };
+            let elements: Vec<_> =
+                with(|it| it == Role::Position).chain(with(Role::is_quaternion)).collect();
+            let [_, _, _, Group::Quaternion(quaternion)] = rotation::groups(&elements)[..] else {
+                return None;
+            };
             let metres = match &elements[0].unit {
                 Some(Unit::Ucum(unit)) => units::factor(unit, "m")?,
                 _ => return None,

@@ -10,7 +10,7 @@ use super::HELD;
 use crate::error::{Mistake, unknown};
 use crate::selection::elements_of;
 use crate::syntax::{Filling, Initial, OnGap};
-use crate::{Numbers, Recipe, Result, Selection};
+use crate::{Numbers, Order, Recipe, Result, Selection};
 
 /// What features are made from.
 #[derive(Clone, Copy)]
@@ -19,6 +19,7 @@ pub(crate) struct Scene<'a> {
     pub alignment: &'a Alignment,
     /// The recording's, with the fields that its signals have in the rows.
     pub catalog: &'a Catalog,
+    pub order: &'a Order,
 }
 
 /// The aligned rows of a recording. Each stream's `wanted` ones are made only once.
@@ -30,7 +31,11 @@ pub(crate) struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    pub fn new(recording: &'a dyn Recording, alignment: &'a Alignment, wanted: Range<usize>) -> Self {
+    pub fn new(
+        recording: &'a dyn Recording,
+        alignment: &'a Alignment,
+        wanted: Range<usize>,
+    ) -> Self {
         let wanted = wanted.start..wanted.end.min(alignment.row_count());
         Self { recording, alignment, wanted, made: HashMap::new() }
     }
@@ -46,7 +51,10 @@ impl<'a> Rows<'a> {
     }
 
     fn make(&self, stream: usize, rows: Range<usize>) -> Result<Batch> {
-        let batches = self.alignment.values_in(self.recording, stream, rows).collect::<Result<Vec<_>, _>>()?;
+        let batches = self
+            .alignment
+            .values_in(self.recording, stream, rows)
+            .collect::<Result<Vec<_>, _>>()?;
         Ok(Batch::concat(&self.alignment.aligned_stream(stream)?, &batches)?)
     }
 }
@@ -65,9 +73,15 @@ impl Input {
     pub fn new(scene: Scene<'_>, selection: Selection) -> Result<Self, Mistake> {
         let stream = &scene.catalog.streams[selection.stream];
         let filling = scene.recipe.fillings.get(&stream.name);
-        let values = filling.map(|it| initial_values(it, &selection, &stream.fields)).transpose()?.flatten();
+        let values =
+            filling.map(|it| initial_values(it, &selection, &stream.fields)).transpose()?.flatten();
         let initial = values.map(|values| (rows_before(scene.alignment, selection.stream), values));
-        Ok(Self { fields: stream.fields.clone(), initial, on_gap: filling.and_then(|it| it.on_gap), selection })
+        Ok(Self {
+            fields: stream.fields.clone(),
+            initial,
+            on_gap: filling.and_then(|it| it.on_gap),
+            selection,
+        })
     }
 
     pub fn width(&self) -> usize {
@@ -122,7 +136,10 @@ impl Input {
         while end > 0 && last.iter().any(|value| value.is_nan()) {
             let start = end.saturating_sub(step);
             for row in self.read_with_initial(all, start..end)?.values.chunks(last.len()).rev() {
-                last.iter_mut().zip(row).filter(|it| it.0.is_nan()).for_each(|(last, value)| *last = *value);
+                last.iter_mut()
+                    .zip(row)
+                    .filter(|it| it.0.is_nan())
+                    .for_each(|(last, value)| *last = *value);
             }
             (end, step) = (start, (4 * step).min(all.alignment.batch_rows()));
         }
@@ -137,34 +154,62 @@ pub(crate) fn rows_before(alignment: &Alignment, stream: usize) -> usize {
     (0..earlier).position(|row| alignment.matched(stream, row).is_some()).unwrap_or(earlier)
 }
 
-fn initial_values(filling: &Filling, selection: &Selection, fields: &[Field]) -> Result<Option<Vec<Option<f64>>>, Mistake> {
-    let (chosen, all, place) = (&selection.elements, elements_of(fields), filling.place.and("initial"));
+fn initial_values(
+    filling: &Filling,
+    selection: &Selection,
+    fields: &[Field],
+) -> Result<Option<Vec<Option<f64>>>, Mistake> {
+    let (chosen, all, place) =
+        (&selection.elements, elements_of(fields), filling.place.and("initial"));
     let numbers = match &filling.initial {
         None => return Ok(None),
         Some(Initial::InOrder(numbers)) => numbers,
         Some(Initial::ByName(named)) => {
             let names = |it: &crate::Element| [it.full_name(), it.name.clone(), it.path.clone()];
-            if let Some(name) = named.keys().find(|name| !all.iter().any(|it| names(it).contains(name))) {
-                return Err(place.and(name).mistake(unknown("element", name, all.iter().map(|it| &it.name))));
+            if let Some(name) =
+                named.keys().find(|name| !all.iter().any(|it| names(it).contains(name)))
+            {
+                return Err(place.and(name).mistake(unknown(
+                    "element",
+                    name,
+                    all.iter().map(|it| &it.name),
+                )));
             }
-            return Ok(Some(chosen.iter().map(|it| names(it).iter().find_map(|name| named.get(name).copied())).collect()));
+            return Ok(Some(
+                chosen
+                    .iter()
+                    .map(|it| names(it).iter().find_map(|name| named.get(name).copied()))
+                    .collect(),
+            ));
         }
     };
     // A list may be meant for the selection, for each field or for the whole stream.
     let count = numbers.len();
-    let in_field = |it: &crate::Element| (all.iter().filter(|other| other.is_beside(it)).count() == count).then_some(it.index);
-    let in_stream = |it: &crate::Element| all.iter().position(|other| other == it).filter(|_| all.len() == count);
+    let in_field = |it: &crate::Element| {
+        (all.iter().filter(|other| other.is_beside(it)).count() == count).then_some(it.index)
+    };
+    let in_stream = |it: &crate::Element| {
+        all.iter().position(|other| other == it).filter(|_| all.len() == count)
+    };
     let readings: [Option<Vec<usize>>; 4] = [
         (count == 1).then(|| vec![0; chosen.len()]),
         (count == chosen.len()).then(|| (0..count).collect()),
         chosen.iter().map(in_field).collect(),
         chosen.iter().map(in_stream).collect(),
     ];
-    let mut readings = readings.into_iter().flatten().map(|places| places.into_iter().map(|at| Some(numbers[at])).collect::<Vec<_>>());
+    let mut readings = readings
+        .into_iter()
+        .flatten()
+        .map(|places| places.into_iter().map(|at| Some(numbers[at])).collect::<Vec<_>>());
     let remedy = format!("give them by name, as in initial = {{ {:?} = 0.0 }}", chosen[0].name);
     match readings.next() {
         Some(first) if readings.all(|other| other == first) => Ok(Some(first)),
-        Some(_) => Err(place.mistake(format!("its elements are selected in another order than the stream has them; {remedy}"))),
-        None => Err(place.mistake(format!("it has {count} numbers for {} elements; give one for all, one for each, or {remedy}", chosen.len()))),
+        Some(_) => Err(place.mistake(format!(
+            "its elements are selected in another order than the stream has them; {remedy}"
+        ))),
+        None => Err(place.mistake(format!(
+            "it has {count} numbers for {} elements; give one for all, one for each, or {remedy}",
+            chosen.len()
+        ))),
     }
 }

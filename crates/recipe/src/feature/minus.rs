@@ -35,10 +35,14 @@ impl Term {
 
 impl Minus {
     pub fn new(own: &Found, operand: Found, turns: &Turns) -> Result<Self, String> {
-        let kinds = |it: &Found| it.groups.iter().map(|group| matches!(group, Group::Plain(_))).collect::<Vec<_>>();
+        let kinds = |it: &Found| {
+            it.groups.iter().map(|group| matches!(group, Group::Plain(_))).collect::<Vec<_>>()
+        };
         if own.slots.len() != operand.slots.len() {
             let (wanted, found) = (own.slots.len(), operand.slots.len());
-            return Err(format!("it has {found} elements, and what it is taken from has {wanted}; select as many"));
+            return Err(format!(
+                "it has {found} elements, and what it is taken from has {wanted}; select as many"
+            ));
         } else if kinds(own) != kinds(&operand) {
             return Err("only one of the two is a quaternion there; state the other's with `quaternions` under its [stream]".into());
         }
@@ -48,14 +52,19 @@ impl Minus {
             };
             let other = namesake(own, &operand, at).unwrap_or(other);
             let conversion = match (&own.slots[at].unit, &operand.slots[other].unit) {
-                (Some(Unit::Ucum(to)), from @ Some(Unit::Ucum(code))) => conversion(from.as_ref(), to)
-                    .ok_or_else(|| format!("it is in {code}, which cannot be taken from {to}"))?,
+                (Some(Unit::Ucum(to)), from @ Some(Unit::Ucum(code))) => {
+                    conversion(from.as_ref(), to).ok_or_else(|| {
+                        format!("it is in {code}, which cannot be taken from {to}")
+                    })?
+                }
                 _ => (1.0, 0.0),
             };
-            let turn = turn(own, at, turns).or(turn(&operand, other, turns).map(|turn| turn * conversion.0));
+            let turn = turn(own, at, turns)
+                .or(turn(&operand, other, turns).map(|turn| turn * conversion.0));
             Ok(Term { group: Group::Plain(other), conversion, turn })
         };
-        let terms = own.groups.iter().zip(&operand.groups).map(term).collect::<Result<_, String>>()?;
+        let terms =
+            own.groups.iter().zip(&operand.groups).map(term).collect::<Result<_, String>>()?;
         Ok(Self { operand, terms })
     }
 }
@@ -64,7 +73,8 @@ impl Minus {
 fn namesake(own: &Found, other: &Found, at: usize) -> Option<usize> {
     let is_by_place = |it: &Found| it.selected().is_some_and(|input| input.selection.is_by_place);
     let only = |name: &String| {
-        let mut places = other.slots.iter().enumerate().filter(|it| it.1.name == *name && !it.1.is_rotation);
+        let mut places =
+            other.slots.iter().enumerate().filter(|it| it.1.name == *name && !it.1.is_rotation);
         places.next().filter(|_| places.next().is_none()).map(|it| it.0)
     };
     let may_differ = is_by_place(own) || is_by_place(other);

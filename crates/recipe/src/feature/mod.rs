@@ -66,8 +66,16 @@ fn shared<T: PartialEq>(mut values: impl Iterator<Item = Option<T>>) -> Option<T
 }
 
 impl Feature {
-    pub(crate) fn new(scene: Scene<'_>, rule: &FeatureRule, turns: &Turns) -> Result<Self, Mistake> {
-        let parts = rule.parts.iter().map(|part| Part::new(scene, part, turns)).collect::<Result<Vec<_>, _>>()?;
+    pub(crate) fn new(
+        scene: Scene<'_>,
+        rule: &FeatureRule,
+        turns: &Turns,
+    ) -> Result<Self, Mistake> {
+        let parts = rule
+            .parts
+            .iter()
+            .map(|part| Part::new(scene, part, turns))
+            .collect::<Result<Vec<_>, _>>()?;
         if !rule.shape.is_empty() {
             return Err(rule.place.mistake("it has steps for pictures, but `from` is no camera"));
         }
@@ -77,14 +85,18 @@ impl Feature {
             let (stream, field) = part.operand.origin.clone();
             let unit = shared(part.slots.iter().map(|slot| slot.unit.clone()));
             // A relative rotation is in the frame of what was taken from it.
-            let is_relative = part.steps.minus.is_some() && part.slots.iter().any(|it| it.is_rotation);
+            let is_relative =
+                part.steps.minus.is_some() && part.slots.iter().any(|it| it.is_rotation);
             let frame = part.operand.frame.clone().filter(|_| !is_relative);
             Slice { name, elements: end - part.slots.len()..end, stream, field, unit, frame }
         };
         let slices = parts.iter().zip(names::slice_names(rule, &parts)).map(slice).collect();
         let elements = match &rule.names {
             Some(names) if names.len() != end => {
-                let problem = format!("it lists {}, and the feature has {end} elements; give one for each", names.len());
+                let problem = format!(
+                    "it lists {}, and the feature has {end} elements; give one for each",
+                    names.len()
+                );
                 return Err(rule.place.and("names").mistake(problem));
             }
             Some(names) => names.clone(),
@@ -97,24 +109,29 @@ impl Feature {
     pub(crate) fn field(&self) -> Field {
         let slots = || self.parts.iter().flat_map(|part| &part.slots);
         let is_label = self.name.starts_with("next.") || self.name.starts_with("annotation.");
-        let scalar = match shared(slots().map(|slot| slot.exact)).filter(|it| is_label && !it.is_float()) {
-            Some(Scalar::Bool) => Scalar::Bool,
-            Some(_) => Scalar::I64,
-            None => Scalar::F64,
-        };
+        let scalar =
+            match shared(slots().map(|slot| slot.exact)).filter(|it| is_label && !it.is_float()) {
+                Some(Scalar::Bool) => Scalar::Bool,
+                Some(_) => Scalar::I64,
+                None => Scalar::F64,
+            };
         let mut field = match self.elements.len() {
             1 => Field::new("value", scalar).with_validity(Validity::PerField),
-            width => Field::new("value", Type::array(&[width as u32], scalar)).with_validity(Validity::PerElement),
+            width => Field::new("value", Type::array(&[width as u32], scalar))
+                .with_validity(Validity::PerElement),
         };
         field.element_names.clone_from(&self.elements);
         field.unit = shared(slots().map(|slot| slot.unit.clone()));
         field.frame = shared(self.slices.iter().map(|slice| slice.frame.clone()));
         if field.unit.is_none() && slots().any(|slot| slot.unit.is_some()) {
-            let units = slots().map(|slot| slot.unit.as_ref().map_or(String::new(), Unit::to_string));
+            let units =
+                slots().map(|slot| slot.unit.as_ref().map_or(String::new(), Unit::to_string));
             field.attributes.push(Attribute::texts("unit", units.collect()));
         }
         if let ([part], 4) = (&self.parts[..], self.elements.len()) {
-            let is_only_turned = Steps { shift: 0, minus: None, rotation: None, ..part.steps.clone() } == Steps::default();
+            let is_only_turned =
+                Steps { shift: 0, minus: None, rotation: None, ..part.steps.clone() }
+                    == Steps::default();
             field.role = match part.steps.rotation.filter(|_| is_only_turned) {
                 Some(Rotation::Xyzw) => Some(Role::QuaternionXyzw),
                 Some(Rotation::Wxyz) => Some(Role::QuaternionWxyz),
@@ -132,39 +149,31 @@ impl Feature {
     pub(crate) fn subtracted(&self) -> impl Iterator<Item = (&Input, bool)> {
         let parts = self.parts.iter().filter(|part| part.steps.minus.is_some());
         let operands = parts.flat_map(Part::operands);
-        operands.filter_map(|it| Some((it.selected()?, it.slots.iter().any(|slot| slot.is_rotation))))
-    }
-
-    /// For each part, the named elements that it takes by their place in the recording. In all recordings of a
-    /// dataset they must be the same.
-    pub(crate) fn taken_by_place(&self, rule: &FeatureRule, may_reorder: bool) -> Vec<Vec<String>> {
-        let of_part = |(part, own): (&Part, &crate::syntax::feature::PartRule)| {
-            let Some(Input { selection, .. }) = part.operand.selected().filter(|it| it.selection.is_by_place) else { return Vec::new() };
-            let mut names: Vec<_> = selection.elements.iter().filter(|it| it.is_named).map(|it| it.name.clone()).collect();
-            let Steps { scale, add, clip, threshold, .. } = &part.steps;
-            let has_lists = [scale, add, threshold].into_iter().flatten().chain(clip.iter().flatten()).any(|it| it.len() > 1);
-            // Otherwise each element keeps its own name, by which a target can put it in its place.
-            if may_reorder && rule.names.is_none() && own.names.is_none() && !has_lists {
-                names.sort();
-            }
-            names
-        };
-        self.parts.iter().zip(&rule.parts).map(of_part).collect()
+        operands
+            .filter_map(|it| Some((it.selected()?, it.slots.iter().any(|slot| slot.is_rotation))))
     }
 
     /// The rows that it looks back, and those that it looks ahead.
     pub(crate) fn reach(&self) -> (usize, usize) {
-        let furthest = |sign: isize| self.parts.iter().map(|it| (sign * it.steps.shift).max(0) as usize).max();
+        let furthest =
+            |sign: isize| self.parts.iter().map(|it| (sign * it.steps.shift).max(0) as usize).max();
         (furthest(-1).unwrap_or(0), furthest(1).unwrap_or(0))
     }
 
-    pub(crate) fn read(&self, recording: &dyn Recording, alignment: &Alignment, rows: Range<usize>) -> Result<Numbers> {
+    pub(crate) fn read(
+        &self,
+        recording: &dyn Recording,
+        alignment: &Alignment,
+        rows: Range<usize>,
+    ) -> Result<Numbers> {
         let (back, ahead) = self.reach();
-        let mut all = Rows::new(recording, alignment, rows.start.saturating_sub(back)..rows.end + ahead);
+        let mut all =
+            Rows::new(recording, alignment, rows.start.saturating_sub(back)..rows.end + ahead);
         let mut joined = Numbers::missing(self.elements.len(), rows.len());
         for (part, slice) in self.parts.iter().zip(&self.slices) {
             let Numbers { width, values, codes } = part.read(&mut all, rows.clone())?;
-            for (row, (values, codes)) in values.chunks(width).zip(codes.chunks(width)).enumerate() {
+            for (row, (values, codes)) in values.chunks(width).zip(codes.chunks(width)).enumerate()
+            {
                 let start = row * joined.width + slice.elements.start;
                 joined.values[start..][..width].copy_from_slice(values);
                 joined.codes[start..][..width].copy_from_slice(codes);

@@ -23,7 +23,10 @@ fn candidates(part: &Part, slot: &Slot) -> [String; 3] {
     }
     let field = slot.field.as_deref().filter(|it| !NAMELESS.contains(it));
     let with_field = field.map_or(slot.name.clone(), |field| format!("{field}.{}", slot.name));
-    let with_stream = format!("{stream}.{}", if part.operand.origin.1.is_some() { &slot.name } else { &with_field });
+    let with_stream = format!(
+        "{stream}.{}",
+        if part.operand.origin.1.is_some() { &slot.name } else { &with_field }
+    );
     [slot.name.clone(), with_field, with_stream]
 }
 
@@ -40,7 +43,8 @@ pub(super) fn element_names(rule: &FeatureRule, parts: &[Part]) -> Vec<String> {
         *counts.entry((length, name)).or_default() += 1;
     }
     let shortest = all.iter().flat_map(|part| {
-        let length = (0..2).find(|&length| part.iter().all(|it| counts[&(length, &it[length])] == 1));
+        let length =
+            (0..2).find(|&length| part.iter().all(|it| counts[&(length, &it[length])] == 1));
         part.iter().map(move |names| names[length.unwrap_or(2)].clone())
     });
     distinct(shortest)
@@ -49,7 +53,8 @@ pub(super) fn element_names(rule: &FeatureRule, parts: &[Part]) -> Vec<String> {
 pub(super) fn slice_names(rule: &FeatureRule, parts: &[Part]) -> Vec<String> {
     distinct(parts.iter().zip(&rule.parts).map(|(part, rule)| {
         let (stream, field) = &part.operand.origin;
-        let is_shared = parts.iter().any(|it| it.operand.origin.0 == *stream && it.operand.origin.1 != *field);
+        let is_shared =
+            parts.iter().any(|it| it.operand.origin.0 == *stream && it.operand.origin.1 != *field);
         let own = || match field.as_ref().filter(|_| is_shared) {
             Some(field) => format!("{}_{field}", label(stream)),
             None => label(stream),
@@ -62,7 +67,8 @@ pub(super) fn slice_names(rule: &FeatureRule, parts: &[Part]) -> Vec<String> {
 fn distinct(names: impl Iterator<Item = String>) -> Vec<String> {
     let mut taken = HashSet::new();
     let free = |name: String| {
-        let mut candidates = [name.clone()].into_iter().chain((2..).map(|number| format!("{name}_{number}")));
+        let mut candidates =
+            [name.clone()].into_iter().chain((2..).map(|number| format!("{name}_{number}")));
         candidates.find(|it| taken.insert(it.clone())).unwrap_or_default()
     };
     names.map(free).collect()

@@ -46,37 +46,58 @@ impl Found {
     pub fn new(scene: Scene<'_>, operand: &Operand) -> Result<Self, Mistake> {
         let (place, selector, is_last_point) = match operand {
             Operand::Select { place, selector, is_last_point } => (place, selector, *is_last_point),
-            Operand::Pose { place, frame, within } => return Ok(Self::of_pose(Chain::new(scene, place, frame, within)?, frame, within)),
+            Operand::Pose { place, frame, within } => {
+                return Ok(Self::of_pose(Chain::new(scene, place, frame, within)?, frame, within));
+            }
         };
         let of_point = |stream: &ca3_core::Stream| {
-            let all = elements_of(&stream.fields).into_iter();
+            let all = scene.order.arranged(&stream.name, elements_of(&stream.fields)).into_iter();
             all.filter_map(|it| match it.path.strip_prefix(LAST_POINT) {
-                Some(path) => is_last_point.then(|| Element { path: path.to_owned(), ..it.clone() }),
+                Some(path) => {
+                    is_last_point.then(|| Element { path: path.to_owned(), ..it.clone() })
+                }
                 None => (!is_last_point).then_some(it),
             })
             .collect::<Vec<_>>()
         };
         let selector = Selector::new(selector);
-        let stream = &scene.catalog.streams[selector.owner(scene.catalog).map_err(|it| place.mistake(it))?];
+        let stream = &scene.catalog.streams
+            [selector.owner(scene.catalog).map_err(|it| place.mistake(it))?];
         if is_last_point && of_point(stream).is_empty() {
-            return Err(place.mistake(format!("{:?} is no trajectory with points; remove `point`", stream.name)));
+            return Err(place.mistake(format!(
+                "{:?} is no trajectory with points; remove `point`",
+                stream.name
+            )));
         } else if matches!(stream.kind, Kind::Intervals | Kind::Packets) {
-            return Err(place.mistake(format!("{:?} holds {}, which have no value in a row", stream.name, stream.kind)));
+            return Err(place.mistake(format!(
+                "{:?} holds {}, which have no value in a row",
+                stream.name, stream.kind
+            )));
         }
-        let selection = selector.select_among(scene.catalog, of_point).map_err(|it| place.mistake(it))?;
-        let (elements, stream) = (&selection.elements, &scene.catalog.streams[selection.stream].name);
+        let selection =
+            selector.select_among(scene.catalog, of_point).map_err(|it| place.mistake(it))?;
+        let (elements, stream) =
+            (&selection.elements, &scene.catalog.streams[selection.stream].name);
         let (groups, first) = (rotation::groups(elements), &elements[0]);
         let slot = |(at, it): (usize, &Element)| Slot {
             name: it.name.clone(),
             field: it.is_named.then(|| it.path.clone()),
             unit: it.unit.clone(),
-            is_rotation: groups.iter().any(|group| matches!(group, Group::Quaternion(four) if four.contains(&at))),
+            is_rotation: groups
+                .iter()
+                .any(|group| matches!(group, Group::Quaternion(four) if four.contains(&at))),
             exact: it.exact,
         };
         Ok(Self {
             slots: elements.iter().enumerate().map(slot).collect(),
-            origin: (stream.clone(), elements.iter().all(|it| it.is_beside(first)).then(|| first.path.clone())),
-            frame: first.frame.clone().filter(|_| elements.iter().all(|it| it.frame == first.frame)),
+            origin: (
+                stream.clone(),
+                elements.iter().all(|it| it.is_beside(first)).then(|| first.path.clone()),
+            ),
+            frame: first
+                .frame
+                .clone()
+                .filter(|_| elements.iter().all(|it| it.frame == first.frame)),
             reader: Reader::Selection(Input::new(scene, selection)?),
             groups,
         })

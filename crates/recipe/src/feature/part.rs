@@ -28,7 +28,9 @@ impl Part {
     pub fn new(scene: Scene<'_>, rule: &PartRule, turns: &Turns) -> Result<Self, Mistake> {
         let (operand, steps) = (Found::new(scene, &rule.operand)?, &rule.steps);
         let at = |key: &'static str| move |problem: String| rule.place.and(key).mistake(problem);
-        let minus = steps.minus.as_ref().map(|other| Minus::new(&operand, Found::new(scene, other)?, turns).map_err(at("minus")));
+        let minus = steps.minus.as_ref().map(|other| {
+            Minus::new(&operand, Found::new(scene, other)?, turns).map_err(at("minus"))
+        });
         let minus = minus.transpose()?;
         let stream = &operand.origin.0;
         if steps.rotation.is_some() && !operand.slots.iter().any(|slot| slot.is_rotation) {
@@ -37,14 +39,27 @@ impl Part {
             )));
         }
         let mut slots = turned_slots(&operand, steps);
-        let conversions = steps.unit.as_ref().map(|unit| units::convert(&mut slots, unit, stream)).transpose().map_err(at("unit"))?;
+        let conversions = steps
+            .unit
+            .as_ref()
+            .map(|unit| units::convert(&mut slots, unit, stream))
+            .transpose()
+            .map_err(at("unit"))?;
 
         let clip = steps.clip.iter().flatten().map(|it| ("clip", it.len()));
         let lists = [("scale", &steps.scale), ("add", &steps.add), ("threshold", &steps.threshold)];
-        let lists = lists.into_iter().filter_map(|(key, list)| Some((key, list.as_ref()?.len()))).chain(clip);
+        let lists = lists
+            .into_iter()
+            .filter_map(|(key, list)| Some((key, list.as_ref()?.len())))
+            .chain(clip);
         let names = rule.names.iter().map(|it| ("names", it.len()));
-        if let Some((key, count)) = lists.filter(|it| it.1 != 1).chain(names).find(|it| it.1 != slots.len()) {
-            return Err(at(key)(format!("it lists {count}, and the part has {} elements; give one for each", slots.len())));
+        if let Some((key, count)) =
+            lists.filter(|it| it.1 != 1).chain(names).find(|it| it.1 != slots.len())
+        {
+            return Err(at(key)(format!(
+                "it lists {count}, and the part has {} elements; give one for each",
+                slots.len()
+            )));
         }
         let is_plain = *steps == Steps { shift: steps.shift, ..Steps::default() };
         let is_filled = operand.inputs().iter().any(|input| input.is_preset());
@@ -98,15 +113,25 @@ impl Part {
                     (&minus.terms[number], &other.values[start..], &other.codes[start..])
                 });
                 let mut code = code_of(*group, codes);
-                code = term.map_or(code, |(term, _, codes)| worst(code, code_of(term.group, codes)));
+                code =
+                    term.map_or(code, |(term, _, codes)| worst(code, code_of(term.group, codes)));
                 match (*group, term.map(|it| (it.0, it.0.group, it.1))) {
-                    (Group::Plain(at), Some((term, Group::Plain(theirs), other))) => out.values.push(term.difference(row[at], other[theirs])),
+                    (Group::Plain(at), Some((term, Group::Plain(theirs), other))) => {
+                        out.values.push(term.difference(row[at], other[theirs]))
+                    }
                     (Group::Plain(at), _) => out.values.push(row[at]),
                     (Group::Quaternion(places), Some((_, Group::Quaternion(theirs), other))) => {
-                        let both = rotation::quaternion(other, theirs).zip(rotation::quaternion(row, places));
-                        self.write(both.map(|(from, to)| rotation::shortest(from.conjugate() * to)), places, &mut out.values);
+                        let both = rotation::quaternion(other, theirs)
+                            .zip(rotation::quaternion(row, places));
+                        self.write(
+                            both.map(|(from, to)| rotation::shortest(from.conjugate() * to)),
+                            places,
+                            &mut out.values,
+                        );
                     }
-                    (Group::Quaternion(places), _) => self.write(rotation::quaternion(row, places), places, &mut out.values),
+                    (Group::Quaternion(places), _) => {
+                        self.write(rotation::quaternion(row, places), places, &mut out.values)
+                    }
                 }
                 out.codes.resize(out.values.len(), code);
             }
@@ -131,14 +156,22 @@ impl Part {
 fn code_of(group: Group, codes: &[u8]) -> u8 {
     match group {
         Group::Plain(at) => codes[at],
-        Group::Quaternion(places) => places.map(|at| codes[at]).into_iter().fold(Reason::VALID, worst),
+        Group::Quaternion(places) => {
+            places.map(|at| codes[at]).into_iter().fold(Reason::VALID, worst)
+        }
     }
 }
 
 /// Applies a step, if there is one, to the values that are present.
-fn each<T: Copy>(values: &mut [f64], arguments: &Option<impl AsRef<[T]>>, step: impl Fn(f64, T) -> f64) {
+fn each<T: Copy>(
+    values: &mut [f64],
+    arguments: &Option<impl AsRef<[T]>>,
+    step: impl Fn(f64, T) -> f64,
+) {
     let Some(arguments) = arguments else { return };
-    for (value, &argument) in values.iter_mut().zip(arguments.as_ref().iter().cycle()).filter(|it| !it.0.is_nan()) {
+    for (value, &argument) in
+        values.iter_mut().zip(arguments.as_ref().iter().cycle()).filter(|it| !it.0.is_nan())
+    {
         *value = step(*value, argument);
     }
 }
@@ -149,7 +182,11 @@ fn turned_slots(operand: &Found, steps: &Steps) -> Vec<Slot> {
     let of_group = |group: &Group| match *group {
         Group::Plain(at) => vec![operand.slots[at].clone()],
         Group::Quaternion([at, ..]) => {
-            let slot = |name: &&str| Slot { name: (*name).to_owned(), unit: form.unit(), ..operand.slots[at].clone() };
+            let slot = |name: &&str| Slot {
+                name: (*name).to_owned(),
+                unit: form.unit(),
+                ..operand.slots[at].clone()
+            };
             form.names().iter().map(slot).collect()
         }
     };

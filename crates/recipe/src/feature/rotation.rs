@@ -19,7 +19,9 @@ pub(super) fn groups(elements: &[Element]) -> Vec<Group> {
     let (mut groups, mut at) = (Vec::new(), 0);
     while at < elements.len() {
         let found = elements.get(at..at + 4).and_then(components);
-        groups.push(found.map_or(Group::Plain(at), |places| Group::Quaternion(places.map(|it| at + it))));
+        groups.push(
+            found.map_or(Group::Plain(at), |places| Group::Quaternion(places.map(|it| at + it))),
+        );
         at += if found.is_some() { 4 } else { 1 };
     }
     groups
@@ -36,11 +38,15 @@ fn components(four: &[Element]) -> Option<[usize; 4]> {
             let [own, model] = [it, first].map(|it| it.full_name().to_lowercase());
             let stem = model.strip_suffix(['x', 'y', 'z', 'w'])?;
             let has_no_unit = it.unit.as_ref().is_none_or(|unit| ["1", ""].contains(&unit.text()));
-            ["x", "y", "z", "w"].iter().position(|&letter| own.strip_prefix(stem) == Some(letter)).filter(|_| has_no_unit)
+            ["x", "y", "z", "w"]
+                .iter()
+                .position(|&letter| own.strip_prefix(stem) == Some(letter))
+                .filter(|_| has_no_unit)
         }
     };
     let found: Vec<_> = four.iter().map(component).collect::<Option<_>>()?;
-    let places: Vec<_> = (0..4).map(|wanted| found.iter().position(|&it| it == wanted)).collect::<Option<_>>()?;
+    let places: Vec<_> =
+        (0..4).map(|wanted| found.iter().position(|&it| it == wanted)).collect::<Option<_>>()?;
     places.try_into().ok()
 }
 
@@ -53,7 +59,8 @@ pub(super) fn quaternion(row: &[f64], places: [usize; 4]) -> Option<DQuat> {
 /// The same rotation, the short way round.
 pub(super) fn shortest(rotation: DQuat) -> DQuat {
     // Half a turn has no short way, so its first component that is not zero decides.
-    let leading = [rotation.w, rotation.x, rotation.y, rotation.z].into_iter().find(|&it| it != 0.0);
+    let leading =
+        [rotation.w, rotation.x, rotation.y, rotation.z].into_iter().find(|&it| it != 0.0);
     if leading.is_some_and(|it| it < 0.0) { -rotation } else { rotation }
 }
 

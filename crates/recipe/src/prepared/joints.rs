@@ -6,7 +6,10 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, Float64Array};
-use ca3_core::{Batch, Field, Kind, Reason, Recording, Result, Scalar, Select, Stream, Type, Unit, Validity, arrays};
+use ca3_core::{
+    Batch, Field, Kind, Reason, Recording, Result, Scalar, Select, Stream, Type, Unit, Validity,
+    arrays,
+};
 
 /// What the fields of a trajectory's last point start with. Those of its first have their plain names.
 pub(crate) const LAST_POINT: &str = "last point.";
@@ -46,8 +49,13 @@ fn last_word(name: &str) -> &str {
 }
 
 fn names_field(stream: &Stream) -> Option<usize> {
-    let is_names = |it: &Field| last_word(&it.name) == "joint_names" && it.ty == Type::list(Type::Text);
-    stream.fields.iter().position(is_names).filter(|_| matches!(stream.kind, Kind::Signal | Kind::Events))
+    let is_names =
+        |it: &Field| last_word(&it.name) == "joint_names" && it.ty == Type::list(Type::Text);
+    stream
+        .fields
+        .iter()
+        .position(is_names)
+        .filter(|_| matches!(stream.kind, Kind::Signal | Kind::Events))
 }
 
 /// Whether each of a stream's messages says which joints its numbers are of.
@@ -64,12 +72,27 @@ fn unit_of(field: &Field) -> Option<&'static str> {
 fn columns(stream: &Stream) -> Vec<Column> {
     let mut columns = Vec::new();
     for (field, own) in stream.fields.iter().enumerate() {
-        columns.extend(unit_of(own).map(|unit| Column { name: own.name.clone(), unit, field, point: None }));
-        let Some(prefix) = own.name.strip_suffix("points").filter(|_| matches!(own.ty, Type::List(_))) else { continue };
+        columns.extend(unit_of(own).map(|unit| Column {
+            name: own.name.clone(),
+            unit,
+            field,
+            point: None,
+        }));
+        let Some(prefix) =
+            own.name.strip_suffix("points").filter(|_| matches!(own.ty, Type::List(_)))
+        else {
+            continue;
+        };
         for is_last in [false, true] {
             for (at, member) in own.ty.members().iter().enumerate() {
-                let name = format!("{}{prefix}{}", if is_last { LAST_POINT } else { "" }, member.name);
-                columns.extend(unit_of(member).map(|unit| Column { name, unit, field, point: Some((at, is_last)) }));
+                let name =
+                    format!("{}{prefix}{}", if is_last { LAST_POINT } else { "" }, member.name);
+                columns.extend(unit_of(member).map(|unit| Column {
+                    name,
+                    unit,
+                    field,
+                    point: Some((at, is_last)),
+                }));
             }
         }
     }
@@ -91,12 +114,23 @@ impl Column {
     /// All its numbers in a batch, and those of each message.
     fn read(&self, batch: &Batch) -> Option<(Vec<f64>, Vec<Range<usize>>)> {
         let (values, range) = items(&batch.values[self.field])?;
-        let is_absent = |at| batch.codes(self.field).get(at * batch.codes(self.field).len() / batch.len()).is_some_and(|&it| Reason::is_absent(it));
+        let is_absent = |at| {
+            batch
+                .codes(self.field)
+                .get(at * batch.codes(self.field).len() / batch.len())
+                .is_some_and(|&it| Reason::is_absent(it))
+        };
         let ranges = (0..batch.len()).map(|at| if is_absent(at) { 0..0 } else { range(at) });
-        let Some((member, is_last)) = self.point else { return Some((arrays::numbers(values).ok()?, ranges.collect())) };
+        let Some((member, is_last)) = self.point else {
+            return Some((arrays::numbers(values).ok()?, ranges.collect()));
+        };
         let (values, range) = items(values.as_struct_opt()?.column(member))?;
-        let point = |mut points: Range<usize>| if is_last { points.next_back() } else { points.next() };
-        Some((arrays::numbers(values).ok()?, ranges.map(|it| point(it).map_or(0..0, &range)).collect()))
+        let point =
+            |mut points: Range<usize>| if is_last { points.next_back() } else { points.next() };
+        Some((
+            arrays::numbers(values).ok()?,
+            ranges.map(|it| point(it).map_or(0..0, &range)).collect(),
+        ))
     }
 }
 
@@ -104,11 +138,14 @@ impl Joints {
     /// `None` for a stream that names no joint.
     pub fn find(recording: &dyn Recording, index: usize) -> Result<Option<Self>> {
         let stream = &recording.catalog().streams[index];
-        let Some(names_field) = names_field(stream).filter(|_| names_joints(stream)) else { return Ok(None) };
+        let Some(names_field) = names_field(stream).filter(|_| names_joints(stream)) else {
+            return Ok(None);
+        };
         let columns = columns(stream);
         let is_other = |at: &usize| *at != names_field && columns.iter().all(|it| it.field != *at);
         let others = (0..stream.fields.len()).filter(is_other).collect();
-        let mut joints = Self { names_field, names: Vec::new(), places: HashMap::new(), columns, others };
+        let mut joints =
+            Self { names_field, names: Vec::new(), places: HashMap::new(), columns, others };
         let mut is_sent = vec![false; joints.columns.len()];
         for batch in recording.read_all(index, Select::All)? {
             let batch = batch?;
@@ -121,7 +158,9 @@ impl Joints {
                 }
             }
             for (column, is_sent) in joints.columns.iter().zip(&mut is_sent).filter(|it| !*it.1) {
-                *is_sent = column.read(&batch).is_some_and(|(_, ranges)| ranges.iter().any(|it| !it.is_empty()));
+                *is_sent = column
+                    .read(&batch)
+                    .is_some_and(|(_, ranges)| ranges.iter().any(|it| !it.is_empty()));
             }
         }
         let mut is_sent = is_sent.into_iter();
@@ -137,12 +176,14 @@ impl Joints {
                 .with_unit(own.unwrap_or(Unit::Unknown(column.unit.into())))
                 .with_validity(Validity::PerElement)
         });
-        stream.fields = by_joint.chain(self.others.iter().map(|&at| stream.fields[at].clone())).collect();
+        stream.fields =
+            by_joint.chain(self.others.iter().map(|&at| stream.fields[at].clone())).collect();
     }
 
     /// Puts each number in its joint's place. A list that is not as long as the names is missing.
     pub fn arrange(&self, mut batch: Batch) -> Result<Batch> {
-        let misfit = || ca3_core::Error::invalid("a batch lacks the joints that its stream declares");
+        let misfit =
+            || ca3_core::Error::invalid("a batch lacks the joints that its stream declares");
         let (mut values, mut validity, width) = (Vec::new(), Vec::new(), self.names.len());
         {
             let (names, named) = items(&batch.values[self.names_field]).ok_or_else(misfit)?;
@@ -153,8 +194,11 @@ impl Joints {
             }
             for column in &self.columns {
                 let (numbers, ranges) = column.read(&batch).ok_or_else(misfit)?;
-                let (mut own, mut codes) = (vec![0.0; width * batch.len()], vec![Reason::MISSING; width * batch.len()]);
-                for (sample, range) in ranges.into_iter().enumerate().filter(|(at, it)| it.len() == named(*at).len()) {
+                let (mut own, mut codes) =
+                    (vec![0.0; width * batch.len()], vec![Reason::MISSING; width * batch.len()]);
+                for (sample, range) in
+                    ranges.into_iter().enumerate().filter(|(at, it)| it.len() == named(*at).len())
+                {
                     for (&number, place) in numbers[range].iter().zip(&places[named(sample)]) {
                         let at = sample * width + place.ok_or_else(misfit)?;
                         (own[at], codes[at]) = (number, Reason::VALID);

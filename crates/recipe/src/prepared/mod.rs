@@ -28,7 +28,11 @@ impl<'a> Prepared<'a> {
         let mut streams = Vec::new();
         for operand in recipe.features.iter().flat_map(|feature| feature.operands()) {
             if let Operand::Select { place, selector, .. } = operand {
-                streams.push(Selector::new(selector).owner(source.catalog()).map_err(|it| place.mistake(it))?);
+                streams.push(
+                    Selector::new(selector)
+                        .owner(source.catalog())
+                        .map_err(|it| place.mistake(it))?,
+                );
             }
         }
         streams.sort_unstable();
@@ -48,7 +52,9 @@ impl<'a> Prepared<'a> {
             let stream = &source.catalog().streams[index];
             let joints = Joints::find(source, index)?;
             if joints.is_some() || stream.kind == Kind::Events {
-                let own = &mut prepared.catalog.get_or_insert_with(|| source.catalog().clone()).streams[index];
+                let own =
+                    &mut prepared.catalog.get_or_insert_with(|| source.catalog().clone()).streams
+                        [index];
                 own.kind = Kind::Signal;
                 joints.iter().for_each(|joints| joints.describe(own));
                 prepared.joints.extend(joints.map(|joints| (index, joints)));
@@ -67,8 +73,15 @@ impl Recording for Prepared<'_> {
         self.source.sample_count(stream)
     }
 
-    fn read(&self, stream: usize, samples: Range<u64>, select: Select) -> ca3_core::Result<Batches<'_>> {
-        let Some(joints) = self.joints.get(&stream) else { return self.source.read(stream, samples, select) };
+    fn read(
+        &self,
+        stream: usize,
+        samples: Range<u64>,
+        select: Select,
+    ) -> ca3_core::Result<Batches<'_>> {
+        let Some(joints) = self.joints.get(&stream) else {
+            return self.source.read(stream, samples, select);
+        };
         // Which joints a message lacks shows only in its names.
         let batches = self.source.read(stream, samples, Select::All)?;
         Ok(Box::new(batches.map(move |batch| joints.arrange(batch?))))

@@ -35,7 +35,8 @@ impl Prepared<'_> {
         }
         if recipe.has_features() {
             let all = (0..self.catalog().streams.len()).map(name);
-            uses.unused = all.filter(|it| !commands.contains(it) && !measured.contains(it)).collect();
+            uses.unused =
+                all.filter(|it| !commands.contains(it) && !measured.contains(it)).collect();
         }
         for (stream, filling) in &recipe.fillings {
             uses.preset.extend(filling.initial.is_some().then(|| stream.clone()));
@@ -49,9 +50,15 @@ impl Prepared<'_> {
     pub(crate) fn streams_of(&self, operand: &Operand) -> Result<Vec<usize>> {
         Ok(match operand {
             Operand::Select { place, selector, .. } => {
-                vec![Selector::new(selector).owner(self.catalog()).map_err(|it| place.mistake(it))?]
+                vec![
+                    Selector::new(selector)
+                        .owner(self.catalog())
+                        .map_err(|it| place.mistake(it))?,
+                ]
             }
-            Operand::Pose { place, frame, within } => Chain::streams(self.catalog(), place, frame, within)?,
+            Operand::Pose { place, frame, within } => {
+                Chain::streams(self.catalog(), place, frame, within)?
+            }
         })
     }
 }

@@ -7,7 +7,8 @@ use super::value::{Parsed, Value};
 use crate::episodes::split_rank;
 use crate::error::Place;
 
-const KEYS: [&str; 9] = ["start", "end", "unfinished", "task", "table", "keep", "trim-idle", "min-length", "splits"];
+const KEYS: [&str; 9] =
+    ["start", "end", "unfinished", "task", "table", "keep", "trim-idle", "min-length", "splits"];
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct EpisodeRule {
@@ -38,12 +39,17 @@ impl EpisodeRule {
     pub(super) fn parse(table: &Value) -> Parsed<Self> {
         table.allow(&KEYS)?;
         let keep = |value: &Value| {
-            value.entries()?.iter().map(|(name, it)| Ok(((*name).to_owned(), it.choices()?))).collect()
+            value
+                .entries()?
+                .iter()
+                .map(|(name, it)| Ok(((*name).to_owned(), it.choices()?)))
+                .collect()
         };
         Ok(Self {
             start: table.optional("start", Marker::parse)?,
             end: table.optional("end", Marker::parse)?,
-            keeps_unfinished: table.optional("unfinished", |it| it.word(&[("keep", true), ("drop", false)]))?,
+            keeps_unfinished: table
+                .optional("unfinished", |it| it.word(&[("keep", true), ("drop", false)]))?,
             task: table.optional("task", Value::text)?,
             table: table.optional("table", Value::text)?,
             keep: table.optional("keep", keep)?.unwrap_or_default(),

@@ -8,8 +8,22 @@ use super::value::{Parsed, Value, spelt};
 use crate::error::Place;
 
 const PART_KEYS: [&str; 14] = [
-    "select", "pose", "in", "point", "shift", "minus", "rotation", "unit", "scale", "add", "clip", "threshold", "names", "as",
+    "select",
+    "pose",
+    "in",
+    "point",
+    "shift",
+    "minus",
+    "rotation",
+    "unit",
+    "scale",
+    "add",
+    "clip",
+    "threshold",
+    "names",
+    "as",
 ];
+const TAKEN_NAMES: [&str; 3] = ["row", "time_ns", "episode_index"];
 /// Rows that far apart are read together.
 const MOST_SHIFT: i64 = 100_000;
 
@@ -67,17 +81,28 @@ impl FeatureRule {
     pub(super) fn parse(name: &str, table: &Value) -> Parsed<Self> {
         let inner = table.entries()?;
         // `[feature.observation.state]` is a table within a table.
-        if let Some((rest, _)) = inner.iter().find(|(_, it)| table.get("from").is_none() && it.json.is_object()) {
-            let problem = format!("a name with a dot needs quotes, as in [feature.\"{name}.{rest}\"]");
+        if let Some((rest, _)) =
+            inner.iter().find(|(_, it)| table.get("from").is_none() && it.json.is_object())
+        {
+            let problem =
+                format!("a name with a dot needs quotes, as in [feature.\"{name}.{rest}\"]");
             return Err(table.place.mistake(problem));
         }
-        if let Some((key, value)) = inner.iter().find(|(key, _)| *key != "names" && PART_KEYS.contains(key)) {
-            let problem = format!("it is a step of a part, as in from = [{{ select = \"...\", {key} = ... }}]");
+        if let Some((key, value)) =
+            inner.iter().find(|(key, _)| *key != "names" && PART_KEYS.contains(key))
+        {
+            let problem = format!(
+                "it is a step of a part, as in from = [{{ select = \"...\", {key} = ... }}]"
+            );
             return Err(value.place.mistake(problem));
         }
         table.allow(&[&["from", "names"], Shape::KEYS].concat())?;
         if name.trim().is_empty() {
             return Err(table.place.mistake("a feature needs a name"));
+        } else if TAKEN_NAMES.contains(&name) {
+            return Err(table
+                .place
+                .mistake("the rows have a column of that name already; choose another"));
         }
         let from = table.required("from", "the streams that it is made of")?;
         Ok(Self {
@@ -93,8 +118,20 @@ impl FeatureRule {
     pub(super) fn of_flag(name: &str, table: &Value) -> Parsed<Self> {
         let place = Place::of(&[&table.required("flag", "the option that asks for it")?.text()?]);
         let part = |item: Value| PartRule::parse(&Value { place: place.clone(), ..item });
-        let parts = table.required("from", "its selectors")?.items()?.into_iter().map(part).collect::<Parsed<_>>()?;
-        Ok(Self { name: name.to_owned(), place, is_of_flag: true, parts, names: None, shape: Shape::default() })
+        let parts = table
+            .required("from", "its selectors")?
+            .items()?
+            .into_iter()
+            .map(part)
+            .collect::<Parsed<_>>()?;
+        Ok(Self {
+            name: name.to_owned(),
+            place,
+            is_of_flag: true,
+            parts,
+            names: None,
+            shape: Shape::default(),
+        })
     }
 
     pub fn operands(&self) -> impl Iterator<Item = &Operand> {
@@ -112,7 +149,8 @@ fn shape(table: &Value) -> Parsed<Shape> {
             steps.insert(key, value.json.clone());
         }
     }
-    let shape = Shape::deserialize(Json::Object(steps)).map_err(|error| table.place.mistake(error))?;
+    let shape =
+        Shape::deserialize(Json::Object(steps)).map_err(|error| table.place.mistake(error))?;
     shape.check().map_err(|(key, problem)| table.place.and(key).mistake(problem))?;
     Ok(shape)
 }
@@ -131,7 +169,9 @@ impl PartRule {
         ];
         let shift = |value: &Value| match value.json.as_i64() {
             Some(rows) if (-MOST_SHIFT..=MOST_SHIFT).contains(&rows) => Ok(rows as isize),
-            _ => value.wrong(&format!("a whole number of rows, from -{MOST_SHIFT} to {MOST_SHIFT}")),
+            _ => {
+                value.wrong(&format!("a whole number of rows, from -{MOST_SHIFT} to {MOST_SHIFT}"))
+            }
         };
         let minus = |value: &Value| {
             if value.json.is_object() {
@@ -175,12 +215,21 @@ impl Operand {
         if !value.json.is_object() {
             return Ok(Self::Select { place, selector: value.text()?, is_last_point: false });
         }
-        let stray = |key| value.get(key).map_or(Ok(()), |it| Err(it.place.mistake("`in` goes with `pose`, and `point` with `select`")));
+        let stray = |key| {
+            value.get(key).map_or(Ok(()), |it| {
+                Err(it.place.mistake("`in` goes with `pose`, and `point` with `select`"))
+            })
+        };
         match (value.get("select"), value.get("pose")) {
             (Some(select), None) => {
                 stray("in")?;
-                let point = value.optional("point", |it| it.word(&[("first", false), ("last", true)]))?;
-                Ok(Self::Select { selector: select.text()?, place: select.place, is_last_point: point == Some(true) })
+                let point =
+                    value.optional("point", |it| it.word(&[("first", false), ("last", true)]))?;
+                Ok(Self::Select {
+                    selector: select.text()?,
+                    place: select.place,
+                    is_last_point: point == Some(true),
+                })
             }
             (None, Some(pose)) => {
                 stray("point")?;

@@ -73,7 +73,10 @@ impl Recipe {
 
     /// Whether it changes nothing.
     pub fn is_empty(&self) -> bool {
-        self.features.is_empty() && self.fillings.is_empty() && self.episode.is_none() && self.resize.is_none()
+        self.features.is_empty()
+            && self.fillings.is_empty()
+            && self.episode.is_none()
+            && self.resize.is_none()
     }
 
     /// The path of the table of episodes.
@@ -89,6 +92,20 @@ impl Recipe {
         self
     }
 
+    /// The attributes that `keep` asks for.
+    pub fn kept_attributes(&self) -> impl Iterator<Item = &String> {
+        self.episode.iter().flat_map(|rule| &rule.keep).map(|it| &it.0)
+    }
+
+    /// The splits that it gives a share.
+    pub fn splits(&self) -> impl Iterator<Item = &str> {
+        self.episode
+            .iter()
+            .flat_map(|rule| &rule.splits)
+            .filter(|it| it.1 > 0.0)
+            .map(|it| it.0.as_str())
+    }
+
     /// The streams that it fills in.
     pub fn filled_streams(&self) -> impl Iterator<Item = &String> {
         self.fillings.keys()
@@ -102,13 +119,17 @@ impl Recipe {
     /// Whether the selectors of a flag such as `--state` ask for more than whole fields of signals.
     pub fn is_needed_for(selectors: &[String], catalog: &Catalog) -> bool {
         selectors.iter().map(|text| Selector::new(text)).any(|selector| {
-            let Ok(stream) = selector.owner(catalog).map(|at| &catalog.streams[at]) else { return false };
+            let Ok(stream) = selector.owner(catalog).map(|at| &catalog.streams[at]) else {
+                return false;
+            };
             let elements = crate::selection::elements_of(&stream.fields);
             let is_plain = elements.iter().any(|it| selector.covers(&stream.name, &it.path));
             match stream.kind {
                 Kind::Signal if is_plain => false,
                 Kind::Signal | Kind::Events if selector.bracketed().is_some() => true,
-                Kind::Signal | Kind::Events => prepared::names_joints(stream) || selector.select(catalog).is_ok(),
+                Kind::Signal | Kind::Events => {
+                    prepared::names_joints(stream) || selector.select(catalog).is_ok()
+                }
                 _ => false,
             }
         })
@@ -119,14 +140,21 @@ impl Recipe {
         !self.shows_the_rest()
     }
 
+    /// Whether it has any feature, even one that a flag asks for.
+    pub fn names_features(&self) -> bool {
+        !self.features.is_empty()
+    }
+
     /// The same with the feature that a flag asks for.
     pub fn joining(&self, flag: &str, feature: &str, selectors: &[String]) -> Parsed<Self> {
         if self.features.iter().any(|it| it.name == feature) {
-            let problem = format!("the recipe has a feature {feature:?} already; remove one of the two");
+            let problem =
+                format!("the recipe has a feature {feature:?} already; remove one of the two");
             return Err(Mistake::about(&[flag], format!("--{flag}: {problem}")));
         }
         let mut given = self.given.clone();
-        given.entry(JOINED).or_insert(json!({}))[feature] = json!({ "flag": flag, "from": selectors });
+        given.entry(JOINED).or_insert(json!({}))[feature] =
+            json!({ "flag": flag, "from": selectors });
         Self::try_from(given)
     }
 }
@@ -166,15 +194,24 @@ impl TryFrom<Map<String, Json>> for Recipe {
 impl Filling {
     fn parse(table: &Value) -> Parsed<Self> {
         table.allow(&Recipe::STREAM_KEYS)?;
-        let number = |value: &Value| value.json.as_bool().map_or_else(|| value.number(), |it| Ok(it.into()));
+        let number =
+            |value: &Value| value.json.as_bool().map_or_else(|| value.number(), |it| Ok(it.into()));
         let initial = |value: &Value| match value.entries() {
             Ok(named) => {
-                let each = named.iter().map(|(name, value)| Ok(((*name).to_owned(), number(value)?)));
+                let each =
+                    named.iter().map(|(name, value)| Ok(((*name).to_owned(), number(value)?)));
                 each.collect::<Parsed<_>>().map(Initial::ByName)
             }
-            Err(_) => value.items()?.iter().map(number).collect::<Parsed<_>>().map(Initial::InOrder),
+            Err(_) => {
+                value.items()?.iter().map(number).collect::<Parsed<_>>().map(Initial::InOrder)
+            }
         };
-        let words = [("zero", OnGap::Zero), ("hold", OnGap::Hold), ("split", OnGap::Split), ("error", OnGap::Error)];
+        let words = [
+            ("zero", OnGap::Zero),
+            ("hold", OnGap::Hold),
+            ("split", OnGap::Split),
+            ("error", OnGap::Error),
+        ];
         Ok(Self {
             place: table.place.clone(),
             initial: table.optional("initial", initial)?,
@@ -194,8 +231,11 @@ fn size(value: &Value) -> Parsed<[u32; 2]> {
         let (width, height) = text.split_once(['x', 'X', '×'])?;
         Some([width.trim().parse().ok()?, height.trim().parse().ok()?])
     };
-    let size = value.json.as_str().map_or_else(|| <[u32; 2]>::deserialize(value.json).ok(), of_text);
-    let Some([width, height]) = size else { return value.wrong("a width and a height, such as 224x224") };
+    let size =
+        value.json.as_str().map_or_else(|| <[u32; 2]>::deserialize(value.json).ok(), of_text);
+    let Some([width, height]) = size else {
+        return value.wrong("a width and a height, such as 224x224");
+    };
     let checked = ca3_media::Shape::resizing(width, height).check();
     checked.map(|()| [width, height]).map_err(|(_, problem)| value.place.mistake(problem))
 }

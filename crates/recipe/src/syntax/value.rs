@@ -27,7 +27,9 @@ impl<'a> Value<'a> {
     pub fn entries(&self) -> Parsed<Vec<(&'a str, Self)>> {
         let Some(table) = self.json.as_object() else { return self.wrong("a table") };
         let entries = table.iter().filter(|(_, json)| !json.is_null());
-        Ok(entries.map(|(key, json)| (key.as_str(), Self { json, place: self.place.and(key) })).collect())
+        Ok(entries
+            .map(|(key, json)| (key.as_str(), Self { json, place: self.place.and(key) }))
+            .collect())
     }
 
     /// Makes sure that it is a table with no other keys.
@@ -42,7 +44,11 @@ impl<'a> Value<'a> {
         self.entries().ok()?.into_iter().find(|(own, _)| spelt(own) == key).map(|(_, value)| value)
     }
 
-    pub fn optional<T>(&self, key: &str, read: impl FnOnce(&Self) -> Parsed<T>) -> Parsed<Option<T>> {
+    pub fn optional<T>(
+        &self,
+        key: &str,
+        read: impl FnOnce(&Self) -> Parsed<T>,
+    ) -> Parsed<Option<T>> {
         self.get(key).as_ref().map(read).transpose()
     }
 
@@ -83,13 +89,17 @@ impl<'a> Value<'a> {
 
     pub fn duration(&self) -> Parsed<TimeDelta> {
         let parsed = self.json.as_str().and_then(|text| text.parse::<TimeDelta>().ok());
-        parsed.filter(|it| it.as_nanos() >= 0).map_or_else(|| self.wrong("a time with its unit, such as \"1.5s\""), Ok)
+        parsed
+            .filter(|it| it.as_nanos() >= 0)
+            .map_or_else(|| self.wrong("a time with its unit, such as \"1.5s\""), Ok)
     }
 
     /// Texts, numbers and flags to compare with.
     pub fn choices(&self) -> Parsed<Vec<Json>> {
         let choice = |item: &Self| match item.json {
-            Json::Array(_) | Json::Object(_) | Json::Null => item.wrong("a text, a number, true or false"),
+            Json::Array(_) | Json::Object(_) | Json::Null => {
+                item.wrong("a text, a number, true or false")
+            }
             json => Ok(json.clone()),
         };
         self.items()?.iter().map(choice).collect()
@@ -98,6 +108,8 @@ impl<'a> Value<'a> {
     pub fn word<T: Copy>(&self, words: &[(&str, T)]) -> Parsed<T> {
         let text = self.text()?;
         let found = words.iter().find(|(word, _)| *word == spelt(&text.to_lowercase()));
-        found.map(|it| it.1).ok_or_else(|| self.place.mistake(unknown("choice", &text, words.iter().map(|it| it.0))))
+        found.map(|it| it.1).ok_or_else(|| {
+            self.place.mistake(unknown("choice", &text, words.iter().map(|it| it.0)))
+        })
     }
 }

@@ -36,7 +36,8 @@ impl Rows {
         for stretch in stretches {
             let first = self.runs.partition_point(|run| run.end <= stretch.start);
             for run in self.runs[first..].iter().take_while(|run| run.start < stretch.end) {
-                let (rows, start) = (run.start.max(stretch.start)..run.end.min(stretch.end), kept.len());
+                let (rows, start) =
+                    (run.start.max(stretch.start)..run.end.min(stretch.end), kept.len());
                 let end = start + rows.len();
                 kept.edges.insert(start, self.window(rows.start));
                 kept.edges.insert(end - 1, self.window(rows.end - 1));

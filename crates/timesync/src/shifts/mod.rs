@@ -30,7 +30,7 @@ pub(crate) fn find(recording: &dyn Recording, tracks: &[Track]) -> Result<Vec<Ve
 /// One warning for all the streams with steps, and one for those with only strays.
 pub(crate) fn doubts(alignment: &Alignment) -> impl Iterator<Item = Doubt> {
     let shifted = alignment.by_name().filter(|(_, aligned)| !aligned.plan.shifts.is_empty());
-    let tracks: Vec<_> = shifted.map(|(_, aligned)| &aligned.track).collect();
+    let tracks: Vec<_> = shifted.map(|(_, aligned)| &*aligned.track).collect();
     // A sparse stream may have only a few items after a step.
     let has_step = !tracks.iter().all(|track| has_only_strays(track));
     let ends_shifted = |track| shifts_by_item(track).last().is_some_and(|(_, shift)| shift != 0);

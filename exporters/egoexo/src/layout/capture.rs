@@ -40,7 +40,8 @@ impl Capture {
         };
         let tasks = interval_tasks(view)?;
         let takes = (1..).zip(alignment.episodes()).map(|(number, episode)| {
-            let own = episode.sample.and_then(|sample| tasks.get(sample as usize));
+            let of_recipe = view.episode(number - 1).and_then(|it| it.tasks.last()).map(|it| &it.1);
+            let own = of_recipe.or(episode.sample.and_then(|sample| tasks.get(sample as usize)));
             let mut stated =
                 own.map(String::as_str).into_iter().chain(catalog.metadata_value(TASK));
             let task = stated.find(|task| !task.trim().is_empty()).map(str::to_owned);
@@ -63,7 +64,7 @@ impl Take {
 
 /// The text field `task` of each interval that marks an episode; nothing if there is no such field.
 fn interval_tasks(view: &View<'_>) -> Result<Vec<String>> {
-    let catalog = view.recording.catalog();
+    let catalog = view.source.recording.catalog();
     let find = || {
         let stream = catalog.stream_index(view.alignment.plan().episodes.as_ref()?)?;
         let field = catalog.streams[stream].field_index(TASK)?;
@@ -71,7 +72,7 @@ fn interval_tasks(view: &View<'_>) -> Result<Vec<String>> {
     };
     let Some((stream, field)) = find() else { return Ok(Vec::new()) };
     let mut tasks = Vec::new();
-    for batch in view.recording.read_all(stream, Select::All)? {
+    for batch in view.source.recording.read_all(stream, Select::All)? {
         let batch = batch?;
         let texts = batch.values[field].as_string::<i32>();
         tasks.extend(texts.iter().map(|text| text.unwrap_or_default().to_owned()));

@@ -7,17 +7,17 @@ use serde_json::Value as Json;
 
 /// Attributes for a group and the objects in it, each with its object's path from that group.
 #[derive(Default)]
-pub(crate) struct Attributes(Vec<(String, &'static str, Value)>);
+pub(crate) struct Attributes(Vec<(String, String, Value)>);
 
 /// The path of the group itself.
 pub(crate) const SELF: &str = ".";
 
 impl Attributes {
-    pub fn add(&mut self, object: &str, name: &'static str, value: impl Into<Value>) {
-        self.0.push((object.to_owned(), name, value.into()));
+    pub fn add(&mut self, object: &str, name: &str, value: impl Into<Value>) {
+        self.0.push((object.to_owned(), visible(name), value.into()));
     }
 
-    pub fn add_text(&mut self, object: &str, name: &'static str, text: impl ToString) {
+    pub fn add_text(&mut self, object: &str, name: &str, text: impl ToString) {
         self.add(object, name, visible(&text.to_string()));
     }
 

@@ -76,15 +76,15 @@ pub(crate) fn stream<'a>(
 
 /// Every signal, with one value for each row.
 pub(crate) fn aligned<'a>(view: &View<'a>) -> Result<ColumnGroup<'a>> {
-    let View { recording, alignment, names, .. } = *view;
+    let View { recording, alignment, .. } = *view;
     let mut table = new_table(&view.source, "aligned");
     table.attributes.add(SELF, "rate", alignment.rate().to_f64());
     ["row", TIME].iter().for_each(|name| add_derived(&mut table, name, Scalar::I64.into()));
     let mut signals = Vec::new();
     for stream in view.signals() {
         let shown = alignment.aligned_stream(stream)?;
-        for (field, name) in shown.fields.iter().zip(&names.fields[stream]) {
-            add_field(&mut table, &format!("{}.{name}", names.streams[stream]), &shown, field);
+        for (at, field) in shown.fields.iter().enumerate() {
+            add_field(&mut table, &view.column(stream, at), &shown, field);
         }
         signals.push((shown, alignment.values(recording, stream)));
     }

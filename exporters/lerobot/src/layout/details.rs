@@ -30,6 +30,9 @@ pub(crate) struct Allotment {
     pub(crate) rows: u64,
     /// The number of each of its tasks.
     pub(crate) tasks: BTreeMap<String, i64>,
+    /// Each episode's number and first index, where splits put them elsewhere than one after another.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) places: Vec<(u64, u64)>,
 }
 
 /// This target's part of a recording's manifest.
@@ -52,6 +55,7 @@ impl Details {
         let details: Self = manifest.details()?;
         let Self { schema, episodes, pictures, .. } = &details;
         let is_sound = schema.is_sound()
+            && [0, episodes.len()].contains(&details.allotment.places.len())
             && pictures.len() == schema.cameras.len()
             && pictures.iter().all(|camera| camera.episodes.len() == episodes.len());
         let damaged = || {
@@ -69,7 +73,12 @@ impl Details {
                 (number.wrapping_add(1), index.wrapping_add(numbered.0.rows.len() as u64));
             numbered
         };
-        self.episodes.iter().map(numbered).collect()
+        match &self.allotment.places[..] {
+            [] => self.episodes.iter().map(numbered).collect(),
+            places => {
+                self.episodes.iter().zip(places).map(|(it, place)| (it, place.0, place.1)).collect()
+            }
+        }
     }
 }
 

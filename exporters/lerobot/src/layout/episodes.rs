@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use ca3_format::{Error, Notes, Result, View};
+use ca3_recipe::{Attributes, SPLIT, TASK};
 use serde::{Deserialize, Serialize};
 
 use crate::layout::marks;
@@ -10,6 +11,9 @@ use crate::layout::rows::{Gaps, Tally};
 use crate::layout::schema::Schema;
 use crate::layout::settings::{OnGap, Settings};
 use crate::layout::tasks::{PLACEHOLDER, Tasks};
+
+/// The split of an episode that names none.
+pub(crate) const TRAIN: &str = "train";
 
 /// Consecutive rows of a recording that make one episode.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -19,9 +23,21 @@ pub(crate) struct Episode {
     pub(crate) interval: Option<u64>,
     /// The tasks of its rows in order of appearance, then those that its annotations name.
     pub(crate) tasks: Vec<String>,
+    /// The recipe's episode that it is, or is a part of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) of_recipe: Option<usize>,
+    /// Its further columns in the list of episodes.
+    #[serde(default, skip_serializing_if = "Attributes::is_empty")]
+    pub(crate) attributes: Attributes,
 }
 
-/// The episodes of a recording: at least one, and none empty.
+impl Episode {
+    pub(crate) fn split(&self) -> &str {
+        self.attributes.get(SPLIT).and_then(|it| it.as_str()).unwrap_or(TRAIN)
+    }
+}
+
+/// The episodes of a recording, of which none is empty. Only a recipe may leave it without any.
 pub(crate) fn cut(
     view: &View,
     schema: &Schema,
@@ -31,10 +47,11 @@ pub(crate) fn cut(
     let marked = view.alignment.episodes();
     let gaps = (settings.on_gap != OnGap::Hold).then(|| Gaps::new(view, schema)).transpose()?;
     let (mut stretches, mut tally) = (Vec::new(), Tally::new(schema));
-    for episode in marked {
+    let least_rows = view.applied().map_or(1, |applied| applied.least_rows);
+    for (number, episode) in marked.iter().enumerate() {
         let rows = episode.rows.clone();
         let Some(gaps) = &gaps else {
-            stretches.push((rows, episode.sample));
+            stretches.push((rows, number));
             continue;
         };
         let (lacking, mut start) = (gaps.find(rows.clone(), &mut tally)?, rows.start);
@@ -42,12 +59,15 @@ pub(crate) fn cut(
             if run[0] && settings.on_gap == OnGap::Error {
                 return Err(refusal(view, schema, gaps, start)?);
             }
-            stretches.extend((!run[0]).then_some((start..start + run.len(), episode.sample)));
+            let is_kept = !run[0] && run.len() >= least_rows;
+            stretches.extend(is_kept.then_some((start..start + run.len(), number)));
             start += run.len();
         }
     }
     let names = gaps.map(|gaps| gaps.names(&tally)).unwrap_or_default();
-    if stretches.is_empty() {
+    let is_emptied = marked.is_empty()
+        && view.applied().is_some_and(|it| it.recipe.cuts_episodes() || !it.dropped.is_empty());
+    if stretches.is_empty() && !is_emptied {
         return Err(Error::Unfit(match (view.alignment.row_count(), marked) {
             (0, _) => "it has no samples, so it gives no episode".into(),
             (_, []) => "no interval of --episodes holds a row; check that stream's clock".into(),
@@ -68,11 +88,21 @@ pub(crate) fn cut(
 
     let tasks = Tasks::of(view, settings.task.as_deref())?;
     let annotated = annotated_tasks(view, schema);
-    let episode = |(rows, interval): (Range<usize>, _)| {
+    let episode = |(rows, number): (Range<usize>, usize)| {
+        let (own, interval) = (view.episode(number), marked[number].sample);
+        let mut attributes = own.map(|it| it.attributes.clone()).unwrap_or_default();
+        attributes.remove(TASK);
+        let episode = Episode {
+            rows,
+            interval,
+            tasks: Vec::new(),
+            of_recipe: own.and(Some(number)),
+            attributes,
+        };
         let mut seen = std::collections::HashSet::new();
-        let own = tasks.runs(rows.clone(), interval).into_iter().map(|(_, task)| task);
+        let own = tasks.runs(&episode).into_iter().map(|(_, task)| task);
         let distinct = own.chain(annotated.iter().copied()).filter(|&task| seen.insert(task));
-        Episode { rows, interval, tasks: distinct.map(str::to_owned).collect() }
+        Episode { tasks: distinct.map(str::to_owned).collect(), ..episode }
     };
     let episodes: Vec<_> = stretches.into_iter().map(episode).collect();
     if settings.task.is_none() && episodes.iter().any(|episode| episode.tasks[0] == PLACEHOLDER) {

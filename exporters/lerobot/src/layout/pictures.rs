@@ -60,7 +60,7 @@ pub(crate) fn describe(
                  new dataset, --float-depth keep leaves its floats as they are"
             ));
         }
-        let video = videos.iter().find(|video| video.stream == *name);
+        let video = videos.iter().find(|video| video.shown_as() == name && !video.clips.is_empty());
         describe_camera(job, camera, details, video.map_or(&[], |video| &video.record.clips))
     }))
 }

@@ -1,12 +1,12 @@
 //! Which task each row has.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use ca3_core::{Kind, Reason, Select, Stream, Type};
 use ca3_format::{Result, View};
 
+use crate::layout::episodes::Episode;
 use crate::layout::marks::TASK;
 
 /// The task of rows for which nothing names one.
@@ -23,6 +23,7 @@ pub(crate) fn is_task_stream(stream: &Stream) -> bool {
 #[derive(Default)]
 pub(crate) struct Tasks<'a> {
     given: Option<&'a str>,
+    of_recipe: &'a [ca3_recipe::Episode],
     /// By sample of the episodes stream: its field `task`.
     of_intervals: Vec<String>,
     /// The samples of the task stream, by time.
@@ -35,9 +36,10 @@ pub(crate) struct Tasks<'a> {
 
 impl<'a> Tasks<'a> {
     pub(crate) fn of(view: &View<'a>, given: Option<&'a str>) -> Result<Self> {
-        let catalog = view.recording.catalog();
+        let catalog = view.source.recording.catalog();
         let mut tasks = Self {
             given,
+            of_recipe: view.shown().map_or(&[], |shown| shown.episodes()),
             of_recording: catalog.metadata_value(TASK),
             row_times: view.alignment.row_times(),
             ..Self::default()
@@ -72,7 +74,19 @@ impl<'a> Tasks<'a> {
     }
 
     /// The tasks of an episode, each with the row at which it begins.
-    pub(crate) fn runs(&self, rows: Range<usize>, interval: Option<u64>) -> Vec<(usize, &str)> {
+    pub(crate) fn runs(&self, episode: &Episode) -> Vec<(usize, &str)> {
+        let (rows, interval) = (episode.rows.clone(), episode.interval);
+        let own = episode.of_recipe.and_then(|number| self.of_recipe.get(number));
+        if let Some(own) = own.filter(|own| !own.tasks.is_empty() && self.given.is_none()) {
+            let begun = own
+                .tasks
+                .partition_point(|it| own.rows.start + it.0 <= rows.start)
+                .saturating_sub(1);
+            let runs = own.tasks[begun..]
+                .iter()
+                .map(|(row, task)| ((own.rows.start + row).max(rows.start), task.as_str()));
+            return runs.take_while(|run| run.0 < rows.end).collect();
+        }
         fn stated(task: Option<&str>) -> Option<&str> {
             task.filter(|task| !task.trim().is_empty())
         }
@@ -106,10 +120,10 @@ fn read_texts(
     mut visit: impl FnMut(i64, &str),
 ) -> Result<()> {
     let mut first = 0;
-    for batch in view.recording.read_all(stream, Select::All)? {
+    for batch in view.source.recording.read_all(stream, Select::All)? {
         let batch = batch?;
         let texts = batch.values[field].as_string_opt::<i32>().into_iter().flatten();
-        let times = view.alignment.reference_times(stream, first, &batch);
+        let times = view.source.alignment.reference_times(stream, first, &batch);
         for (at, (time, text)) in times.into_iter().zip(texts).enumerate() {
             let absent = batch.codes(field).get(at).is_some_and(|&code| Reason::is_absent(code));
             visit(time, text.filter(|_| !absent).unwrap_or_default());

@@ -45,6 +45,7 @@ pub(crate) fn check(
         entries.extend(listed.map(|entry| EpisodeEntry { stats: Vec::new(), ..entry }));
     }
     let Some((version, shared)) = first else { return Ok(()) };
+    entries.sort_by_key(|entry| entry.number);
 
     let path = existing(root, layout::INFO)?;
     let found: Json = serde_json::from_slice(&document::read_bytes(&path)?).at(&path)?;
@@ -62,7 +63,7 @@ pub(crate) fn check(
         check_columns(
             root,
             layout::EPISODES_TABLE,
-            episodes::table(&shared, &Vec::new(), &entries)?,
+            episodes::table(&shared, &Vec::new(), &totals.attributes, &entries)?,
         )
     }
 }

@@ -85,11 +85,13 @@ impl Card {
         self.lossy |= details.lossy;
         self.recording_count += 1;
         if self.recordings.len() < MOST_LINES {
-            let first = details.allotment.first_episode;
-            let episodes = match details.episodes.len() as u64 {
-                ..=1 => first.to_string(),
-                count => format!("{first} to {}", first + count - 1),
-            };
+            let mut numbers: Vec<_> = details.numbered().iter().map(|it| it.1).collect();
+            numbers.sort_unstable();
+            let ranges = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
+                [first, .., last] => format!("{first} to {last}"),
+                _ => run[0].to_string(),
+            });
+            let episodes = ranges.collect::<Vec<_>>().join(", ");
             let hash = format!("`{}`", manifest.content.hash);
             self.recordings.push(line(&[
                 text(&manifest.name),
@@ -100,7 +102,13 @@ impl Card {
         }
     }
 
-    pub(crate) fn text(&self, version: Version, shared: &Shared, totals: &Totals) -> String {
+    pub(crate) fn text(
+        &self,
+        version: Version,
+        shared: &Shared,
+        totals: &Totals,
+        recipe: Option<&str>,
+    ) -> String {
         let version = if version == Version::V21 { "v2.1" } else { "v3.0" };
         let robot = text(shared.robot_type.as_deref().unwrap_or_default());
         let counts = [totals.episodes, totals.rows].map(|count| count.to_string());
@@ -119,6 +127,7 @@ impl Card {
         let features = feature_lines(&shared.schema);
         let heads = ["feature", "elements", "stream", "field", "unit", "frame"];
         page += &section("Features", &heads, features.iter().cloned(), features.len());
+        page.extend(recipe.map(recipe_section));
         let streams = self.streams.iter().map(|(name, facts)| facts.line(name));
         let heads = ["stream", "kind", "samples", "measured rate (Hz)", "matched by"];
         page += &section("Source streams", &heads, streams, self.streams.len());
@@ -156,6 +165,15 @@ impl StreamFacts {
     }
 }
 
+fn recipe_section(recipe: &str) -> String {
+    // No text of the user's can end a fence that is longer than any of its own.
+    let longest = recipe.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!(
+        "\n## Recipe\n\nThe rows were made from the recordings with `ca3-export --config` and this file.\n\n{fence}toml\n{recipe}{fence}\n"
+    )
+}
+
 fn feature_lines(schema: &Schema) -> Vec<String> {
     let mut lines = Vec::new();
     for camera in &schema.cameras {
@@ -174,21 +192,38 @@ fn feature_lines(schema: &Schema) -> Vec<String> {
     for feature in &schema.features {
         let mut start = 0;
         for (signal, part) in schema.parts_of(feature) {
-            let elements = match part.width() {
-                1 => start.to_string(),
-                width => format!("{start} to {}", start + width - 1),
-            };
-            let [unit, frame] =
-                [&part.unit, &part.frame].map(|it| text(it.as_deref().unwrap_or_default()));
-            let unit = if part.unit_unknown { format!("unknown ({unit})") } else { unit };
-            lines.push(line(&[
-                text(&feature.name),
-                elements,
-                text(&signal.stream),
-                text(&part.name()),
-                unit,
-                frame,
-            ]));
+            let unit = part.unit.clone().map(|it| {
+                if part.unit_unknown { format!("unknown ({})", text(&it)) } else { text(&it) }
+            });
+            let whole =
+                (start..start + part.width(), &signal.stream, Some(part.name()), unit, &part.frame);
+            let slices = signal.slices.iter().map(|it| {
+                (
+                    it.elements.clone(),
+                    &it.stream,
+                    it.field.clone(),
+                    it.unit.as_deref().map(text),
+                    &it.frame,
+                )
+            });
+            for (elements, stream, field, unit, frame) in
+                slices.chain((!signal.is_named()).then_some(whole))
+            {
+                let elements = match elements.len() {
+                    1 => elements.start.to_string(),
+                    _ => format!("{} to {}", elements.start, elements.end - 1),
+                };
+                let [field, frame] =
+                    [&field, frame].map(|it| text(it.as_deref().unwrap_or_default()));
+                lines.push(line(&[
+                    text(&feature.name),
+                    elements,
+                    text(stream),
+                    field,
+                    unit.unwrap_or_default(),
+                    frame,
+                ]));
+            }
             start += part.width();
         }
     }

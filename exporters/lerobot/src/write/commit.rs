@@ -1,12 +1,14 @@
 //! Writes the dataset's metadata from the manifests and the data files. No video is read.
 
+use std::collections::BTreeMap;
+
 use ca3_format::{Dataset, Error, Result, in_order};
 use rayon::prelude::*;
 use serde_json::Map;
 
 use super::card::Card;
 use super::modality::modality;
-use crate::layout::details::{Details, Shared};
+use crate::layout::details::{Details, Shared, damaged};
 use crate::layout::meta::{self, EpisodeEntry, Totals};
 use crate::layout::pictures;
 use crate::layout::settings::Settings;
@@ -31,11 +33,20 @@ pub(crate) fn commit(dataset: &Dataset) -> Result<()> {
         }
         for (episode, number, _) in details.numbered() {
             let path = dataset.members.file(recording, &version.data_path(number))?;
-            data.push(DataFile::new(path, episode.rows.len() as u64));
+            data.push((number, DataFile::new(path, episode.rows.len() as u64)));
         }
         histograms.iter_mut().zip(&details.pictures).for_each(|(all, own)| all.add(&own.histogram));
         card.add(&manifest, &details);
     }
+
+    if totals.episodes == 0 {
+        return Err(Error::Unfit("none of the recordings that are left has an episode".into()));
+    }
+    data.sort_by_key(|it| it.0);
+    if !data.iter().map(|it| it.0).eq(0..totals.episodes) {
+        return Err(damaged("its episodes are not numbered one after another"));
+    }
+    let data: Vec<_> = data.into_iter().map(|it| it.1).collect();
 
     let columns = shared.schema.columns();
     let scanner = Scanner::new(&columns, &data);
@@ -50,7 +61,8 @@ pub(crate) fn commit(dataset: &Dataset) -> Result<()> {
         .chain(of_cameras)
         .collect();
 
-    let mut episodes = meta::EpisodesWriter::create(files, version, &shared, &stats)?;
+    let mut episodes =
+        meta::EpisodesWriter::create(files, version, &shared, &stats, &totals.attributes)?;
     for_each_wave(dataset, |wave| {
         in_order(wave.par_iter_mut().map(|entry| {
             let own = scanner
@@ -73,7 +85,10 @@ pub(crate) fn commit(dataset: &Dataset) -> Result<()> {
     if version == Version::V21 {
         meta::write_json(files, layout::MODALITY, &modality(&shared.schema))?;
     }
-    files.write("README.md", card.text(version, &shared, &totals))?;
+    files.write(
+        "README.md",
+        card.text(version, &shared, &totals, dataset.options.recipe.as_deref()),
+    )?;
     // Last, since a loader takes a folder with this file for a whole dataset.
     meta::write_json(files, layout::INFO, &meta::info(version, &shared, &totals))
 }
@@ -83,12 +98,15 @@ fn for_each_wave(
     dataset: &Dataset,
     mut visit: impl FnMut(&mut [EpisodeEntry]) -> Result<()>,
 ) -> Result<()> {
-    let mut wave = Vec::new();
+    // Splits put some episodes after those of later recordings.
+    let (mut wave, mut waiting, mut next) = (Vec::new(), BTreeMap::new(), 0);
     for manifest in dataset.manifests() {
         let manifest = manifest?;
         let details = Details::of(&manifest)?;
-        for entry in EpisodeEntry::all(&manifest.name, &details) {
+        waiting.extend(EpisodeEntry::all(&manifest.name, &details).map(|it| (it.number, it)));
+        while let Some(entry) = waiting.remove(&next) {
             wave.push(entry);
+            next += 1;
             if wave.len() == WAVE {
                 visit(&mut wave)?;
                 wave.clear();

@@ -5,6 +5,7 @@ mod codecs;
 pub(crate) mod commit;
 mod modality;
 pub(crate) mod plan;
+mod splits;
 
 use ca3_format::{Error, Job, Manifest, Notes, Result, in_order};
 use ca3_tables::ParquetWriter;

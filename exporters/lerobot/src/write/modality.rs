@@ -7,9 +7,13 @@ use crate::layout::schema::{Feature, Schema};
 
 pub(crate) fn modality(schema: &Schema) -> Json {
     // Without a joined state, each observation is offered under its own key.
-    let is_state = |name: &str| match schema.feature(STATE) {
-        Some(_) => name == STATE,
-        None => name.starts_with("observation."),
+    let is_named = |it: &Feature| schema.parts_of(it).any(|(signal, _)| signal.is_named());
+    let is_action =
+        |it: &&Feature| it.name == ACTION || (is_named(it) && ca3_recipe::is_action(&it.name));
+    let is_state = |it: &&Feature| match schema.feature(STATE) {
+        _ if is_named(it) => it.name.starts_with("observation.") || it.name == "state",
+        Some(_) => it.name == STATE,
+        None => it.name.starts_with("observation."),
     };
     let numeric = || {
         schema
@@ -38,8 +42,8 @@ pub(crate) fn modality(schema: &Schema) -> Json {
         annotations.entry(key).or_insert(json!({"original_key": "task_index"}));
     }
     json!({
-        "state": slices(schema, numeric().filter(|feature| is_state(&feature.name))),
-        "action": slices(schema, numeric().filter(|feature| feature.name == ACTION)),
+        "state": slices(schema, numeric().filter(is_state)),
+        "action": slices(schema, numeric().filter(is_action)),
         "video": videos.collect::<Map<_, _>>(),
         "annotation": annotations,
     })
@@ -62,8 +66,11 @@ fn still_exported(schema: &Schema, slices: &Json) -> Json {
 
 fn slices<'a>(schema: &'a Schema, features: impl Iterator<Item = &'a Feature>) -> Json {
     let (mut slices, mut keys) = (Map::new(), Distinct::default());
+    let is_usual = |feature: &Feature| [STATE, ACTION].contains(&feature.name.as_str());
+    let mut features: Vec<_> = features.collect();
+    features.sort_by_key(|feature| !is_usual(feature));
     for feature in features {
-        let is_usual = [STATE, ACTION].contains(&feature.name.as_str());
+        let is_usual = is_usual(feature);
         let remembered = schema.parts_of(feature).all(|(signal, _)| signal.stream == feature.name);
         if let Some(modality) = feature.modality.as_ref().filter(|_| is_usual && remembered) {
             return still_exported(schema, modality);
@@ -76,11 +83,15 @@ fn slices<'a>(schema: &'a Schema, features: impl Iterator<Item = &'a Feature>) -
             } else {
                 format!("{stream}_{}", part.name())
             };
-            let mut slice = json!({"start": start, "end": start + part.width()});
-            if !is_usual {
-                slice["original_key"] = feature.name.clone().into();
+            let whole = (!signal.is_named()).then(|| (name, start..start + part.width()));
+            let named = signal.slices.iter().map(|it| (it.name.clone(), it.elements.clone()));
+            for (name, elements) in named.chain(whole) {
+                let mut slice = json!({"start": elements.start, "end": elements.end});
+                if !is_usual {
+                    slice["original_key"] = feature.name.clone().into();
+                }
+                slices.insert(keys.take(&key(&name)), slice);
             }
-            slices.insert(keys.take(&key(&name)), slice);
             start += part.width();
         }
     }

@@ -14,7 +14,7 @@ use crate::layout::schema::names::{ACTION, STATE};
 use crate::layout::schema::{Column, Schema};
 use crate::layout::settings::Settings;
 use crate::layout::{episodes, marks};
-use crate::write::codecs;
+use crate::write::{codecs, splits};
 
 /// What the plan needs to know of one recording.
 #[derive(Serialize, Deserialize)]
@@ -29,6 +29,9 @@ struct Survey {
     #[serde(default)]
     formats: codecs::Formats,
     robot_type: Option<String>,
+    /// With a recipe: how many recordings were there before it, and each episode's split and rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    splits: Option<(usize, Vec<(String, u64)>)>,
 }
 
 pub(crate) fn survey(view: &View, settings: &Settings, video: &VideoOptions) -> Result<Json> {
@@ -48,6 +51,12 @@ pub(crate) fn survey(view: &View, settings: &Settings, video: &VideoOptions) -> 
         tasks: tasks.cloned().collect(),
         formats: codecs::formats(view, settings.version.demands(), video)?,
         robot_type: view.recording.catalog().metadata_value(marks::ROBOT_TYPE).map(str::to_owned),
+        splits: view.applied().map(|applied| {
+            (
+                applied.earlier,
+                episodes.iter().map(|it| (it.split().to_owned(), it.rows.len() as u64)).collect(),
+            )
+        }),
     })
 }
 
@@ -56,7 +65,7 @@ pub(crate) fn plan(surveys: &[(String, Json)], settings: &Settings) -> Result<Da
         surveys.first().ok_or_else(|| Error::Unfit("there is no recording to export".into()))?;
     let model: Survey = from_json(model)?;
     let mut schema: Schema = serde_json::from_str(&model.schema).map_err(damaged)?;
-    let (mut parts, mut tasks, mut robots) = (Vec::new(), HashMap::new(), BTreeSet::new());
+    let (mut members, mut tasks, mut robots) = (Vec::new(), HashMap::new(), BTreeSet::new());
     let (mut first_episode, mut first_index) = (0, 0);
     let mut formats = codecs::Seen::default();
     for (name, survey) in surveys {
@@ -82,7 +91,10 @@ pub(crate) fn plan(surveys: &[(String, Json)], settings: &Settings) -> Result<Da
         };
         let Survey { episodes, rows, .. } = survey;
         let tasks = survey.tasks.into_iter().map(number).collect();
-        parts.push(to_json(&Allotment { first_episode, episodes, first_index, rows, tasks })?);
+        let allotment =
+            Allotment { first_episode, episodes, first_index, rows, tasks, places: Vec::new() };
+        let (earlier, splits) = survey.splits.unwrap_or_default();
+        members.push(splits::Member { allotment, splits, earlier });
         first_episode = episodes.saturating_add(first_episode);
         first_index = rows.saturating_add(first_index);
         robots.extend(survey.robot_type);
@@ -94,11 +106,15 @@ pub(crate) fn plan(surveys: &[(String, Json)], settings: &Settings) -> Result<Da
         )));
     }
 
+    splits::order(&mut members);
+    let parts = members.into_iter().map(|it| to_json(&it.allotment)).collect::<Result<_>>()?;
+
     let mut warnings: Vec<_> = formats.warnings().collect();
     let missing = [(STATE, "--state"), (ACTION, "--action")].into_iter();
     let (features, flags): (Vec<_>, Vec<_>) =
         missing.filter(|it| schema.feature(it.0).is_none()).unzip();
-    if !features.is_empty() {
+    // A recipe's features are named for a model that the user knows.
+    if !features.is_empty() && schema.signals.iter().filter(|it| it.is_named()).count() < 2 {
         let (features, flags) = (features.join(" and no "), flags.join(" and "));
         warnings
             .push(format!("the dataset has no {features}, which most policies need; see {flags}"));

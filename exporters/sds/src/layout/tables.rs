@@ -116,7 +116,7 @@ impl<'a> RecordTable<'a> {
     }
 
     fn fill_with_rows(&mut self, windows: &'a Windows) -> Result<()> {
-        let view @ View { recording, alignment, names, .. } = self.view;
+        let view @ View { recording, alignment, .. } = self.view;
         let video =
             |at: usize| (recording.catalog().streams[at].name.clone(), video_path(&view, at));
         let videos = view.cameras().into_iter().map(video);
@@ -126,8 +126,8 @@ impl<'a> RecordTable<'a> {
         let mut signals = Vec::new();
         for stream in view.signals() {
             let shown = alignment.aligned_stream(stream)?;
-            for (at, name) in names.fields[stream].iter().enumerate() {
-                self.forms.push(field(&format!("{}.{name}", names.streams[stream]), &shown, at));
+            for at in 0..shown.fields.len() {
+                self.forms.push(field(&view.column(stream, at), &shown, at));
             }
             signals.push(alignment.values(recording, stream));
         }

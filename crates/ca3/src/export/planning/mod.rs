@@ -5,6 +5,7 @@ mod known;
 mod likeness;
 mod namesakes;
 mod precedent;
+mod recipes;
 mod relatives;
 mod remnants;
 mod renamed;
@@ -82,6 +83,9 @@ pub(super) fn plan(
     };
     let (sources, notes) = input::find_outside(Some(output.root()), &paths, request.options)?;
     plan.notes.extend(notes);
+    let exported: Vec<_> = base.kept().iter().map(|it| it.name.as_str()).collect();
+    request.shaper.match_table(&sources, &exported)?;
+    recipes::read_model(request, output, base.kept());
     let mut inputs = Inputs::new(sources, output.scratch()?);
     let written: HashSet<_> =
         base.kept().iter().map(|it| &it.name).chain(earlier.done.keys()).collect();
@@ -108,6 +112,9 @@ pub(super) fn plan(
         revisions::warn_of_mixing(scene, (&new, oldest), &mut plan.notes)?;
     }
     plan.works = new;
+    recipes::check_table(scene, &known, &mut plan.notes)?;
+    recipes::check_elements(request, &mut plan, &mut failed);
+    recipes::check_episodes(scene, &mut plan, &failed)?;
     settle(request, &mut plan, base.kept(), &mut failed)?;
     let summaries = plan.works.iter().map(|work| (work.name.as_str(), &work.summary));
     plan.notes.warnings.extend(ca3_timesync::outliers(summaries));

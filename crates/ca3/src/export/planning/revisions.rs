@@ -3,8 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use ca3_core::Hash;
-use ca3_format::{Notes, Result, Revision};
-use ca3_timesync::Alignment;
+use ca3_format::{Manifest, Notes, Result, Revision, Staging};
 
 use super::Scene;
 use crate::error::is_fatal;
@@ -148,8 +147,11 @@ fn as_exported(
     staged: &Staged,
     listed: &Listed,
 ) -> Result<Work> {
-    let (whole, rows) = (source.open(staged)?, listed.read_manifest(&**scene.output, "")?.plan);
-    let summary = Alignment::replay(&scene.request.chosen_streams(&*whole)?, &rows)?.summary();
+    let (whole, Manifest { plan: rows, recipe, .. }) =
+        (source.open(staged)?, listed.read_manifest(&**scene.output, "")?);
+    let recording = scene.request.chosen_streams(&*whole)?;
+    let summary =
+        Staging::replay(&source.name, &recording, &rows, recipe.as_ref())?.rows().summary();
     Ok(Work {
         id: String::new(),
         name: source.name.clone(),
@@ -158,6 +160,7 @@ fn as_exported(
         source: listed.source,
         revision: listed.revision,
         rows,
+        recipe,
         survey: listed.survey.clone(),
         summary,
         notes: staged.notes.clone(),

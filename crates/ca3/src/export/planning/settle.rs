@@ -57,8 +57,9 @@ pub(in crate::export) fn settle(
     }
     let shared = hash_of(&(&plan.options, &plan.dataset.shared))?;
     for number in 0..plan.works.len() {
-        let Work { name, source, rows, .. } = &plan.works[number];
+        let Work { name, source, rows, recipe, .. } = &plan.works[number];
         let id = hash_of(&(shared, name, source, rows, plan.part(number)))?;
+        let id = recipe.as_ref().map_or(Ok(id), |recipe| hash_of(&(id, recipe)))?;
         plan.works[number].id = format!("{id:.24}");
     }
     Ok(())

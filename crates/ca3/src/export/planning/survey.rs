@@ -1,12 +1,9 @@
 //! The first look at each recording: what it is, which rows it gets, and what the target must know.
 
-use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use ca3_core::{Catalog, Recording};
-use ca3_format::{Names, Result};
-use ca3_recipe::Selector;
-use ca3_timesync::{Alignment, Consensus, Evidence};
+use ca3_format::{Result, Staging};
+use ca3_timesync::{Consensus, Evidence};
 
 use super::precedent::Precedent;
 use crate::error::is_fatal;
@@ -14,6 +11,7 @@ use crate::export::inputs::Inputs;
 use crate::export::request::Request;
 use crate::input::{self, Source, Staged};
 use crate::progress::run_stage_until;
+use crate::shaping::Resolved;
 use crate::work::{Failed, Work};
 
 /// Imported recordings wait on disk to be written. Past this, they are imported a second time instead.
@@ -59,6 +57,16 @@ pub(super) fn survey_all(
             work
         }));
     }
+    let orders = || {
+        let works = results.iter().enumerate().filter_map(|(at, it)| Some((at, it.as_ref().ok()?)));
+        works.filter_map(|(at, work)| Some((at, work, &work.recipe.as_ref()?.order)))
+    };
+    if let Some((_, first, order)) = orders().next() {
+        let (_, model) = request.shaper.model.get_or_init(|| (first.name.clone(), order.clone()));
+        overruled.extend(orders().filter(|it| it.2.difference(model).is_some()).map(|it| it.0));
+        overruled.sort_unstable();
+        overruled.dedup();
+    }
     if !overruled.is_empty() {
         let again = |_, position: &usize| {
             let source = &inputs.sources[*position];
@@ -95,36 +103,36 @@ fn survey(
     let (hash, recording) = (whole.hash()?, request.chosen_streams(&*whole)?);
     let (options, span) =
         (request.options.timesync_for(&recording), request.exporter.default_span());
-    let commands = commands(request, recording.catalog())?;
-    let (alignment, evidence) =
-        Alignment::resolve_in(&recording, &options, span, &commands, consensus)?;
-    let names = Names::of(recording.catalog());
-    let view = request.view(&source.name, &recording, &alignment, &names);
-    let survey = match request.exporter.survey(&view, &request.own_options) {
+    let Resolved { staging, evidence, warnings } =
+        request.shaper.resolve((&source.name, hash), &recording, options, span, consensus)?;
+    let survey = |staging: Staging| {
+        let (rows, recipe) = (staging.rows(), staging.applied().cloned());
+        Ok((
+            request.exporter.survey(&staging.view(), &request.own_options)?,
+            rows.plan().clone(),
+            recipe,
+            rows.summary(),
+        ))
+    };
+    let survey = match staging.and_then(survey) {
         Err(error) if is_fatal(&error) => return Err(error),
         survey => survey,
     };
-    let work = survey.map(|survey| Work {
+    let mut notes = staged.notes.clone();
+    notes.warnings.extend(warnings);
+    let work = survey.map(|(survey, rows, recipe, summary)| Work {
         id: String::new(),
         name: source.name.clone(),
         path: input::absolute(&source.path).to_string_lossy().into_owned(),
         inner_name: source.inner_name.clone(),
         source: hash,
         revision: source.revision(),
-        rows: alignment.plan().clone(),
+        rows,
+        recipe,
         survey,
-        summary: alignment.summary(),
-        notes: staged.notes.clone(),
+        summary,
+        notes,
         given_path: Some(source.path.clone()),
     });
     Ok(Surveyed { work, evidence })
-}
-
-/// The streams that the target takes for commands.
-fn commands(request: &Request, catalog: &Catalog) -> Result<BTreeSet<String>> {
-    let owner = |selector: &String| {
-        let names = catalog.streams.iter().map(|stream| stream.name.as_str());
-        Some(catalog.streams[*Selector::new(selector).streams(names).first()?].name.clone())
-    };
-    Ok(request.exporter.commands(catalog, &request.own_options)?.iter().filter_map(owner).collect())
 }

@@ -5,9 +5,7 @@ mod reuse;
 use std::path::Path;
 
 use ca3_archive::Exported;
-use ca3_core::Recording;
-use ca3_format::{Error, FileRecord, Files, Job, Names, Result};
-use ca3_timesync::Alignment;
+use ca3_format::{Error, FileRecord, Files, Job, Result, Staging};
 
 pub(super) use self::reuse::finished;
 use super::inputs::Inputs;
@@ -72,11 +70,11 @@ pub(super) fn write(
     let (exporter, work) = (request.exporter, &plan.works[number]);
     inputs.with_recording(request, work, |whole| {
         let recording = request.chosen_streams(&**whole)?;
-        let (content, alignment) = rayon::join(
+        let (content, staging) = rayon::join(
             || ca3_archive::content_of(&recording),
-            || Alignment::replay(&recording, &work.rows),
+            || Staging::replay(&work.name, &recording, &work.rows, work.recipe.as_ref()),
         );
-        let (content, alignment, names) = (content?, alignment?, Names::of(recording.catalog()));
+        let (content, staging) = (content?, staging?);
         if content.hash != work.source && content.streams.len() == whole.catalog().streams.len() {
             let problem = format!(
                 "its content has the hash {}, but its seal says {}",
@@ -84,7 +82,7 @@ pub(super) fn write(
             );
             return Err(Error::mismatch(work.shown_path(), problem));
         }
-        let view = request.view(&work.name, &recording, &alignment, &names);
+        let view = staging.view();
         let parts = (&plan.dataset.shared, plan.part(number));
         let (manifest, notes) =
             Job::run(exporter, root, view, &content, &request.own_options, parts)?;

@@ -9,6 +9,7 @@ pub mod fields;
 mod head;
 mod layout;
 pub mod records;
+pub mod sheet;
 mod survey;
 pub mod values;
 

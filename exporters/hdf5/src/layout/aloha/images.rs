@@ -1,6 +1,7 @@
 //! An episode's pictures: one upright RGB image for each row and camera.
 
 use std::io::Write;
+use std::ops::Range;
 
 use ca3_core::arrays::pack;
 use ca3_core::{Hash, Scalar, Type};
@@ -23,6 +24,8 @@ pub(super) struct Camera {
 
 pub(super) fn path(view: &View<'_>, stream: usize) -> String {
     let name = &view.names.streams[stream];
+    let name =
+        name.strip_prefix("observation.images.").filter(|_| view.is_named(stream)).unwrap_or(name);
     format!("{GROUP}/{name}")
 }
 
@@ -35,11 +38,16 @@ pub(super) fn shape(view: &View<'_>, stream: usize) -> [u32; 3] {
     }
 }
 
-pub(super) fn write(file: &Group, view: &View<'_>, stream: usize) -> Result<Camera> {
+pub(super) fn write(
+    file: &Group,
+    view: &View<'_>,
+    stream: usize,
+    shown: Range<usize>,
+) -> Result<Camera> {
     let (path, row) = (path(view, stream), Type::array(&shape(view, stream), Scalar::U8));
     let (mut writer, mut rows) = (DatasetWriter::new(file, &path, &row)?, Vec::new());
     for frames in
-        view.alignment.shown_frames(stream).chunks(ROUND_BYTES.div_ceil(row.element_count()))
+        view.alignment.shown_frames(stream)[shown].chunks(ROUND_BYTES.div_ceil(row.element_count()))
     {
         for image in decode_frames(view.recording, stream, frames)? {
             writer.write_all(&image.data).at(file.file_path())?;

@@ -4,6 +4,7 @@ mod images;
 mod selection;
 mod vectors;
 
+use std::ops::Range;
 use std::path::Path;
 
 use ca3_format::{
@@ -12,7 +13,7 @@ use ca3_format::{
 };
 use ca3_hdf5_io::File;
 use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use self::images::Camera;
 use self::selection::Vector;
@@ -44,6 +45,20 @@ pub(crate) struct Episode {
     cameras: Vec<Camera>,
 }
 
+/// The episode files of one recording.
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Episodes {
+    Others(Vec<Episode>),
+    One(Episode),
+}
+
+/// The rows of an episode, and its number among the recipe's.
+struct Cut {
+    rows: Range<usize>,
+    of_recipe: Option<usize>,
+}
+
 pub(crate) fn is_wanted(options: &ExportOptions) -> Result<bool> {
     let given = SETTINGS[1..].iter().find(|setting| options.settings.contains_key(setting.name));
     match (options.setting::<String>("layout")?.as_deref(), given) {
@@ -66,9 +81,22 @@ pub(crate) fn commands(options: &ExportOptions) -> Result<Vec<String>> {
     Ok(action)
 }
 
-/// The datasets of a recording's episode, each with the shape of its rows.
+/// One episode for each of a recipe's, or else one of all the rows.
+fn cuts(view: &View<'_>) -> Vec<Cut> {
+    match view.shown().filter(|shown| shown.applied().drops_rows) {
+        Some(shown) => (0..)
+            .zip(shown.episodes())
+            .map(|(at, it)| Cut { rows: it.rows.clone(), of_recipe: Some(at) })
+            .collect(),
+        None => vec![Cut { rows: 0..view.alignment.row_count(), of_recipe: None }],
+    }
+}
+
+/// The datasets of a recording's episodes, each with the shape of its rows. Unless there is one episode, their
+/// number follows.
 pub(crate) fn survey(view: &View<'_>, options: &ExportOptions) -> Result<Json> {
-    if view.alignment.row_count() == 0 {
+    let cuts = cuts(view);
+    if cuts.iter().any(|cut| cut.rows.is_empty()) {
         return Err(Error::Unfit("the recording has no sample to make an episode of".into()));
     }
     view.alignment.require_every_stream()?;
@@ -76,60 +104,100 @@ pub(crate) fn survey(view: &View<'_>, options: &ExportOptions) -> Result<Json> {
     for vector in selection::vectors(view, options)? {
         shapes.push(format!("{} {:?}", vector.path, vector.element_names(view)?.len()));
     }
-    for stream in view.cameras() {
+    let cameras = view.recording.catalog().streams.iter().enumerate();
+    // A recording without an episode shows no picture, and has its cameras all the same.
+    let mut cameras: Vec<_> = cameras
+        .filter(|(at, it)| ca3_media::has_aligned_video(it) && view.recording.sample_count(*at) > 0)
+        .collect();
+    cameras.retain(|(at, _)| cuts.is_empty() || view.cameras().contains(at));
+    cameras.sort_by_key(|(_, stream)| &stream.name);
+    for (stream, _) in cameras {
         shapes.push(format!("{} {:?}", images::path(view, stream), images::shape(view, stream)));
     }
-    Ok(shapes.join(", ").into())
+    let shapes = Json::from(shapes.join(", "));
+    Ok(if cuts.len() == 1 { shapes } else { json!([shapes, cuts.len()]) })
 }
 
 /// Numbers the episodes, which must all have the same datasets. Without the layout all surveys are null.
 pub(crate) fn plan(surveys: &[(String, Json)]) -> Result<DatasetPlan> {
+    let shapes = |survey: &Json| survey.get(0).unwrap_or(survey).clone();
     if let Some((first_name, first)) = surveys.first()
-        && let Some((name, other)) = surveys.iter().find(|(_, survey)| survey != first)
+        && let Some((name, other)) =
+            surveys.iter().find(|(_, survey)| shapes(survey) != shapes(first))
     {
+        let (other, first) = (shapes(other), shapes(first));
         let difference =
             format!("it has {other}, but {first_name:?} has {first}; export it separately");
         return Err(Error::Misfit { recording: name.clone(), difference });
     }
-    let part = |(number, (_, survey)): (usize, &(String, Json))| {
-        Json::from((!survey.is_null()).then_some(number))
+    let mut next = 0_u64;
+    let part = |(_, survey): &(String, Json)| {
+        let first = next;
+        next = next.saturating_add(survey.get(1).and_then(Json::as_u64).unwrap_or(1));
+        Json::from((!survey.is_null()).then_some(first))
     };
-    Ok(DatasetPlan::new(Json::Null, surveys.iter().enumerate().map(part).collect()))
+    Ok(DatasetPlan::new(Json::Null, surveys.iter().map(part).collect()))
 }
 
-/// Writes the recording's episode file, if the plan gives it a number.
-pub(crate) fn write(job: &Job<'_>) -> Result<Option<Episode>> {
-    let Some(number) = job.part.as_u64() else { return Ok(None) };
-    let (view, path) = (&job.view, format!("episode_{number}.hdf5"));
-    let file = File::create(&job.files.create(&path)?)?;
+/// Writes the recording's episode files, if the plan gives them numbers.
+pub(crate) fn write(job: &Job<'_>) -> Result<Option<Episodes>> {
+    let Some(first) = job.part.as_u64() else { return Ok(None) };
+    let (view, cuts) = (&job.view, cuts(&job.view));
     let vectors = selection::vectors(view, job.options)?;
-    vectors::table(view, &vectors, true)?.write(&file)?;
-    let (warnings, is_changed) = vectors::warnings(view, &vectors)?;
+    let mut episodes = Vec::new();
+    for (number, cut) in (first..).zip(&cuts) {
+        let path = format!("episode_{number}.hdf5");
+        let file = File::create(&job.files.create(&path)?)?;
+        vectors::table(view, &vectors, cut, true)?.write(&file)?;
+        file.create_group(images::GROUP)?;
+        let cameras = view
+            .cameras()
+            .into_iter()
+            .map(|stream| images::write(&file, view, stream, cut.rows.clone()));
+        let cameras = cameras.collect::<Result<_>>()?;
+        file.close()?;
+        episodes.push(Episode { path, vectors: vectors.clone(), cameras });
+    }
+    let (warnings, is_changed) = vectors::warnings(view, &vectors, &cuts)?;
     warnings.into_iter().for_each(|warning| job.warn(warning));
     if is_changed {
         job.apply(FILLING);
     }
-    file.create_group(images::GROUP)?;
     for stream in view.cameras().into_iter().map(|at| &view.recording.catalog().streams[at]) {
-        if ca3_media::holds_depth_codes(stream) {
+        if let Some(Episode { path, .. }) =
+            episodes.first().filter(|_| ca3_media::holds_depth_codes(stream))
+        {
             job.warn(format!(
                 "{path} shows the depth video {:?} as 8-bit grey; the recording's own video keeps its values",
                 stream.name
             ));
         }
     }
-    let cameras = view.cameras().into_iter().map(|stream| images::write(&file, view, stream));
-    let cameras = cameras.collect::<Result<_>>()?;
-    file.close()?;
-    Ok(Some(Episode { path, vectors, cameras }))
+    Ok(Some(match <[Episode; 1]>::try_from(episodes) {
+        Ok([only]) => Episodes::One(only),
+        Err(others) => Episodes::Others(others),
+    }))
 }
 
-impl Episode {
+impl Episodes {
     pub fn check(&self, root: &Path, view: &View<'_>, rules: &Rules) -> Result<()> {
-        let file = File::open(&existing(root, &self.path)?)?;
-        vectors::table(view, &self.vectors, rules.has(FILLING))
-            .at(file.file_path())?
-            .check(&file)?;
-        self.cameras.iter().try_for_each(|camera| camera.check(&file))
+        let episodes = match self {
+            Self::One(only) => std::slice::from_ref(only),
+            Self::Others(all) => all,
+        };
+        let cuts = cuts(view);
+        if cuts.len() != episodes.len() {
+            return Err(Error::mismatch(
+                root,
+                format!("the episode files of {:?} are not those of its rows", view.name),
+            ));
+        }
+        episodes.iter().zip(&cuts).try_for_each(|(episode, cut)| {
+            let file = File::open(&existing(root, &episode.path)?)?;
+            vectors::table(view, &episode.vectors, cut, rules.has(FILLING))
+                .at(file.file_path())?
+                .check(&file)?;
+            episode.cameras.iter().try_for_each(|camera| camera.check(&file))
+        })
     }
 }

@@ -20,7 +20,7 @@ const VECTORS: [(&str, &str, &[&str]); 5] = [
 ];
 
 /// A dataset of `f32` rows, joined from fields.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Vector {
     pub path: String,
     /// Names of streams and their fields.
@@ -31,13 +31,16 @@ pub(super) fn vectors(view: &View<'_>, options: &ExportOptions) -> Result<Vec<Ve
     let mut vectors = Vec::new();
     for (path, setting, defaults) in VECTORS {
         let parts = match options.setting::<Vec<String>>(setting)? {
-            Some(names) => {
+            // Beside a recipe's features, the flags have become such too.
+            Some(names)
+                if !(0..view.recording.catalog().streams.len()).any(|at| view.is_named(at)) =>
+            {
                 let find = |name: &String| {
                     find(view, name).ok_or_else(|| unknown(view, setting, Some(name)))
                 };
                 names.iter().map(find).collect::<Result<Vec<_>>>()?.concat()
             }
-            None => defaults.iter().find_map(|name| find(view, name)).unwrap_or_default(),
+            _ => defaults.iter().find_map(|name| find(view, name)).unwrap_or_default(),
         };
         if !parts.is_empty() {
             vectors.push(Vector { path: path.to_owned(), parts });

@@ -1,13 +1,17 @@
 //! An episode's vectors: physical values as `f32`, with the last usable one held through gaps.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, Float32Array, Int64Array};
+use ca3_archive::AttributeColumns;
 use ca3_core::arrays::{physical_numbers, reshape};
 use ca3_core::{Reason, Scalar, Type};
 use ca3_format::{Error, Result, Rule, View};
+use ca3_recipe::HELD;
 use ca3_timesync::limit_ranges;
 
+use super::Cut;
 use super::selection::{QPOS, QVEL, Vector};
 use crate::layout::attributes::{Attributes, SELF};
 use crate::layout::table::{Cells, Column, ColumnGroup, TIME};
@@ -22,6 +26,7 @@ const MOST_NAMED: usize = 6;
 pub(super) fn table<'a>(
     view: &View<'a>,
     vectors: &[Vector],
+    cut: &Cut,
     is_corrected: bool,
 ) -> Result<ColumnGroup<'a>> {
     let View { recording, alignment, .. } = *view;
@@ -35,6 +40,18 @@ pub(super) fn table<'a>(
     attributes.add(SELF, "compress", false);
     attributes.add(SELF, "fps", alignment.rate().to_f64());
     attributes.add_text(SELF, "recording", view.name);
+    let own = ["sim", "compress", "fps", "recording"];
+    for (name, value) in
+        cut.of_recipe.and_then(|it| view.episode(it)).into_iter().flat_map(|it| &it.attributes)
+    {
+        let name = &AttributeColumns::name(name, |name| own.contains(&name));
+        match (value.as_bool(), value.as_i64(), value.as_f64()) {
+            (Some(flag), ..) => attributes.add(SELF, name, flag),
+            (_, Some(integer), _) => attributes.add(SELF, name, integer),
+            (.., Some(number)) => attributes.add(SELF, name, number),
+            _ => attributes.add_text(SELF, name, value.as_str().unwrap_or_default()),
+        }
+    }
     let (mut sources, mut unknown_width) = (Vec::new(), None);
     for vector in vectors {
         let names = vector.element_names(view)?;
@@ -45,12 +62,12 @@ pub(super) fn table<'a>(
             Type::array(&shape, Scalar::Bool),
         ));
         attributes.add(&vector.path, "names", names);
-        let mut first = first_usable(view, vector, is_corrected)?;
+        let mut first = first_usable(view, vector, &cut.rows, is_corrected)?;
         let commands = vector.commands(view, vectors)?;
         for (first, _) in first.iter_mut().zip(commands).filter(|it| is_corrected && it.1) {
             *first = 0.0;
         }
-        sources.push((rows(view, vector, is_corrected)?, first));
+        sources.push((rows(view, vector, &cut.rows, is_corrected)?, first));
         if vector.path == QPOS && !has_qvel(vectors) {
             unknown_width = Some(shape[0]);
         }
@@ -58,42 +75,52 @@ pub(super) fn table<'a>(
     // ACT reads qvel, and does not use it.
     columns
         .extend(unknown_width.map(|width| Column::new(QVEL, Type::array(&[width], Scalar::F32))));
-    let batches = alignment.row_times().chunks(alignment.batch_rows()).map(move |times| {
-        let mut arrays: Vec<ArrayRef> = vec![Arc::new(Int64Array::from(times.to_vec()))];
-        for (rows, held) in &mut sources {
-            let mut values = rows.next().transpose()?.unwrap_or_default().values;
-            let usable =
-                BooleanArray::from_unary(&Float32Array::from(values.clone()), f32::is_finite);
-            values.chunks_exact_mut(held.len()).for_each(|row| hold(row, held));
-            let shape = [held.len() as u32];
-            arrays.extend([
-                reshape(Arc::new(Float32Array::from(values)), &shape)?,
-                reshape(Arc::new(usable), &shape)?,
-            ]);
-        }
-        if let Some(width) = unknown_width {
-            let unknown = Float32Array::from(vec![f32::NAN; times.len() * width as usize]);
-            arrays.push(reshape(Arc::new(unknown), &[width])?);
-        }
-        Ok(arrays.into_iter().map(|values| Some(Cells::new(values, None))).collect())
-    });
+    let batches =
+        alignment.row_times()[cut.rows.clone()].chunks(alignment.batch_rows()).map(move |times| {
+            let mut arrays: Vec<ArrayRef> = vec![Arc::new(Int64Array::from(times.to_vec()))];
+            for (rows, held) in &mut sources {
+                let Numbers { mut values, filled, .. } =
+                    rows.next().transpose()?.unwrap_or_default();
+                let mut usable: Vec<_> = values.iter().map(|value| value.is_finite()).collect();
+                filled.into_iter().for_each(|at| usable[at] = false);
+                let usable = BooleanArray::from(usable);
+                values.chunks_exact_mut(held.len()).for_each(|row| hold(row, held));
+                let shape = [held.len() as u32];
+                arrays.extend([
+                    reshape(Arc::new(Float32Array::from(values)), &shape)?,
+                    reshape(Arc::new(usable), &shape)?,
+                ]);
+            }
+            if let Some(width) = unknown_width {
+                let unknown = Float32Array::from(vec![f32::NAN; times.len() * width as usize]);
+                arrays.push(reshape(Arc::new(unknown), &[width])?);
+            }
+            Ok(arrays.into_iter().map(|values| Some(Cells::new(values, None))).collect())
+        });
     Ok(ColumnGroup { path: SELF.to_owned(), columns, attributes, batches: Box::new(batches) })
 }
 
 /// What the user should know about the episode before training on it, and whether [`FILLING`] has changed it.
-pub(super) fn warnings(view: &View<'_>, vectors: &[Vector]) -> Result<(Vec<String>, bool)> {
+pub(super) fn warnings(
+    view: &View<'_>,
+    vectors: &[Vector],
+    cuts: &[Cut],
+) -> Result<(Vec<String>, bool)> {
     let (mut warnings, mut is_changed) = (Vec::new(), false);
     for vector in vectors {
-        let (names, mut awaited) = (vector.element_names(view)?, vector.commands(view, vectors)?);
+        let names = vector.element_names(view)?;
         let (mut held, mut zeros) = (vec![0; names.len()], vec![0; names.len()]);
-        for batch in rows(view, vector, true)? {
-            let batch = batch?;
-            is_changed |= batch.has_limited;
-            for (at, value) in (0..names.len()).cycle().zip(batch.values) {
-                match (value.is_finite(), awaited[at]) {
-                    (true, _) => awaited[at] = false,
-                    (false, true) => zeros[at] += 1,
-                    (false, false) => held[at] += 1,
+        for cut in cuts {
+            let mut awaited = vector.commands(view, vectors)?;
+            for batch in rows(view, vector, &cut.rows, true)? {
+                let batch = batch?;
+                is_changed |= batch.has_limited;
+                for (at, value) in (0..names.len()).cycle().zip(batch.values) {
+                    match (value.is_finite(), awaited[at]) {
+                        (true, _) => awaited[at] = false,
+                        (false, true) => zeros[at] += 1,
+                        (false, false) => held[at] += 1,
+                    }
                 }
             }
         }
@@ -116,7 +143,7 @@ pub(super) fn warnings(view: &View<'_>, vectors: &[Vector]) -> Result<(Vec<Strin
             "/{QVEL} is all NaN; name the velocities with --qvel if your policy uses them"
         ));
     }
-    if view.alignment.runs().len() > 1 {
+    if view.alignment.runs().len() > 1 && cuts.iter().any(|cut| cut.of_recipe.is_none()) {
         warnings.push(format!("the episode spans a long pause, which shows only in /{TIME}"));
     }
     Ok((warnings, is_changed))
@@ -147,10 +174,15 @@ fn hold(row: &mut [f32], held: &mut [f32]) {
 }
 
 /// What each element starts with, where its first rows have no value.
-fn first_usable(view: &View<'_>, vector: &Vector, limits_ranges: bool) -> Result<Vec<f32>> {
+fn first_usable(
+    view: &View<'_>,
+    vector: &Vector,
+    shown: &Range<usize>,
+    limits_ranges: bool,
+) -> Result<Vec<f32>> {
     let names = vector.element_names(view)?;
     let (mut first, mut batches) =
-        (vec![f32::NAN; names.len()], rows(view, vector, limits_ranges)?);
+        (vec![f32::NAN; names.len()], rows(view, vector, shown, limits_ranges)?);
     while let Some(lacking) = first.iter().position(|value| !value.is_finite()) {
         let (path, name) = (&vector.path, &names[lacking]);
         let empty =
@@ -169,6 +201,8 @@ fn first_usable(view: &View<'_>, vector: &Vector, limits_ranges: bool) -> Result
 struct Numbers {
     /// Flat, with NaN for what is absent.
     values: Vec<f32>,
+    /// Those that a recipe has filled in already.
+    filled: Vec<usize>,
     /// Whether an infinite range has become the sensor's limit.
     has_limited: bool,
 }
@@ -176,21 +210,24 @@ struct Numbers {
 fn rows<'a>(
     view: &View<'a>,
     vector: &Vector,
+    shown: &Range<usize>,
     limits_ranges: bool,
 ) -> Result<impl Iterator<Item = Result<Numbers>> + use<'a>> {
-    let (View { recording, alignment, .. }, fields) = (*view, vector.fields(view)?);
+    let (view @ View { recording, alignment, .. }, fields) = (*view, vector.fields(view)?);
     let width: usize = fields.iter().map(|(.., field)| field.ty.element_count()).sum();
     let mut streams: Vec<_> = fields.iter().map(|(stream, ..)| *stream).collect();
     streams.sort_unstable();
     streams.dedup();
-    let mut shown_streams: Vec<_> =
-        streams.iter().map(|&stream| alignment.values(recording, stream)).collect();
+    let mut shown_streams: Vec<_> = streams
+        .iter()
+        .map(|&stream| alignment.values_in(recording, stream, shown.clone()))
+        .collect();
     let all_fields: Vec<_> = streams.iter().map(|&it| alignment.aligned_fields(it)).collect();
-    Ok(alignment.row_times().chunks(alignment.batch_rows()).map(move |times| {
+    Ok(alignment.row_times()[shown.clone()].chunks(alignment.batch_rows()).map(move |times| {
         let batches =
             shown_streams.iter_mut().filter_map(Iterator::next).collect::<Result<Vec<_>, _>>()?;
         let (mut joined, mut start) = (vec![f32::NAN; times.len() * width], 0);
-        let mut has_limited = false;
+        let (mut has_limited, mut filled) = (false, Vec::new());
         for (stream, at, field) in &fields {
             let place = streams.partition_point(|other| other < stream);
             let batch = &batches[place];
@@ -200,12 +237,15 @@ fn rows<'a>(
             has_limited |=
                 limits_ranges && limit_ranges(&all_fields[place], batch, *at, &mut numbers)?;
             for (element, value) in numbers.into_iter().enumerate() {
-                if !codes.get(element / per_code).is_some_and(|&code| Reason::is_absent(code)) {
-                    joined[element / count * width + start + element % count] = value as f32;
+                let at = element / count * width + start + element % count;
+                let code = codes.get(element / per_code).copied().unwrap_or(Reason::VALID);
+                if !Reason::is_absent(code) {
+                    joined[at] = value as f32;
                 }
+                filled.extend((code == HELD && view.source_of(*stream).is_none()).then_some(at));
             }
             start += count;
         }
-        Ok(Numbers { values: joined, has_limited })
+        Ok(Numbers { values: joined, filled, has_limited })
     }))
 }

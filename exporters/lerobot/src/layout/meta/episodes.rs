@@ -8,7 +8,9 @@ use std::sync::Arc;
 use arrow_array::{ArrayRef, Float64Array, Int64Array, ListArray, RecordBatch, StringArray};
 use arrow_buffer::OffsetBuffer;
 use arrow_schema::Field;
+use ca3_archive::AttributeColumns;
 use ca3_format::{AtPath, Files, Result};
+use ca3_recipe::Attributes;
 use ca3_tables::ParquetWriter;
 use serde_json::{Map, Value as Json, json};
 
@@ -27,6 +29,7 @@ pub(crate) struct EpisodeEntry {
     pub(crate) length: u64,
     pub(crate) tasks: Vec<String>,
     pub(crate) recording: String,
+    pub(crate) attributes: Attributes,
     /// For each camera, the frame of its video that shows the first row.
     pub(crate) first_frames: Vec<u64>,
     /// In the order of the dataset's statistics.
@@ -45,6 +48,7 @@ impl EpisodeEntry {
                     length: episode.rows.len() as u64,
                     tasks: episode.tasks.clone(),
                     recording: recording.to_owned(),
+                    attributes: episode.attributes.clone(),
                     first_frames: pictures.clone().map(|it| it.first_frame).collect(),
                     stats: pictures.map(|it| it.stats.clone()).collect(),
                 }
@@ -54,13 +58,23 @@ impl EpisodeEntry {
 
     pub(crate) fn line(&self) -> Json {
         let Self { number, tasks, length, recording, .. } = self;
-        json!({"episode_index": number, "tasks": tasks, "length": length, RECORDING: recording})
+        let mut line = json!({"episode_index": number, "tasks": tasks, "length": length, RECORDING: recording});
+        self.attributes.iter().for_each(|(name, value)| line[attribute_name(name)] = value.clone());
+        line
     }
+}
+
+/// LeRobot gives a meaning to its own columns, and to any with a slash.
+fn attribute_name(name: &str) -> String {
+    let own =
+        ["episode_index", "tasks", "length", "dataset_from_index", "dataset_to_index", RECORDING];
+    AttributeColumns::name(name, |name| own.contains(&name) || name.contains('/'))
 }
 
 pub(crate) struct EpisodesWriter<'a> {
     shared: &'a Shared,
     stats: &'a FeatureStats,
+    attributes: &'a AttributeColumns,
     output: Output,
 }
 
@@ -75,6 +89,7 @@ impl<'a> EpisodesWriter<'a> {
         version: Version,
         shared: &'a Shared,
         stats: &'a FeatureStats,
+        attributes: &'a AttributeColumns,
     ) -> Result<Self> {
         let output = match version {
             Version::V21 => Output::Lines {
@@ -85,16 +100,18 @@ impl<'a> EpisodesWriter<'a> {
                 let path = files.create(layout::EPISODES_TABLE)?;
                 Output::Table(Box::new(ParquetWriter::create(
                     &path,
-                    table(shared, stats, &[])?.schema(),
+                    table(shared, stats, attributes, &[])?.schema(),
                 )?))
             }
         };
-        Ok(Self { shared, stats, output })
+        Ok(Self { shared, stats, attributes, output })
     }
 
     pub(crate) fn write(&mut self, entries: &[EpisodeEntry]) -> Result<()> {
         match &mut self.output {
-            Output::Table(writer) => writer.write(&table(self.shared, self.stats, entries)?),
+            Output::Table(writer) => {
+                writer.write(&table(self.shared, self.stats, self.attributes, entries)?)
+            }
             Output::Lines { episodes, stats } => entries.iter().try_for_each(|entry| {
                 episodes.write(&entry.line())?;
                 let named = self
@@ -137,6 +154,7 @@ impl Lines {
 pub(crate) fn table(
     shared: &Shared,
     stats: &FeatureStats,
+    attributes: &AttributeColumns,
     entries: &[EpisodeEntry],
 ) -> Result<RecordBatch> {
     let integers = |cell: &dyn Fn(&EpisodeEntry) -> u64| -> ArrayRef {
@@ -167,6 +185,8 @@ pub(crate) fn table(
         ),
     ];
     let mut columns: Vec<_> = leading.map(|(name, column)| (name.to_owned(), column)).into();
+    let known: Vec<_> = entries.iter().map(|entry| &entry.attributes).collect();
+    columns.extend(attributes.arrays(&known).map(|(name, column)| (attribute_name(name), column)));
     for (at, camera) in
         shared.schema.cameras.iter().enumerate().filter(|(_, camera)| !camera.is_depth)
     {

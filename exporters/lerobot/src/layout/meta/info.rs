@@ -22,7 +22,7 @@ pub(crate) fn info(version: Version, shared: &Shared, totals: &Totals) -> Json {
         "total_tasks": totals.tasks.len(),
         "chunks_size": CHUNK,
         "fps": fps(shared.fps.ratio()),
-        "splits": {"train": format!("0:{}", totals.episodes)},
+        "splits": totals.splits(),
         "data_path": data_path,
         "video_path": (videos > 0).then_some(video_path),
         "features": features(version, shared, totals),

@@ -3,11 +3,12 @@
 pub(crate) mod episodes;
 mod info;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema};
+use ca3_archive::AttributeColumns;
 use ca3_format::{AtPath, Files, Result};
 use ca3_tables::ParquetWriter;
 use serde_json::{Value as Json, json};
@@ -16,6 +17,7 @@ pub(crate) use episodes::{EpisodeEntry, EpisodesWriter};
 pub(crate) use info::info;
 
 use crate::layout::details::Details;
+use crate::layout::episodes::TRAIN;
 use crate::layout::{self, Version};
 
 /// What the recordings so far add up to.
@@ -27,9 +29,25 @@ pub(crate) struct Totals {
     pub(crate) tasks: Vec<String>,
     /// For each camera, the codec and the pixel format of its first video.
     pub(crate) formats: Vec<(String, String)>,
+    pub(crate) attributes: AttributeColumns,
+    /// The split of each episode that is not for training.
+    splits: BTreeMap<u64, String>,
 }
 
 impl Totals {
+    /// The episodes of each split, as `0:90`. Appending can give one several ranges, with commas between.
+    pub(crate) fn splits(&self) -> BTreeMap<&str, String> {
+        let split = |number| self.splits.get(&number).map_or(TRAIN, String::as_str);
+        let (mut ranges, mut start) = (BTreeMap::<_, Vec<_>>::new(), 0);
+        for end in
+            (1..=self.episodes).filter(|&end| end == self.episodes || split(end) != split(end - 1))
+        {
+            ranges.entry(split(start)).or_default().push(format!("{start}:{end}"));
+            start = end;
+        }
+        ranges.into_iter().map(|(name, ranges)| (name, ranges.join(","))).collect()
+    }
+
     /// Adds the next recording. `false` if its numbers do not go on from those before it.
     pub(crate) fn add(&mut self, details: &Details) -> bool {
         let allotment = &details.allotment;
@@ -37,6 +55,11 @@ impl Totals {
             (allotment.first_episode, allotment.first_index) == (self.episodes, self.rows);
         if self.episodes == 0 {
             self.formats = details.pictures.iter().map(|camera| camera.format.clone()).collect();
+        }
+        for (episode, number, _) in details.numbered() {
+            self.attributes.add(&episode.attributes);
+            self.splits
+                .extend((episode.split() != TRAIN).then(|| (number, episode.split().to_owned())));
         }
         self.episodes += details.episodes.len() as u64;
         self.rows = details

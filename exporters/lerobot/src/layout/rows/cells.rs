@@ -8,6 +8,7 @@ use arrow_array::types::*;
 use arrow_array::{ArrayRef, BooleanArray, PrimitiveArray, StringArray};
 use ca3_core::{Batch, Field, Reason, Type, arrays};
 use ca3_format::{Error, Result, View};
+use ca3_recipe::HELD;
 
 use crate::layout::marks;
 use crate::layout::schema::{Dtype, Part};
@@ -21,6 +22,8 @@ pub(super) struct Cells {
     pub(super) usable: Vec<u8>,
     /// Each row and element that lacks a value. The spare slots of a window do not count.
     pub(super) lacking: Vec<(usize, usize)>,
+    /// The values that a recipe has filled in already, and that are only to be flagged.
+    pub(super) held: Vec<usize>,
 }
 
 /// Reads one part out of a stream's aligned view.
@@ -29,6 +32,7 @@ pub(super) struct PartReader<'a> {
     /// The field's position, then those of the members.
     path: Vec<usize>,
     leaf: Field,
+    is_computed: bool,
     /// The view's fields, if infinite ranges are to be the limits that those hold.
     limits: Option<Vec<Field>>,
     /// Whether that has changed a value.
@@ -74,6 +78,7 @@ impl<'a> PartReader<'a> {
             has_limited: false,
             path,
             leaf: leaf.clone(),
+            is_computed: view.source_of(stream).is_none(),
             sources: (0..part.width()).map(source_of).collect(),
             tasks: tasks.collect(),
             texts: Texts::default(),
@@ -100,7 +105,12 @@ impl<'a> PartReader<'a> {
         let codes = batch.codes(self.path[0]);
         let per_row = codes.len() / batch.len().max(1);
         let count = batch.len() * self.sources.len();
-        let mut cells = Cells { bits: vec![0; count], usable: vec![0; count], lacking: Vec::new() };
+        let mut cells = Cells { bits: vec![0; count], usable: vec![0; count], ..Cells::default() };
+        if self.is_computed {
+            cells
+                .held
+                .extend((0..codes.len()).filter(|&at| codes[at] == HELD && codes.len() == count));
+        }
         let rows = cells
             .bits
             .chunks_mut(self.sources.len())

@@ -52,7 +52,7 @@ impl<'a> Rows<'a> {
             Some(number) => Ok((row, number)),
             None => Err(Error::Unfit(format!("the task {task:?} is not in the dataset's plan"))),
         };
-        let tasks = self.tasks.runs(rows.clone(), episode.interval).into_iter().map(numbered);
+        let tasks = self.tasks.runs(episode).into_iter().map(numbered);
         let mut shown: Vec<_> =
             self.cameras.iter().map(|it| (it.stream, self.shown_at(it, rows.start))).collect();
         let mut signals = Vec::new();
@@ -128,14 +128,19 @@ impl EpisodeRows<'_> {
         }
         columns.extend(self.counters(rows.clone()));
         for at in 0..self.shown.len() {
-            let (time, index, present) = self.samples(at, rows.clone());
-            let usable = match at.checked_sub(all.cameras.len()) {
+            let (signal, mut present) = (at.checked_sub(all.cameras.len()), Vec::new());
+            if !signal.is_some_and(|signal| all.schema.signals[signal].is_named()) {
+                let (time, index);
+                (time, index, present) = self.samples(at, rows.clone());
+                columns.extend([integers(time), integers(index)]);
+            }
+            let usable = match signal {
                 Some(signal) => {
                     side_by_side(cells[signal].iter().map(|cells| &cells.usable[..]), rows.len())
                 }
                 None => present,
             };
-            columns.extend([integers(time), integers(index), Arc::new(UInt8Array::from(usable))]);
+            columns.push(Arc::new(UInt8Array::from(usable)));
         }
         let shaped =
             columns.into_iter().zip(&all.columns).map(|(elements, column)| match column.width {
@@ -164,6 +169,9 @@ impl EpisodeRows<'_> {
                 .look_ahead(&cells, || counts.next().map(|count| later.read(count)).transpose())?;
         }
         filled.fill(&mut cells, rows.len());
+        for Cells { usable, held, .. } in &mut cells {
+            held.iter().for_each(|&at| usable[at] = 0);
+        }
         Ok(cells)
     }
 

@@ -68,8 +68,11 @@ impl<'a> Gaps<'a> {
         let mut counts = Vec::new();
         for (at, signal) in schema.signals.iter().enumerate() {
             let parts = signal.parts.iter().enumerate();
-            let mut own: Vec<_> =
-                parts.map(|(n, part)| vec![chosen.contains(&&(at, n)); part.elements()]).collect();
+            let mut own: Vec<_> = parts
+                .map(|(n, part)| {
+                    vec![signal.is_named() || chosen.contains(&&(at, n)); part.elements()]
+                })
+                .collect();
             if schema.feature(STATE).is_none() || chosen.iter().all(|place| place.0 != at) {
                 let all = view.alignment.row_count();
                 let mut reader = SignalReader::new(view, signal, 0..all, &|_| Some(0), true)?;
@@ -97,6 +100,9 @@ impl<'a> Gaps<'a> {
         let mut lacking = vec![false; rows.len()];
         for (camera, count) in schema.cameras.iter().zip(&mut tally.cameras) {
             let stream = stream_index(view, &camera.stream)?;
+            if view.shown().is_some_and(|shown| shown.holds(stream)) {
+                continue;
+            }
             for row in rows.clone().filter(|&row| view.alignment.matched(stream, row).is_none()) {
                 (lacking[row - rows.start], *count) = (true, *count + 1);
             }
@@ -134,7 +140,9 @@ impl<'a> Gaps<'a> {
                 let lacking: Vec<_> =
                     (0..holes.len()).filter(|&at| counts[at] && rows(&holes[at]) > 0).collect();
                 found.extend(lacking.iter().map(|&at| rows(&holes[at])));
-                if lacking.len() == holes.len() {
+                if signal.is_named() {
+                    names.extend(lacking.iter().filter_map(|&at| part.names.get(at).cloned()));
+                } else if lacking.len() == holes.len() {
                     names.push(part.name());
                 } else if !lacking.is_empty() {
                     let all = Part { slots: None, ..part.clone() }.element_names(false);

@@ -72,8 +72,11 @@ impl<'a> FilledSignal<'a> {
             let features =
                 all.schema.features.iter().filter(|it| it.parts.contains(&(position, part)));
             let mut names = features.map(|feature| feature.name.as_str());
-            names.clone().any(|name| name.split('.').next() == Some(ACTION))
-                && !names.any(|name| name == STATE)
+            let is_action = |name: &str| {
+                name.split('.').next() == Some(ACTION)
+                    || (signal.is_named() && ca3_recipe::is_action(name))
+            };
+            names.clone().any(is_action) && !names.any(|name| name == STATE)
         };
         Ok(Self {
             reader,

@@ -89,14 +89,17 @@ impl Schema {
             let dtype = if name == "timestamp" { Dtype::Float32 } else { Dtype::Int64 };
             Column::new(name, dtype, 1, None)
         }));
-        let cameras = self.cameras.iter().map(|camera| (&camera.stream, &camera.label, 1));
-        let signals = self.signals.iter().map(|it| (&it.stream, &it.label, it.width()));
-        for (stream, label, width) in cameras.chain(signals) {
+        let cameras = self.cameras.iter().map(|camera| (&camera.stream, &camera.label, 1, true));
+        let signals =
+            self.signals.iter().map(|it| (&it.stream, &it.label, it.width(), !it.is_named()));
+        for (stream, label, width, has_samples) in cameras.chain(signals) {
             let own = |prefix, dtype, width| {
                 Column::new(format!("{prefix}{label}"), dtype, width, Some(stream))
             };
-            columns.push(own(TIME_PREFIX, Dtype::Int64, 1));
-            columns.push(own(INDEX_PREFIX, Dtype::Int64, 1));
+            if has_samples {
+                columns.push(own(TIME_PREFIX, Dtype::Int64, 1));
+                columns.push(own(INDEX_PREFIX, Dtype::Int64, 1));
+            }
             columns.push(own(VALID_PREFIX, Dtype::Uint8, width));
         }
         columns
@@ -110,6 +113,9 @@ impl Schema {
             column.dtype = part.dtype;
             column.width += part.width();
             column.masks.push((mask, start..start + part.width()));
+            column
+                .streams
+                .extend(signal.slices.iter().map(|it| (it.stream.clone(), it.elements.end)));
             column.streams.push((signal.stream.clone(), column.width));
         }
         column

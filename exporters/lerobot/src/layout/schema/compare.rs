@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Camera, Feature, Part, Schema, Signal};
+use super::{Camera, Feature, Part, Schema, Signal, Slice};
 
 impl Schema {
     /// Takes in another recording's schema, widening windows to hold its rows too, or says how that
@@ -76,6 +76,18 @@ impl Signal {
         let fields =
             |signal: &Self| signal.parts.iter().map(|part| format!("{:?}", part.name())).collect();
         same_members("the field", fields(self), fields(other))?;
+        let slices = |signal: &Self| {
+            let words = |it: &Slice| {
+                format!(
+                    "{:?} of {} in {}",
+                    it.name,
+                    it.elements.len(),
+                    it.unit.as_deref().unwrap_or("no unit")
+                )
+            };
+            signal.slices.iter().map(words).collect()
+        };
+        same_members("the part", slices(self), slices(other))?;
         self.parts.iter().try_for_each(|own| {
             let difference = match other.part(&own.path) {
                 Some(theirs) => own.difference(theirs),

@@ -3,12 +3,12 @@
 use ca3_core::{Kind, Stream};
 use ca3_format::{Error, Notes, Result, View};
 use ca3_media::has_aligned_video;
-use ca3_recipe::Selector;
+use ca3_recipe::{Mistake, Selector};
 use ca3_timesync::Policy;
 
 use super::names::{self, ACTION, CAMERA_PREFIX, Distinct, STATE, clean, not_a_camera};
 use super::parts::Leaves;
-use super::{Camera, Feature, Schema, Signal};
+use super::{Camera, Feature, Schema, Signal, Slice, named};
 use crate::layout::settings::Settings;
 use crate::layout::{depth, marks, tasks};
 
@@ -22,6 +22,7 @@ struct Candidate<'a> {
     blended: bool,
     /// For each numeric leaf, the features that take it, with its rank among their parts.
     uses: Vec<Vec<(String, usize)>>,
+    slices: Vec<Slice>,
 }
 
 impl Schema {
@@ -39,29 +40,41 @@ impl Schema {
                     left_out.push(format!("{} (no samples)", stream.name));
                 }
                 Kind::Frames if has_aligned_video(stream) || depth::is_depth(stream) => {
-                    cameras.push(stream)
+                    cameras.push((stream, view.is_named(index)))
+                }
+                Kind::Frames if view.is_named(index) => {
+                    let problem = "its pictures have a layout that no video can show";
+                    return Err(Mistake::at(&["feature", &stream.name], problem).into());
                 }
                 Kind::Frames => {
                     left_out.push(format!("{} (pictures of an unknown layout)", stream.name))
                 }
                 Kind::Signal if tasks::is_task_stream(stream) => {}
                 Kind::Signal => {
-                    let leaves = Leaves::of(stream, plan.window);
+                    let mut leaves = Leaves::of(stream, plan.window);
                     let blended =
                         matches!(plan.policy, Some(Policy::Linear | Policy::Mean | Policy::Window));
-                    let uses = vec![Vec::new(); leaves.numeric.len()];
-                    candidates.push(Candidate { stream, leaves, blended, uses });
+                    let (mut uses, slices) =
+                        (vec![Vec::new(); leaves.numeric.len()], named::slices(view, index));
+                    if !slices.is_empty() {
+                        leaves.keep_type(stream, false);
+                        uses.fill(vec![(stream.name.clone(), 0)]);
+                    }
+                    candidates.push(Candidate { stream, leaves, blended, uses, slices });
                 }
                 _ => {}
             }
         }
 
         let mut features = Distinct::features();
+        named::take_names(view, &mut features)?;
         let joined = [
             (STATE, "state", &settings.state, marks::STATE),
             (ACTION, "action", &settings.action, marks::ACTION),
         ];
-        for (feature, flag, asked, mark) in joined {
+        // Beside a recipe's features, the flags have become such too.
+        let has_named = (0..catalog.streams.len()).any(|stream| view.is_named(stream));
+        for (feature, flag, asked, mark) in joined.into_iter().filter(|_| !has_named) {
             let remembered =
                 catalog.metadata.iter().filter(|(key, _)| key == mark && asked.is_empty());
             let remembered = remembered.filter_map(|(_, choice)| choose(&candidates, choice).ok());
@@ -84,7 +97,7 @@ impl Schema {
         schema.add_signals(candidates, &mut labels);
         schema.cameras = cameras
             .iter()
-            .map(|it| camera(it, settings, &mut features, &mut labels))
+            .map(|&it| camera(it, settings, &mut features, &mut labels))
             .collect::<Result<_>>()?;
         if !left_out.is_empty() {
             notes.warn(format!(
@@ -102,7 +115,7 @@ impl Schema {
 
     fn add_signals(&mut self, candidates: Vec<Candidate>, labels: &mut Distinct) {
         let mut uses = Vec::new();
-        for Candidate { stream, leaves, blended, uses: own } in candidates {
+        for Candidate { stream, leaves, blended, uses: own, slices } in candidates {
             let used = leaves.numeric.into_iter().zip(own).filter(|(_, uses)| !uses.is_empty());
             let mut parts = Vec::new();
             for ((part, _), features) in used {
@@ -117,7 +130,8 @@ impl Schema {
                     parts,
                     blended,
                     on_change: stream.on_change,
-                    kept: former_feature(stream).is_some(),
+                    kept: former_feature(stream).is_some() || !slices.is_empty(),
+                    slices,
                 });
             }
         }
@@ -205,15 +219,19 @@ fn choose(candidates: &[Candidate], choice: &str) -> Result<Vec<(usize, usize)>,
 }
 
 fn camera(
-    stream: &Stream,
+    (stream, is_named): (&Stream, bool),
     settings: &Settings,
     features: &mut Distinct,
     labels: &mut Distinct,
 ) -> Result<Camera> {
-    let name = clean(former_feature(stream).unwrap_or(&stream.name));
+    let name = clean(former_feature(stream).filter(|_| !is_named).unwrap_or(&stream.name));
     let is_feature = former_feature(stream).is_some() || name.starts_with("observation.image");
-    let feature =
-        features.take(&if is_feature { name.clone() } else { format!("{CAMERA_PREFIX}{name}") });
+    let feature = match is_named {
+        true => name.clone(),
+        false => {
+            features.take(&if is_feature { name.clone() } else { format!("{CAMERA_PREFIX}{name}") })
+        }
+    };
     let no_picture = || Error::Unfit(format!("the camera {:?} describes no picture", stream.name));
     let picture = stream.picture.as_ref().ok_or_else(no_picture)?;
     let is_depth = depth::is_depth(stream);

@@ -3,6 +3,7 @@
 mod columns;
 mod compare;
 mod mapping;
+mod named;
 pub(crate) mod names;
 mod parts;
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 pub(crate) use columns::{Column, Origin};
+pub(crate) use named::Slice;
 
 /// What all recordings of a dataset have in common.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -55,6 +57,9 @@ pub(crate) struct Signal {
     /// Whether it was a LeRobot feature before.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) kept: bool,
+    /// If it is a recipe's feature, what that is made of.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) slices: Vec<Slice>,
 }
 
 /// A field, or a member of a struct field, with a fixed number of elements.
