@@ -7,6 +7,7 @@ import platform
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", HF_DATASETS_DISABLE_PROGRESS_BARS="1")
 
 import batch
+import finding_clocks
 import footprint
 import from_sources
 import to_archives
@@ -21,6 +22,8 @@ CASES = {
     "parquet": to_archives.to_parquet,
     "csv": from_sources.from_csv,
     "bag": from_sources.from_bag,
+    "sync-sound": finding_clocks.sound,
+    "sync-camera": finding_clocks.camera,
     "touched": footprint.bytes_touched,
     "memory": footprint.memory,
     "scaling": footprint.scaling,

@@ -22,13 +22,17 @@ impl Layout {
     const FIRST: Self = Self(1);
     /// It may have [`Rules`], a timesync plan after the first, and developed clips.
     pub(crate) const WITH_RULES: Self = Self(2);
-    /// Its view may be a recipe's.
+    /// Its view may be a recipe's, and its timesync plan of version 3.
     pub const WITH_RECIPES: Self = Self(3);
     const NEWEST: Self = Self::WITH_RECIPES;
 
     /// The layout of files that follow this version of the timesync plan, and these rules.
     pub fn needed(plan_version: u32, rules: &Rules) -> Self {
-        if plan_version > 1 || !rules.is_empty() { Self::WITH_RULES } else { Self::FIRST }
+        match plan_version {
+            3.. => Self::WITH_RECIPES,
+            ..=1 if rules.is_empty() => Self::FIRST,
+            _ => Self::WITH_RULES,
+        }
     }
 
     /// Whether every release reads it.

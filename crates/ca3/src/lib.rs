@@ -31,6 +31,7 @@ mod shaping;
 mod side_by_side;
 mod store;
 mod subset;
+mod sync;
 mod verify;
 mod work;
 
@@ -42,7 +43,7 @@ pub use ca3_report::{
     Assessment, ClockTiming, Finding, Severity, StreamTiming, Timing, Verification,
     VerificationStatus,
 };
-pub use ca3_timesync::{Fps, Policy, Span, StreamSummary, Summary, TimeDelta, Trim};
+pub use ca3_timesync::{Fps, LinkSummary, Policy, Span, StreamSummary, Summary, TimeDelta, Trim};
 pub use demo::demo;
 pub use diff::{DiffReport, diff};
 pub use error::{Error, ErrorKind, Result};
@@ -58,5 +59,6 @@ pub use progress::{Progress, Quiet};
 pub use recover::recover;
 pub use report::{CheckReport, check, report};
 pub use shaping::{EpisodeOutline, FeatureOutline, Outline};
+pub use sync::{FoundLink, SyncReport, sync};
 pub use verify::verify;
 pub use work::{Failure, VideoSummary};

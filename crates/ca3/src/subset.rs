@@ -53,6 +53,7 @@ impl StreamsSeen {
         if let Some(name) = options.general.exclude.iter().find(|name| !seen.contains(*name)) {
             return Err(unknown("exclude", name, seen.iter()));
         }
+        options.sync.check_streams(seen.iter())?;
         let chosen = || seen.iter().filter(|name| options.chooses(name));
         if let Some(name) =
             options.recipe.filled_streams().find(|name| !chosen().any(|it| it == *name))

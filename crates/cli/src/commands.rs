@@ -24,6 +24,7 @@ pub(crate) fn command(program: Program) -> Command {
             .subcommands(tools())
             .subcommand(job())
             .subcommands(crate::timing::commands())
+            .subcommand(crate::sync::command())
             .subcommand(crate::completions::command())
             .mut_subcommands(crate::examples::add)
             .after_help(EXIT_CODES),

@@ -15,6 +15,9 @@ const EXAMPLES: &[&str] = &[
     "ca3 report takes/ --reference wrist -o ranking.html",
     "ca3 check take.ca3 --max-offset 5ms --max-gaps 1%",
     "ca3 check dataset --max-gaps 0.5% --json",
+    "ca3 check takes/ --sync /camera=/imu --max-lag 10ms",
+    "ca3 sync capture",
+    "ca3 sync capture --sync imu=wrist --sync 'scene[600,40,24,24]=daq.ttl' --json",
     "source <(ca3 completions bash)",
     "ca3 completions fish > ~/.config/fish/conf.d/ca3.fish",
 ];

@@ -10,6 +10,8 @@ pub(crate) enum Takes {
     Count,
     /// Texts, separated by commas or given by repeating the flag.
     List,
+    /// Texts that may hold commas, given by repeating the flag.
+    Repeated,
     /// `STREAM=VALUE`, repeatable.
     PerStream,
 }
@@ -18,7 +20,7 @@ pub(crate) enum Takes {
 #[derive(Clone, Copy)]
 pub(crate) struct Flag(pub &'static str, pub Takes, pub &'static str, pub &'static str);
 
-use Takes::{Count, List, Nothing, PerStream, Text};
+use Takes::{Count, List, Nothing, PerStream, Repeated, Text};
 
 pub(crate) const OVERWRITE: Flag =
     Flag("overwrite", Nothing, "", "Replace the output if it exists");
@@ -94,6 +96,18 @@ pub(crate) const TIMESYNC: &[Flag] = &[
     Flag("window", PerStream, "STREAM=N", "The least number of slots under the window policy"),
     Flag("time", PerStream, "STREAM=COLUMN", "Align by another time column"),
     Flag("offset", PerStream, "STREAM=TIME", "Add this to a stream's times, like -12ms"),
+    Flag(
+        "sync",
+        Repeated,
+        "A=B|timecode",
+        "A and B saw the same thing: find the offset, and move A's device",
+    ),
+    Flag(
+        "pool",
+        Nothing,
+        "",
+        "The recordings are takes of one rig: find one offset for each --sync",
+    ),
     Flag("assume-synced", Nothing, "", "Take clocks that nothing links to read the same"),
     Flag("keep-steps", Nothing, "", "Take times as they are where their clock seems to step"),
     Flag("dejitter", List, "STREAM", "Even out burst arrival times, for matching only"),
@@ -103,6 +117,12 @@ pub(crate) const LIMITS: &[Flag] = &[
     Flag("max-offset", Text, "TIME", "How far a sample may be from its row, like 5ms"),
     Flag("max-gaps", Text, "PERCENT", "How much of a stream may be missing, like 1%"),
     Flag("max-trimmed", Text, "TIME", "How much may be trimmed as streams start late or end early"),
+    Flag(
+        "max-lag",
+        Text,
+        "TIME",
+        "How far apart the sides of each --sync may be. Nothing is moved then",
+    ),
 ];
 pub(crate) const THUMBNAILS: Flag =
     Flag("thumbnails", List, "ROW,ROW", "The rows to show pictures of [default: a few are chosen]");
@@ -161,6 +181,7 @@ impl Flag {
             Text => arg.value_name(value_name).allow_hyphen_values(name == "time-zone"),
             Count => arg.value_name(value_name).value_parser(clap::value_parser!(u32)),
             List => arg.value_name(value_name).action(ArgAction::Append).value_delimiter(','),
+            Repeated => arg.value_name(value_name).action(ArgAction::Append),
             PerStream => {
                 arg.value_name(value_name).action(ArgAction::Append).value_parser(stream_and_value)
             }
@@ -193,7 +214,7 @@ pub(crate) fn given(matches: &ArgMatches) -> Json {
             Nothing => matches.try_get_one::<bool>(name).ok()?.copied().filter(|&set| set)?.into(),
             Text => matches.try_get_one::<String>(name).ok()??.as_str().into(),
             Count => (*matches.try_get_one::<u32>(name).ok()??).into(),
-            List => matches.try_get_many::<String>(name).ok()??.cloned().collect(),
+            List | Repeated => matches.try_get_many::<String>(name).ok()??.cloned().collect(),
             PerStream => {
                 let typed = |value: &str| {
                     value

@@ -9,6 +9,7 @@ mod flags;
 mod heap;
 mod invocation;
 mod signals;
+mod sync;
 mod text;
 mod timing;
 
@@ -181,6 +182,7 @@ fn act(action: &str, matches: &ArgMatches, invocation: &Invocation) -> ca3::Resu
         }
         "report" => timing::report(invocation, bar)?,
         "check" => timing::check(invocation, bar)?,
+        "sync" => sync::run(invocation, bar)?,
         "completions" => completions::script(matches),
         "diff" => {
             let report = ca3::diff(invocation.input(0)?, invocation.input(1)?, options)?;

@@ -30,6 +30,7 @@ mod shape;
 mod source;
 mod store;
 mod synthesize;
+mod telemetry;
 
 pub use align::{Aligned, Clip, Demands, Forecast, clip_format, forecast, write_aligned};
 pub use check::{check_clip, check_clip_deep, check_clip_shape};
@@ -37,6 +38,7 @@ pub use decode::{
     PixelHistograms, RgbImage, decode_depth, decode_frames, depth_histogram, is_depth_video,
     pixel_histograms, thumbnails,
 };
+pub use decode::{grey::grey_frames, sound::decode_sound};
 pub use development::Development;
 pub use error::{Error, Result};
 pub use import::{
@@ -51,6 +53,7 @@ pub use record::{ClipRecord, VideoRecord};
 pub use shape::Shape;
 pub use store::{PacketPlace, PacketStore};
 pub use synthesize::encode_rgb;
+pub use telemetry::{Sensor, Timecode};
 
 /// By how many a video's frames may fall short of their times, because the encoder was stopped before it had
 /// written them all.

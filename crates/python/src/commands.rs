@@ -43,6 +43,7 @@ pub(crate) fn command(
             "check" => {
                 serde_json::to_string(&ca3::check(&inputs, options, &Quiet).map_err(locate)?)?
             }
+            "sync" => serde_json::to_string(&ca3::sync(&inputs, options, &Quiet).map_err(locate)?)?,
             "plan" => serde_json::to_string(
                 &ca3::job::plan(&inputs, &out, options, &Quiet).map_err(locate)?,
             )?,

@@ -18,14 +18,16 @@ pub(crate) fn build(file: &Ca3File, aligned: bool, options: &str) -> Result<Colu
     let streams: Option<Vec<String>> =
         serde_json::from_value(options.remove("streams").unwrap_or_default())?;
     let known = serde_json::to_value(ca3_timesync::Options::default())?;
-    if let Some(key) = options.keys().find(|key| known.get(key.replace('_', "-")).is_none()) {
+    let is_known = |key: &String| key == "sync" || known.get(key.replace('_', "-")).is_some();
+    if let Some(key) = options.keys().find(|key| !is_known(key)) {
         return Err(usage(format!("{key:?} is not one of the options that decide the rows")));
     }
     let options = ca3::Options::from_json(options.into())?;
     let is_chosen =
         |name: &str| streams.as_ref().is_none_or(|all| all.iter().any(|one| one == name));
     let recording = Subset::new(file, is_chosen);
-    let alignment = Alignment::resolve(&recording, options.timesync(), Span::Reference)?;
+    let options = options.linked_timesync(file, &recording)?;
+    let alignment = Alignment::resolve(&recording, &options, Span::Reference)?;
     let names = Names::of(recording.catalog());
     if aligned { values(&recording, &alignment, &names) } else { timesync(&alignment, &names) }
 }

@@ -34,6 +34,21 @@ def test_an_export_comes_back_with_its_hash(demo, exported, path):
     ca3.import_recording([demo], out=path, overwrite=True, compress=True)
 
 
+def test_clocks_are_found_from_the_signals(source, tmp_path):
+    folder = tmp_path / "take"
+    subprocess.run([sys.executable, source / "fixtures/sync_rigs.py", "rotation", folder], check=True)
+    [link] = ca3.sync(folder, sync="imu=mocap")["links"]
+    assert link["offset_ns"] == pytest.approx(5.4321e9, abs=2e6)
+    assert not ca3.check(folder, sync={"imu": "mocap"}, max_lag=datetime.timedelta(milliseconds=10))["passed"]
+    ca3.export(folder, to="parquet", sync=["imu=mocap"], out=tmp_path / "out")
+    exported = pq.read_table(tmp_path / "out/take/timesync.parquet")["imu_frame_number"].drop_null().to_pylist()
+    ca3.import_recording(folder, out=tmp_path / "take.ca3")
+    table = ca3.open(tmp_path / "take.ca3").timesync(sync="imu=mocap")
+    assert table["imu_frame_number"].compressed().tolist() == exported
+    with pytest.raises(ca3.Error, match="too little in common"):
+        ca3.sync(folder, sync="imu.accel_x=mocap.x")
+
+
 def test_timing_is_checked_and_reported(demo, tmp_path):
     checked = ca3.check(demo, max_gaps="1%", max_offset=datetime.timedelta(milliseconds=30))
     errors = [one for one in checked["recordings"][0]["findings"] if one["severity"] == "error"]

@@ -115,7 +115,7 @@ impl Element {
     }
 
     /// Its name after its field's.
-    pub(crate) fn full_name(&self) -> String {
+    pub fn full_name(&self) -> String {
         if self.is_named { format!("{}.{}", self.path, self.name) } else { self.name.clone() }
     }
 }

@@ -26,6 +26,8 @@ function batchPage({ ranking, recordings }) {
 }
 
 function rankingSection(ranking, drawn, details) {
+  const hasLags = ranking.some((line) => line.lag !== null);
+  const columns = hasLags ? [...RANKING_COLUMNS, ["lag", "lag", duration]] : RANKING_COLUMNS;
   const [body, filter] = [el("div.ranking"), Object.assign(el("input"), { type: "search", placeholder: "Filter by name" })];
   let [order, direction, shown] = ["place", 1, RANKING_STEP];
   const compare = (a, b) => (order === "name" ? a.name.localeCompare(b.name, "en", { numeric: true }) : (a[order] ?? -1) - (b[order] ?? -1));
@@ -36,7 +38,7 @@ function rankingSection(ranking, drawn, details) {
   };
   const name = (line) => (line.place < drawn ? button("button.link", line.name, () => (location.hash = line.place + 1)) : line.name);
   const cells = (line) => [
-    ...RANKING_COLUMNS.map(([key, , format]) => (format ? orDash(line[key], format) : name(line))),
+    ...columns.map(([key, , format]) => (format ? orDash(line[key], format) : name(line))),
     line.severity === "note" ? el("span.severity.good", "good") : el(`span.severity.${line.severity}`, line.severity),
     line.finding,
   ];
@@ -47,15 +49,15 @@ function rankingSection(ranking, drawn, details) {
   function fill() {
     const lines = ranking.filter((line) => line.name.toLowerCase().includes(filter.value.toLowerCase()));
     lines.sort((a, b) => direction * compare(a, b));
-    const headings = RANKING_COLUMNS.map(([key, title]) => button("button.link", title + (key !== order ? "" : direction > 0 ? "\u00a0↑" : "\u00a0↓"), () => sortBy(key)));
-    body.replaceChildren(table([...headings, "", "first finding"], lines.slice(0, shown).map(cells), [0, 2, 3, 4, 5, 6, 7]));
+    const headings = columns.map(([key, title]) => button("button.link", title + (key !== order ? "" : direction > 0 ? "\u00a0↑" : "\u00a0↓"), () => sortBy(key)));
+    body.replaceChildren(table([...headings, "", "first finding"], lines.slice(0, shown).map(cells), [...columns.keys()].filter((at) => at !== 1)));
     if (lines.length > shown) body.append(button("button.link.more", `Show more of the ${whole(lines.length)}`, showMore));
   }
   filter.addEventListener("input", fill);
   fill();
   return section(
     "ranking", null, el("div.toolbar", el("h2", "Ranked by sync quality, worst first"), filter),
-    el("p.faint", `Errors come first, then the most that is missing of any stream (or trimmed, if over a quarter), then the worst offset. ${details}`),
+    el("p.faint", `Errors come first, then ${hasLags ? "the lag, then " : ""}the most that is missing of any stream (or trimmed, if over a quarter), then the worst offset. ${details}`),
     body,
   );
 }

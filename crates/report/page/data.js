@@ -24,8 +24,8 @@ function readDetail(detail) {
 function readReport() {
   const report = JSON.parse(document.getElementById("data").textContent);
   report.recordings.forEach((recording) => recording.detail && readDetail(recording.detail));
-  report.ranking = report.ranking.map(([name, severity, length, missing, dropped, offset, trimmed, drift, finding], place) => (
-    { place, name, severity, length, missing, dropped, offset, trimmed, drift, finding }
+  report.ranking = report.ranking.map(([name, severity, length, missing, dropped, offset, trimmed, drift, finding, lag], place) => (
+    { place, name, severity, length, missing, dropped, offset, trimmed, drift, finding, lag }
   ));
   return report;
 }

@@ -1,7 +1,7 @@
 use std::cmp::Ordering;
 
 use ca3_core::{Hash, Recording};
-use ca3_timesync::Alignment;
+use ca3_timesync::{Alignment, LinkSummary};
 use serde::Serialize;
 
 use crate::detail::{Detail, Room};
@@ -25,6 +25,14 @@ pub struct Assessment {
     pub verification: Verification,
     /// `None` if its times could not be read or aligned.
     pub timing: Option<Timing>,
+    /// What `--sync` found in its signals, and what an export's plan holds of that.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<LinkSummary>,
+    /// The worst lag among the links that were only measured.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lag_ns: Option<i64>,
+    #[serde(skip)]
+    pub(crate) link_plots: Vec<serde_json::Value>,
     #[serde(skip)]
     pub(crate) detail: Option<Detail>,
 }
@@ -72,6 +80,9 @@ impl Assessment {
             findings: Vec::new(),
             verification: Verification::default(),
             timing: None,
+            links: Vec::new(),
+            lag_ns: None,
+            link_plots: Vec::new(),
             detail: None,
         }
     }
@@ -97,6 +108,7 @@ impl Assessment {
         let per_plot = room.map_or(0, |room| room.per_plot(catalog.streams.len()));
         let survey = Survey::new(catalog, alignment, &summary, per_plot);
         findings::of(&survey, options).into_iter().for_each(|finding| self.add(finding));
+        self.add_applied(&alignment.plan().links, room.is_some());
         self.timing = Some(survey.timing.clone());
         if let Some(room) = room {
             self.detail = Some(Detail::new(recording, survey, options, room)?);
@@ -104,7 +116,7 @@ impl Assessment {
         Ok(())
     }
 
-    /// Worst first: those that failed, then by the share that is missing, then by the worst offset.
+    /// Worst first: those that failed, then by the lag, the share that is missing, and the worst offset.
     pub fn rank(&self, other: &Self) -> Ordering {
         let key = |one: &Self| {
             let timing = one.timing.as_ref();
@@ -117,7 +129,7 @@ impl Assessment {
                     0.0
                 })
             });
-            (!one.passed, missing, timing.and_then(|timing| timing.worst_offset_ns))
+            (!one.passed, one.lag_ns, missing, timing.and_then(|timing| timing.worst_offset_ns))
         };
         key(other).partial_cmp(&key(self)).unwrap_or(Ordering::Equal)
     }

@@ -8,6 +8,7 @@ mod bins;
 mod clocks;
 mod detail;
 mod findings;
+mod links;
 mod options;
 mod page;
 mod streams;

@@ -18,6 +18,9 @@ pub struct Options {
     /// How much may be trimmed, both ends together.
     #[serde(deserialize_with = "not_negative")]
     pub max_trimmed: Option<TimeDelta>,
+    /// How far apart two streams may stamp what both saw.
+    #[serde(deserialize_with = "not_negative")]
+    pub max_lag: Option<TimeDelta>,
     /// The rows to show pictures of. With none, some are chosen.
     #[serde(deserialize_with = "row_numbers")]
     pub thumbnails: Vec<usize>,

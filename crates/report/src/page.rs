@@ -20,7 +20,7 @@ const MESSAGE_CHARACTERS: usize = 600;
 
 const MARKUP: &str = include_str!("../page/page.html");
 const STYLE: &str = include_str!("../page/style.css");
-const SCRIPTS: [&str; 10] = [
+const SCRIPTS: &[&str] = &[
     include_str!("../page/format.js"),
     include_str!("../page/dom.js"),
     include_str!("../page/data.js"),
@@ -28,6 +28,7 @@ const SCRIPTS: [&str; 10] = [
     include_str!("../page/chart.js"),
     include_str!("../page/timeline.js"),
     include_str!("../page/plots.js"),
+    include_str!("../page/links.js"),
     include_str!("../page/recording.js"),
     include_str!("../page/batch.js"),
     include_str!("../page/main.js"),
@@ -74,6 +75,7 @@ fn ranking_line((place, one): (usize, &Assessment)) -> Json {
         timing.map(|timing| timing.trimmed_start_ns.saturating_add(timing.trimmed_end_ns)),
         drift.map(|ppm| (ppm * 10.0).round() / 10.0),
         gravest.filter(|_| place < QUOTED_RECORDINGS).map(|finding| clipped(&finding.message, 140)),
+        one.lag_ns,
     ])
 }
 
@@ -102,6 +104,7 @@ fn recording(one: &Assessment, room: usize) -> Json {
         "findings_left_out": one.findings.len().saturating_sub(room),
         "verification": one.verification,
         "rows": rows,
+        "links": one.link_plots,
         "detail": one.detail,
     })
 }

@@ -104,18 +104,23 @@ impl Aligned {
     }
 }
 
+/// The streams on the timeline of a stored plan.
+pub(crate) fn replayed_tracks(recording: &dyn Recording, plan: &Plan) -> Result<Vec<Track>> {
+    let catalog = recording.catalog();
+    plan.check(catalog)?;
+    let maps = clock_maps(catalog, &plan.clocks);
+    in_order(catalog.streams.par_iter().enumerate().map(|(index, stream)| {
+        let planned = plan.stream(&stream.name);
+        let source = Source::read(recording, index, planned.time.as_ref())?;
+        let route = Route::new(catalog, &maps, &source, &planned);
+        Track::new(source, route, planned.dejitter)
+    }))
+}
+
 impl Alignment {
     /// Rebuilds the rows of a stored plan, with integer arithmetic only and no new decision.
     pub fn replay(recording: &dyn Recording, plan: &Plan) -> Result<Self> {
-        let catalog = recording.catalog();
-        plan.check(catalog)?;
-        let maps = clock_maps(catalog, &plan.clocks);
-        let tracks = in_order(catalog.streams.par_iter().enumerate().map(|(index, stream)| {
-            let planned = plan.stream(&stream.name);
-            let source = Source::read(recording, index, planned.time.as_ref())?;
-            let route = Route::new(catalog, &maps, &source, &planned);
-            Track::new(source, route, planned.dejitter)
-        }))?;
+        let tracks = replayed_tracks(recording, plan)?;
         let rows = Rows::build(&plan.rows, plan.rate, &timeline_tracks(&tracks)?)?;
         let (planned, found) = (plan.rows.count, rows.len() as u64);
         require(planned == found, || {

@@ -89,7 +89,8 @@ pub(crate) fn why_unmet(alignment: &Alignment, stream: &str) -> Error {
 pub(crate) fn doubts(alignment: &Alignment) -> impl Iterator<Item = Doubt> {
     let streams = || alignment.by_name().map(|(_, aligned)| aligned);
     let found = |test: fn(&Aligned) -> Option<i128>| -> Option<(&String, i128, String)> {
-        let unsettled = streams().filter(|aligned| aligned.plan.offset_ns == 0);
+        let unsettled =
+            streams().filter(|it| it.plan.offset_ns == 0 && it.plan.corrections.is_empty());
         let found: Vec<_> = unsettled.filter_map(|it| Some((it.track.name(), test(it)?))).collect();
         let &(name, amount) = found.first()?;
         Some((name, amount, first_few(found.iter().map(|&(name, _)| name))))

@@ -25,9 +25,23 @@ pub enum Error {
 
     #[error(
         "nothing links the clock {clock:?} of the stream {stream:?} to the other streams' clock; add sync \
-         pairs, give the difference with --offset {stream}=-12ms, or use --assume-synced if there is none"
+         pairs, give the difference with --offset {stream}=-12ms, or use --assume-synced if there is none. \
+         `ca3 sync` looks for it in the signals"
     )]
     UnlinkedClock { stream: String, clock: String },
+
+    #[error(
+        "the links {} form a circle that disagrees by {miss}, so nothing was moved. One of them is wrong, \
+         or streams that are taken to share a clock do not: leave a link out, or link those streams too",
+        links.join(", ")
+    )]
+    OpenCircle { links: Vec<String>, miss: String },
+
+    #[error(
+        "--sync {sync} would move the stream {stream:?} with its device, from which other links part it; \
+         leave one of those out"
+    )]
+    SplitDevice { sync: String, stream: String },
 
     #[error(
         "the time of sample {sample} of the stream {stream:?} is not a number of nanoseconds that fits \

@@ -11,6 +11,11 @@ use crate::{Alignment, Doubt, Options};
 
 const TRACKS: [&str; 4] = ["audio", "video", "subtitles", "data"];
 
+/// Whether it holds a sensor's readings that were unpacked from a track of a video file.
+pub(crate) fn is_sensor_track(stream: &Stream) -> bool {
+    stream.metadata.iter().any(|(key, _)| key == "gpmf")
+}
+
 /// Whether `stream` is a further track of the file of `main`, or holds further columns of its frames.
 fn comes_with(stream: &Stream, main: &Stream) -> bool {
     let is_media = |stream: &Stream| matches!(stream.kind, Kind::Frames | Kind::Packets);
@@ -19,7 +24,11 @@ fn comes_with(stream: &Stream, main: &Stream) -> bool {
             && TRACKS.contains(&word.trim_end_matches(|c: char| c.is_ascii_digit()))
     };
     let in_folder = stream.name.strip_prefix(&main.name).is_some_and(|rest| {
-        matches!(rest, ".timestamps" | "/fields") || rest.strip_prefix('.').is_some_and(is_track)
+        let is_sensor = |word: &str| {
+            is_sensor_track(stream) && matches!(word.trim_end_matches('_'), "gyro" | "accel")
+        };
+        matches!(rest, ".timestamps" | "/fields")
+            || rest.strip_prefix('.').is_some_and(|word| is_track(word) || is_sensor(word))
     });
     let topic = main.name.strip_suffix("video").filter(|topic| topic.ends_with('/'));
     let in_bag = topic.and_then(|topic| stream.name.strip_prefix(topic)).is_some_and(is_track);
@@ -27,7 +36,7 @@ fn comes_with(stream: &Stream, main: &Stream) -> bool {
 }
 
 /// The stream that has the name of the file that `stream` came from.
-fn main_of<'a>(catalog: &'a Catalog, stream: &'a Stream) -> &'a Stream {
+pub(crate) fn main_of<'a>(catalog: &'a Catalog, stream: &'a Stream) -> &'a Stream {
     catalog.streams.iter().find(|main| comes_with(stream, main)).unwrap_or(stream)
 }
 
@@ -69,7 +78,7 @@ pub(crate) fn assumed_starts(
         let stream = &source.stream;
         undated.is_some_and(|clock| clock.name == stream.clock)
             && !options.assume_synced
-            && !options.offset.contains_key(&stream.name)
+            && !options.places(&stream.name)
             && counts_from_its_start(source)
             && main_of(catalog, stream).name == stream.name
     });
@@ -78,6 +87,10 @@ pub(crate) fn assumed_starts(
     files.sort_by_key(|stream| {
         (
             options.reference.as_ref() != Some(&stream.name),
+            !options.linked.as_ref().is_some_and(|linked| {
+                let mut tracks = catalog.streams.iter().filter(|it| comes_with(it, stream));
+                linked.is_anchor(&stream.name) || tracks.any(|it| linked.is_anchor(&it.name))
+            }),
             stream.kind != Kind::Frames,
             &stream.name,
         )

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use ca3_core::{Catalog, Kind, Stream};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Fps, Policy, Result, Span, TimeDelta, Uses};
+use crate::{Error, Fps, Linked, Policy, Result, Span, TimeDelta, Uses};
 
 /// What the user may decide about an alignment. The maps are keyed by stream name.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -41,6 +41,9 @@ pub struct Options {
     #[doc(hidden)]
     #[serde(skip)]
     pub uses: Uses,
+    /// What a search in one recording's signals has found.
+    #[serde(skip)]
+    pub linked: Option<Linked>,
 }
 
 /// Whether streams of this kind are matched to rows.
@@ -74,6 +77,11 @@ impl Options {
         options.dejitter.retain(|name, _| keep("dejitter", name));
         options.window.retain(|name, _| keep("window", name));
         options
+    }
+
+    /// Whether the user or a link says where a stream's times lie.
+    pub(crate) fn places(&self, stream: &str) -> bool {
+        self.offset.contains_key(stream) || self.linked.as_ref().is_some_and(|it| it.moves(stream))
     }
 
     /// Checks that every name exists and that every option suits its stream.

@@ -44,12 +44,18 @@ impl Placing {
             Ok((Track::new(source, route, None)?, plan))
         }))?;
         let (tracks, mut plans): (Vec<_>, Vec<_>) = stamped.into_iter().unzip();
-        if !options.keep_steps {
+        if let Some(linked) = &options.linked {
+            for (track, plan) in tracks.iter().zip(&mut plans) {
+                plan.shifts = linked.shifts.get(track.name()).cloned().unwrap_or_default();
+                let moved = linked.moved.get(track.name());
+                plan.corrections = moved.map(|it| it.corrections.clone()).unwrap_or_default();
+            }
+        } else if !options.keep_steps {
             let found = shifts::find(recording, &tracks)?;
             plans.iter_mut().zip(found).for_each(|(plan, shifts)| plan.shifts = shifts);
         }
         let shifted = tracks.into_par_iter().zip(&plans).map(|(track, plan)| {
-            if plan.shifts.is_empty() {
+            if plan.shifts.is_empty() && plan.corrections.is_empty() {
                 return Ok(track);
             }
             let route = route(&track.source, plan);
@@ -58,9 +64,18 @@ impl Placing {
         let mut tracks = in_order(shifted)?;
         for (index, is_skewed) in arrival::skewed(&tracks).into_iter().enumerate() {
             let (track, plan) = (&mut tracks[index], &mut plans[index]);
-            if is_skewed && !options.assume_synced && !options.offset.contains_key(track.name()) {
+            if is_skewed && !options.assume_synced && !options.places(track.name()) {
                 plan.assumed = true;
                 track.route = route(&track.source, plan);
+            }
+        }
+        // A stream is no surer of its place than the one that it is linked to.
+        for (name, moved) in options.linked.iter().flat_map(|linked| &linked.moved) {
+            let is_assumed =
+                catalog.stream_index(&moved.anchor).is_some_and(|it| plans[it].assumed);
+            if let Some(index) = catalog.stream_index(name) {
+                plans[index].assumed = is_assumed;
+                tracks[index].route = route(&tracks[index].source, &plans[index]);
             }
         }
         let both = tracks.into_par_iter().zip(&mut plans);

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::options::{is_matched, suits};
 use crate::values::blendable;
-use crate::{ClockFit, Error, Fps, Policy, Result, Span};
+use crate::{ClockFit, Correction, Error, Fps, Link, Policy, Result, Span};
 
 /// Times that take part in one alignment lie this close, so their differences cannot overflow.
 pub(crate) const MAX_SPAN_NS: u64 = 1 << 62;
@@ -37,6 +37,9 @@ pub struct Plan {
     pub streams: BTreeMap<String, StreamPlan>,
     /// The fits of the clocks in use, by name.
     pub clocks: Vec<ClockFit>,
+    /// The evidence behind the streams' corrections. The rows do not depend on it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<Link>,
 }
 
 /// Where the rows lie.
@@ -83,6 +86,9 @@ pub struct StreamPlan {
     pub time: Option<String>,
     /// Added to its times after the clock fits.
     pub offset_ns: i64,
+    /// Applied in turn after that.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub corrections: Vec<Correction>,
     /// The steps of its clock that show in its own times.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<Step>,
@@ -230,7 +236,7 @@ pub(crate) fn window_elements(stream: &Stream, slots: u64) -> u64 {
 
 impl Plan {
     /// The highest version that this build reads. It writes the lowest that a plan's content allows.
-    pub const VERSION: u32 = 2;
+    pub const VERSION: u32 = 3;
 
     pub(crate) fn stream(&self, name: &str) -> StreamPlan {
         self.streams.get(name).cloned().unwrap_or_default()
@@ -269,6 +275,8 @@ impl Plan {
             let suitable = self.streams.get(&stream.name).is_some_and(|plan| plan.suits(stream));
             require(suitable, || format!("it does not fit the stream {:?}", stream.name))?;
         }
+        let sound = self.links.iter().all(|link| link.line.is_sound());
+        require(sound, || "the line of one of its links is no clock's".into())?;
         let by_name = self.clocks.is_sorted_by(|a, b| a.clock < b.clock);
         require(by_name, || "its clocks are not in order of name".into())?;
         for fit in &self.clocks {
@@ -296,6 +304,7 @@ impl StreamPlan {
             |slots: u32| slots > 0 && window_elements(stream, slots.into()) <= MAX_WINDOW_ELEMENTS;
         self.policy.map_or(!is_matched(stream.kind), |policy| suits(policy, stream.kind))
             && self.time.as_ref().is_none_or(|name| stream.time_index(name).is_some())
+            && self.corrections.iter().all(Correction::is_sound)
             && self.steps.is_sorted_by(|a, b| a.piece < b.piece)
             && self.shifts.is_sorted_by(|a, b| a.first_sample < b.first_sample)
             && self.dejitter.is_none_or(|dejitter| dejitter.period_ns > 0)

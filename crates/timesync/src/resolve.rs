@@ -67,6 +67,7 @@ impl Alignment {
             episodes: options.episodes.clone(),
             streams: tracks.iter().map(|track| track.name().clone()).zip(plans).collect(),
             clocks,
+            links: options.linked.as_ref().map(|it| it.links.clone()).unwrap_or_default(),
         };
         plan.version = plan.least_version();
         Ok((Self::assemble(recording, plan, tracks, rows, remarks)?, evidence))

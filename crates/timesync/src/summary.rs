@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::alignment::Aligned;
 use crate::arith::{difference, saturate};
 use crate::track::Track;
-use crate::{Alignment, Doubt, Fps, Policy, Span, Status};
+use crate::{Alignment, Doubt, Fps, Link, LinkSummary, Policy, Span, Status};
 
 /// How well a recording aligned.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -31,6 +31,9 @@ pub struct Summary {
     pub empty_episodes: Vec<u64>,
     /// Every stream, in the catalog's order.
     pub streams: Vec<StreamSummary>,
+    /// What `--sync` found.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<LinkSummary>,
     /// What the user should know, in plain words.
     pub notices: Vec<String>,
     /// The notices that put the rows in doubt, each with its kind. Only their words are serialised.
@@ -93,6 +96,7 @@ impl Alignment {
             trimmed_end: self.trim(plan.end_ns, 1, |track| track.times().last()),
             empty_episodes: self.episodes.empty.clone(),
             streams: self.streams.iter().enumerate().map(|it| self.summarise(it)).collect(),
+            links: self.plan.links.iter().map(Link::summary).collect(),
             notices: Vec::new(),
             doubts: self.doubts(),
         };

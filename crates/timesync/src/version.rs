@@ -8,16 +8,18 @@ use crate::{Plan, StreamPlan};
 impl Plan {
     /// The lowest version whose readers give this plan's rows.
     pub(crate) fn least_version(&self) -> u32 {
-        if self.streams.values().any(StreamPlan::needs_version_2) { 2 } else { 1 }
+        let of_links = if self.links.is_empty() { 1 } else { 3 };
+        self.streams.values().map(StreamPlan::least_version).fold(of_links, u32::max)
     }
 }
 
 impl StreamPlan {
-    fn needs_version_2(&self) -> bool {
+    fn least_version(&self) -> u32 {
         // Every key is named, so that a new one does not compile until it is placed in a version.
         let Self {
             time: _,
             offset_ns: _,
+            corrections,
             steps: _,
             shifts,
             assumed,
@@ -31,7 +33,11 @@ impl StreamPlan {
             void,
             blends,
         } = self;
+        if !corrections.is_empty() {
+            return 3;
+        }
         let moves = !shifts.is_empty() || *assumed;
-        moves || lead_ns.is_some() || carry_ns.is_some() || void.is_some() || !blends.is_empty()
+        let values = carry_ns.is_some() || void.is_some() || !blends.is_empty();
+        if moves || lead_ns.is_some() || values { 2 } else { 1 }
     }
 }

@@ -39,6 +39,7 @@ impl<'a> Request<'a> {
         check_combination(options)?;
 
         let mut shared = changed(&options.timesync);
+        shared.extend(changed(&options.sync));
         for (key, value) in changed(&options.export.video) {
             shared.insert(if key == "mode" { "video".into() } else { key }, value);
         }

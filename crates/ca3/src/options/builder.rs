@@ -73,6 +73,7 @@ impl OptionsBuilder {
     setters!(lossy: bool, no_verify: bool, allow_modified: bool, deep: bool, compress: bool);
     setters!(reference: &str, fps: Fps, span: Span, max_gap: TimeDelta, episodes: &str);
     setters!(assume_synced: bool, keep_steps: bool, max_offset: TimeDelta, max_trimmed: TimeDelta);
+    setters!(sync: &[&str], pool: bool, max_lag: TimeDelta);
     setters!(video: VideoMode, codec: VideoCodec, crf: u32, gop: u32);
     stream_setters!(align: Policy, tolerance: TimeDelta, window: u32);
     stream_setters!(time: &str, offset: TimeDelta, dejitter: bool);

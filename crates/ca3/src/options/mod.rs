@@ -19,6 +19,7 @@ pub struct Options {
     pub(crate) registry: Registry,
     pub(crate) general: General,
     pub(crate) timesync: ca3_timesync::Options,
+    pub(crate) sync: crate::sync::Settings,
     pub(crate) import: ImportOptions,
     pub(crate) export: ExportOptions,
     pub(crate) recipe: Recipe,
@@ -53,6 +54,7 @@ impl Default for Options {
             registry: registry(),
             general: General::default(),
             timesync: ca3_timesync::Options::default(),
+            sync: Default::default(),
             import: ImportOptions::default(),
             export: ExportOptions::default(),
             given: OptionValues::new(),
@@ -109,6 +111,7 @@ impl Options {
             given,
             import,
             timesync: take(&mut table)?,
+            sync: take(&mut table)?,
             report: take(&mut table)?,
             general: take(&mut table)?,
             export: ExportOptions::default(),
@@ -142,7 +145,8 @@ impl Options {
     }
 
     fn no_such_option(&self, key: &str) -> Mistake {
-        let defaults = [json!(self.general), json!(self.timesync), json!(self.report)];
+        let defaults =
+            [json!(self.general), json!(self.timesync), json!(self.sync), json!(self.report)];
         let mut known: Vec<_> = defaults
             .iter()
             .filter_map(Json::as_object)

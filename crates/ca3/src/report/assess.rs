@@ -8,10 +8,12 @@ use ca3_timesync::{Alignment, Span};
 use rayon::prelude::*;
 
 use super::inputs::Inputs;
+use super::links;
 use crate::Options;
 use crate::input::{Opened, Origin, Ours, Source};
 use crate::new_file::scratch_in;
 use crate::subset::StreamsSeen;
+use crate::sync::Linker;
 
 pub(super) struct Assessed {
     pub assessment: Assessment,
@@ -22,6 +24,7 @@ pub(super) struct Assessed {
 struct Assessor<'a> {
     source: &'a Source,
     options: &'a Options,
+    linker: &'a Linker<'a>,
     drawn_among: Option<usize>,
     found: Assessment,
 }
@@ -35,7 +38,13 @@ pub(super) fn assess(
 ) -> Assessed {
     let name = ca3_format::original_name(&inputs.sources[number].name);
     let source = inputs.sources[number].readable();
-    let mut assessor = Assessor { source, options, drawn_among, found: Assessment::new(name) };
+    let mut assessor = Assessor {
+        source,
+        options,
+        linker: &inputs.linker,
+        drawn_among,
+        found: Assessment::new(name),
+    };
     let result = match &source.origin {
         Origin::Ours(ours) => {
             assessor.export(ours, inputs.dataset_faults.get(&source.path).and_then(Option::as_ref))
@@ -73,7 +82,14 @@ impl Assessor<'_> {
         }
         streams_seen.add(file.catalog());
         let chosen = self.options.chosen_streams(&*file)?;
-        let alignment = self.resolve(&chosen)?;
+        let (linking, is_drawn) = ((self.linker, self.options), self.drawn_among.is_some());
+        let rows = links::rows_options(
+            linking,
+            &mut self.found,
+            (&self.source.name, &*file, &chosen),
+            is_drawn,
+        )?;
+        let alignment = self.resolve(&chosen, rows)?;
         self.found.measure(&chosen, &alignment, &self.options.report, self.drawn_among)?;
         for warning in notes.warnings {
             let is_doubt = notes.doubts.contains(&warning);
@@ -84,8 +100,11 @@ impl Assessor<'_> {
     }
 
     /// A clock that nothing links is an error, but the page is the best place to see how far off it is.
-    fn resolve(&mut self, recording: &dyn Recording) -> Result<Alignment> {
-        let mut options = self.options.timesync_for(recording);
+    fn resolve(
+        &mut self,
+        recording: &dyn Recording,
+        mut options: ca3_timesync::Options,
+    ) -> Result<Alignment> {
         match Alignment::resolve(recording, &options, Span::Overlap) {
             Err(error @ ca3_timesync::Error::UnlinkedClock { .. }) => {
                 options.assume_synced = true;
@@ -142,6 +161,13 @@ impl Assessor<'_> {
                         format!("--lossy left out {omitted}, so its content is unverified");
                     self.found.add(Finding::new("lossy", Severity::Warning, message));
                 }
+                let (linking, is_drawn) = ((self.linker, self.options), self.drawn_among.is_some());
+                links::audit(
+                    linking,
+                    &mut self.found,
+                    (&exported, Some(&manifest.plan)),
+                    is_drawn,
+                )?;
                 self.found.measure(
                     staging.aligned(),
                     staging.rows(),

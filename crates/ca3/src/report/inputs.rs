@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use ca3_format::Result;
+use ca3_format::{Error, Result};
 
 use crate::index::{Index, Listed};
 use crate::input::{self, Origin, Ours, Source};
 use crate::subset::StreamsSeen;
-use crate::{Options, dataset};
+use crate::sync::Linker;
+use crate::{Options, Progress, dataset};
 
-pub(super) struct Inputs {
+pub(super) struct Inputs<'a> {
+    pub linker: Linker<'a>,
     pub sources: Vec<Source>,
     /// By the folder of each export: what is wrong with the files that belong to no one recording.
     pub dataset_faults: BTreeMap<PathBuf, Option<String>>,
@@ -18,8 +20,13 @@ pub(super) struct Inputs {
     pub streams_seen: StreamsSeen,
 }
 
-impl Inputs {
-    pub fn find(paths: &[PathBuf], options: &Options) -> Result<Self> {
+impl<'a> Inputs<'a> {
+    pub fn find(paths: &[PathBuf], options: &'a Options, progress: &dyn Progress) -> Result<Self> {
+        if options.report.max_lag.is_some() && options.sync.sync.is_empty() {
+            return Err(Error::Usage(
+                "--max-lag needs the streams to compare, as --sync A=B".into(),
+            ));
+        }
         let export = match paths {
             [path] if !options.general.allow_modified => listed(path, options)?,
             _ => None,
@@ -50,6 +57,7 @@ impl Inputs {
             );
         }
         Ok(Self {
+            linker: Linker::for_batch(options, &sources, &std::env::temp_dir(), progress, true)?,
             sources,
             dataset_faults,
             warnings: [notes.losses, notes.warnings].concat(),

@@ -2,6 +2,7 @@
 
 mod assess;
 mod inputs;
+mod links;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -42,7 +43,7 @@ pub fn check(
     progress: &dyn Progress,
 ) -> Result<CheckReport> {
     options.on_threads(|| {
-        let inputs = Inputs::find(inputs, options)?;
+        let inputs = Inputs::find(inputs, options, progress)?;
         let ranked = rank(&inputs, options, progress, None, Error::is_usage)?;
         Ok(CheckReport::new(ranked, inputs.warnings))
     })
@@ -62,7 +63,7 @@ pub fn report(
     }
     check_free(out, options.general.overwrite)?;
     options.on_threads(|| {
-        let inputs = Inputs::find(inputs, options)?;
+        let inputs = Inputs::find(inputs, options, progress)?;
         let drawn = inputs.sources.len().min(DETAILED_RECORDINGS);
         let all_are_drawn = drawn == inputs.sources.len();
         let mut ranked =

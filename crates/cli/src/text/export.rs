@@ -85,6 +85,7 @@ pub(super) fn timing(
         rows.push(row);
     }
     text += &table(&rows, &[1, 2, 3, 4, 5]);
+    text += &super::links::lines(summary.links.iter());
     for (trim, end, verb) in
         [(&summary.trimmed_start, "start", "starts"), (&summary.trimmed_end, "end", "ends")]
     {

@@ -4,6 +4,7 @@ mod export;
 mod findings;
 mod info;
 mod job;
+pub(crate) mod links;
 mod preview;
 mod recipe;
 

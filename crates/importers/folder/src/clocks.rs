@@ -144,13 +144,15 @@ impl Clocks {
                     self.of_sources[at] = Some(format!("{stream} file"));
                     notes.warn(format!(
                         "{path} has no timestamps, but other streams are in Unix time, so its clock \
-                         is not linked to theirs. Add {}, or set `start` in recording.toml",
+                         is not linked to theirs. Add {}, set `start` in recording.toml, or link it \
+                         with --sync",
                         source.timing_file()
                     ));
                 }
                 (Some(Era::Relative), None) => notes.warn(format!(
                     "{path}: its times are not Unix times as other streams' are, so they will not \
-                     line up. Add {stream}.sync.csv, or set `start` in recording.toml"
+                     line up. Add {stream}.sync.csv, set `start` in recording.toml, or link it with \
+                     --sync"
                 )),
                 _ => {}
             }

@@ -60,7 +60,7 @@ impl Importer for FolderImporter {
     }
 
     fn revision(&self) -> Revision {
-        Revision(2)
+        Revision(3)
     }
 
     fn detect(&self, path: &Path) -> Detection {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use ca3_core::Sink;
-use ca3_format::{Error, Notes, Result};
+use ca3_format::{Error, Notes, Result, Revision};
 use ca3_ingest::first_few;
 
 use crate::captures::Capture;
@@ -14,6 +14,9 @@ use crate::options::Options;
 use crate::settings::Settings;
 use crate::source::{Context, Source};
 use crate::{attachments, retiming};
+
+/// The revision from which a GoPro's motion sensors are streams.
+const WITH_SENSORS: Revision = Revision(3);
 
 pub fn import(capture: &Capture, options: &Options, sink: &mut dyn Sink) -> Result<Notes> {
     let mut notes = Notes::default();
@@ -44,6 +47,10 @@ pub fn import(capture: &Capture, options: &Options, sink: &mut dyn Sink) -> Resu
         let problem =
             "it holds no table with times, no video, no sequence of images and no WAV file";
         return Err(Error::file(&capture.path, problem));
+    }
+    if options.pixels.revision() >= WITH_SENSORS {
+        let taken: Vec<_> = sources.iter().flat_map(Source::stream_names).collect();
+        sources.iter_mut().try_for_each(|source| source.find_sensors(&taken, &mut notes))?;
     }
     settings.check_streams(&sources.iter().flat_map(Source::stream_names).collect::<Vec<_>>())?;
 

@@ -1,8 +1,10 @@
 //! Getting pixels out of packets, through ffmpeg.
 
 mod depth;
+pub(crate) mod grey;
 mod histograms;
 mod job;
+pub(crate) mod sound;
 mod thumbnails;
 
 use std::fs::File;

@@ -47,6 +47,23 @@ pub(crate) struct Ffmpeg {
     command: Command,
     /// Completes "ffmpeg is needed to".
     purpose: String,
+    output: Option<io::PipeWriter>,
+}
+
+/// Has `write` run ffmpeg into a pipe, while `read` empties that on another thread.
+pub(crate) fn streamed<T: Send>(
+    purpose: &str,
+    write: impl FnOnce(io::PipeWriter) -> Result<()>,
+    read: impl FnOnce(&mut io::PipeReader) -> T + Send,
+) -> Result<T> {
+    let (mut reader, writer) =
+        io::pipe().map_err(|error| Error::FfmpegIo { purpose: purpose.to_owned(), error })?;
+    std::thread::scope(|scope| {
+        let reading = scope.spawn(move || read(&mut reader));
+        let written = write(writer);
+        let result = reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        written.map(|()| result)
+    })
 }
 
 impl Ffmpeg {
@@ -73,7 +90,12 @@ impl Ffmpeg {
             "-threads",
             &threads,
         ]);
-        Self { command, purpose: purpose.to_owned() }
+        Self { command, purpose: purpose.to_owned(), output: None }
+    }
+
+    /// Where `pipe:1` goes.
+    pub fn writing_to(self, pipe: io::PipeWriter) -> Self {
+        Self { output: Some(pipe), ..self }
     }
 
     /// Adds the words of `arguments`, none of which holds a space.
@@ -88,9 +110,10 @@ impl Ffmpeg {
     }
 
     /// Runs to the end. Success returns the errors that ffmpeg reported and went on from.
-    pub fn run(self, input: Option<Input>) -> Result<String> {
+    pub fn run(mut self, input: Option<Input>) -> Result<String> {
         let purpose = self.purpose.clone();
-        let outcome = self.words("-hide_banner -loglevel error").finish(input, Stdio::null())?;
+        let output = self.output.take().map_or_else(Stdio::null, Stdio::from);
+        let outcome = self.words("-hide_banner -loglevel error").finish(input, output)?;
         // Before version 6, ffmpeg can report a failed write and still exit with 0.
         let complaints =
             ["No space left", "quota exceeded", "Error writing trailer", "Error closing file"];

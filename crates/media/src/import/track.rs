@@ -90,6 +90,10 @@ impl Track {
         self.kind
     }
 
+    pub(crate) fn encoding(&self) -> &Encoding {
+        &self.encoding
+    }
+
     /// Seconds per unit of [`pts`](Self::pts).
     pub fn tick(&self) -> Ratio {
         self.tick

@@ -64,6 +64,11 @@ pub(crate) fn opaque(entry: &[u8]) -> Encoding {
     encoding
 }
 
+/// The sample entry that [`opaque`] kept.
+pub(crate) fn whole(encoding: &Encoding) -> Option<&[u8]> {
+    (encoding.schema_format == WHOLE_ENTRY).then_some(&encoding.config)
+}
+
 fn read_color(boxes: &[u8]) -> Option<Color> {
     let (kind, codes) = find(boxes, b"colr")?.split_first_chunk()?;
     let code = |at: usize| Some(u32::from(u16::from_be_bytes(*codes.get(at..)?.first_chunk()?)));

@@ -10,7 +10,7 @@ use mp4_atom::{
     StszSamples, Stts, SttsEntry, Tkhd, Url, Vmhd,
 };
 
-use super::boxes::{find, wrap};
+use super::boxes::{Kind, find, wrap};
 use crate::codec::hevc;
 use crate::{Error, Result};
 
@@ -53,23 +53,32 @@ pub(crate) struct Writer {
     layout: Layout,
     head_size: u64,
     sizes: Vec<u32>,
+    handler: &'static Kind,
     is_finished: bool,
 }
 
 impl Writer {
     pub fn create(path: &Path, layout: Layout) -> Result<Self> {
         // The index is as long whatever the packets' sizes are, so its place can be held.
-        let head = head(&layout, &vec![0; layout.timings.len()], 0).map_err(Error::io(path))?;
+        let head =
+            head(&layout, b"vide", &vec![0; layout.timings.len()], 0).map_err(Error::io(path))?;
         let mut writer = Self {
             file: BufWriter::with_capacity(1 << 18, File::create(path).map_err(Error::io(path))?),
             path: path.to_owned(),
             head_size: head.len() as u64,
             sizes: Vec::with_capacity(layout.timings.len()),
             layout,
+            handler: b"vide",
             is_finished: false,
         };
         writer.file.write_all(&vec![0; head.len()]).map_err(Error::io(path))?;
         Ok(writer)
+    }
+
+    /// The same for a track of sound, as far as ffmpeg needs it to decode one.
+    pub fn of_sound(mut self) -> Self {
+        self.handler = b"soun";
+        self
     }
 
     pub fn write(&mut self, packet: &[u8]) -> Result<()> {
@@ -89,7 +98,7 @@ impl Writer {
                 self.file.write_all(&wrap(b"uuid", body))?;
             }
             self.file.rewind()?;
-            let head = head(&self.layout, &self.sizes, self.head_size)?;
+            let head = head(&self.layout, self.handler, &self.sizes, self.head_size)?;
             self.file.write_all(&head)?;
             self.file.flush()?;
             Ok(find(&head, b"moov").unwrap_or_default().to_vec())
@@ -114,7 +123,7 @@ fn encoded(leaf: impl Encode) -> io::Result<Vec<u8>> {
 }
 
 /// Everything before the first packet, which begins at `data_start`.
-fn head(layout: &Layout, sizes: &[u32], data_start: u64) -> io::Result<Vec<u8>> {
+fn head(layout: &Layout, handler: &Kind, sizes: &[u32], data_start: u64) -> io::Result<Vec<u8>> {
     let timescale = layout.timescale;
     let media_duration = layout.timings.iter().map(|timing| u64::from(timing.duration)).sum();
     let duration = layout.edit.map_or(media_duration, |edit| edit.duration);
@@ -130,7 +139,7 @@ fn head(layout: &Layout, sizes: &[u32], data_start: u64) -> io::Result<Vec<u8>> 
             language: "und".into(),
             ..Mdhd::default()
         })?,
-        encoded(Hdlr { handler: b"vide".into(), name: "VideoHandler".into() })?,
+        encoded(Hdlr { handler: handler.into(), name: "VideoHandler".into() })?,
         wrap(b"minf", &information.concat()),
     ];
     let mut track = encoded(Tkhd {

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from . import job
-from ._commands import check, export, import_recording, recover, report, verify
+from ._commands import check, export, import_recording, recover, report, sync, verify
 from ._errors import Error, FormatError, LossWarning, MismatchError, UnfinishedError, UsageError
 from ._field import Field
 from ._native import VERSION
@@ -33,6 +33,7 @@ __all__ = [
     "open",
     "recover",
     "report",
+    "sync",
     "verify",
 ]
 

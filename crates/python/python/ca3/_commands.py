@@ -59,6 +59,14 @@ def check(inputs: Path | Iterable[Path], *, config: Path | None = None, **option
     return run_command("check", inputs, "", options, config)
 
 
+def sync(inputs: Path | Iterable[Path], *, config: Path | None = None, **options: Any) -> Report:
+    """The `links` of `ca3 sync`, for `sync="imu=wrist"`, a list of such, or with none for the plausible pairs.
+
+    It raises an error where the signals do not settle one.
+    """
+    return run_command("sync", inputs, "", options, config)
+
+
 def run_command(
     name: str, inputs: Path | Iterable[Path], out: Path, options: dict[str, Any], config: Path | None
 ) -> Report:

@@ -17,9 +17,12 @@ enum Root<'a> {
     Column(&'a str),
 }
 
-/// A stream's clock and those that it is linked to in turn.
-fn chain<'a>(catalog: &'a Catalog, source: &Source) -> impl Iterator<Item = &'a Clock> {
-    let first = source.base.clock.as_ref().and_then(|name| catalog.clock(name));
+/// A clock and those that it is linked to in turn.
+pub(crate) fn chain<'a>(
+    catalog: &'a Catalog,
+    clock: Option<&String>,
+) -> impl Iterator<Item = &'a Clock> + use<'a> {
+    let first = clock.and_then(|name| catalog.clock(name));
     std::iter::successors(first, |clock| {
         catalog.clock(clock.against.as_ref().filter(|_| !clock.pairs.is_empty())?)
     })
@@ -37,7 +40,7 @@ pub(crate) fn link_clocks(
 
     let used: BTreeMap<_, _> = sources
         .iter()
-        .flat_map(|source| chain(catalog, source))
+        .flat_map(|source| chain(catalog, source.base.clock.as_ref()))
         .map(|clock| (&clock.name, clock))
         .collect();
     let mut fits: Vec<_> =
@@ -64,7 +67,11 @@ fn timeline_clock(
 ) -> Result<Option<String>> {
     let roots = sources.iter().map(|source| {
         let name = source.stream.name.as_str();
-        let root = chain(catalog, source)
+        if let Some(moved) = options.linked.as_ref().and_then(|linked| linked.moved.get(name)) {
+            let root = moved.root.as_deref().map_or(Root::Column(&moved.anchor), Root::Clock);
+            return (name, root, moved.is_offset);
+        }
+        let root = chain(catalog, source.base.clock.as_ref())
             .last()
             .map_or(Root::Column(name), |clock| Root::Clock(&clock.name));
         (name, root, options.offset.contains_key(name))

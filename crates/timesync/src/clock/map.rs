@@ -10,12 +10,12 @@ use crate::arith::{SECOND, difference, div_round, saturate};
 /// Each term of the uncertainty is capped here (13 days), so that the sum cannot overflow.
 const MAX_TERM_NS: i128 = 1 << 50;
 
-pub(super) fn capped(term: i128) -> i128 {
+pub(crate) fn capped(term: i128) -> i128 {
     term.clamp(-MAX_TERM_NS, MAX_TERM_NS)
 }
 
 /// The nearest integer to the square root of a variance.
-pub(super) fn deviation(variance: i128) -> i64 {
+pub(crate) fn deviation(variance: i128) -> i64 {
     let root = variance.max(0).isqrt();
     saturate(root + i128::from(variance - root * root > root))
 }

@@ -20,8 +20,9 @@ use ca3_core::SyncPair;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::faults::doubts as pair_doubts;
-pub(crate) use self::links::link_clocks;
+pub(crate) use self::links::{chain, link_clocks};
 pub use self::map::ClockMap;
+pub(crate) use self::map::{capped, deviation};
 pub(crate) use self::resets::RESET_PAUSE_NS;
 pub(crate) use self::route::{Route, clock_maps};
 use crate::arith::{difference, div_round};

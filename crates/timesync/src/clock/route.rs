@@ -8,6 +8,7 @@ use ca3_core::{Catalog, Ratio};
 
 use super::map::{capped, deviation};
 use super::{ClockFit, ClockMap, FitMethod};
+use crate::Correction;
 use crate::arith::difference;
 use crate::plan::{Shift, Step, StreamPlan};
 use crate::source::Source;
@@ -33,6 +34,7 @@ pub(crate) struct Route {
     /// The segments whose place is a guess, in rising order.
     guessed: Vec<u32>,
     offset_ns: i64,
+    corrections: Vec<Correction>,
     /// The variance of the tick's rounding; `None` where the uncertainty is unknown anyway.
     tick_variance: Option<i128>,
 }
@@ -67,7 +69,9 @@ impl Route {
             .is_none_or(|n| source.stream.times[n].kind == ca3_core::TimeKind::I64);
         let tick = if whole_ticks { source.base.tick } else { Ratio::NANOSECOND };
         let tick_ns = capped(tick.ticks_to_ns(1).unwrap_or(i64::MAX).into());
-        let tick_variance = (reaches_reference && measured).then_some(tick_ns * tick_ns / 12);
+        let is_corrected = !plan.corrections.is_empty() && !plan.assumed;
+        let tick_variance =
+            (is_corrected || reaches_reference && measured).then_some(tick_ns * tick_ns / 12);
         let linked = own.iter().map(|map| map.fit()).filter(|fit| fit.against.is_some());
         let placed =
             linked.flat_map(|fit| &fit.pieces).filter(|piece| piece.method == FitMethod::Placed);
@@ -79,6 +83,7 @@ impl Route {
             steps: plan.steps.clone(),
             shifts: plan.shifts.clone(),
             offset_ns: plan.offset_ns,
+            corrections: plan.corrections.clone(),
             tick_variance,
         }
     }
@@ -113,6 +118,11 @@ impl Route {
 
     /// The time on the timeline of `own_time`, read at `sample`.
     pub(crate) fn map(&self, source: &Source, sample: u64, own_time: i64) -> Option<i64> {
+        let time = self.uncorrected(source, sample, own_time)?;
+        self.corrections.iter().try_fold(time, |time, correction| correction.apply(time))
+    }
+
+    fn uncorrected(&self, source: &Source, sample: u64, own_time: i64) -> Option<i64> {
         let mut time = own_time;
         if self.own.is_some() || !self.onward.is_empty() {
             for (map, pieces) in self.hops(source, sample) {
@@ -137,6 +147,17 @@ impl Route {
     pub(crate) fn uncertainty(&self, source: &Source, sample: u64, own_time: i64) -> Option<i64> {
         let tick_variance = self.tick_variance.filter(|_| self.shift(sample) == 0)?;
         let (mut variance, mut time) = (tick_variance, own_time);
+        if !self.corrections.is_empty() {
+            // The links were measured after the clock's own fit, so they hold its error.
+            time = self
+                .uncorrected(source, sample, time)
+                .filter(|_| !self.is_guessed(source, sample))?;
+            for correction in &self.corrections {
+                variance = variance.saturating_add(correction.variance(time));
+                time = correction.apply(time)?;
+            }
+            return Some(deviation(variance));
+        }
         for (map, pieces) in self.hops(source, sample) {
             variance = variance.saturating_add(map.variance(pieces.clone(), time)?);
             time = map.map_among(pieces, time)?;

@@ -12,6 +12,7 @@ use crate::export::request::Request;
 use crate::input::{self, Source, Staged};
 use crate::progress::run_stage_until;
 use crate::shaping::Resolved;
+use crate::sync::Linker;
 use crate::work::{Failed, Work};
 
 /// Imported recordings wait on disk to be written. Past this, they are imported a second time instead.
@@ -33,9 +34,12 @@ pub(super) fn survey_all(
 ) -> Result<(Vec<Work>, Vec<Failed>)> {
     let waiting_bytes = AtomicU64::new(0);
     let is_small_batch = inputs.sources.len() <= rayon::current_num_threads();
+    let Request { options, progress, .. } = *request;
+    let linker =
+        &Linker::for_batch(options, &inputs.sources, inputs.scratch.path(), progress, false)?;
     let alone = |_, source: &Source| {
         let staged = source.stage(inputs.scratch.path(), request.options)?;
-        let surveyed = survey(request, source, &staged, &Consensus::default())?;
+        let surveyed = survey(request, linker, source, &staged, &Consensus::default())?;
         let fits = || {
             let size = staged.copied_bytes();
             size == 0
@@ -70,7 +74,8 @@ pub(super) fn survey_all(
     if !overruled.is_empty() {
         let again = |_, position: &usize| {
             let source = &inputs.sources[*position];
-            let survey = |staged: &Staged| survey(request, source, staged, &consensus)?.work;
+            let survey =
+                |staged: &Staged| survey(request, linker, source, staged, &consensus)?.work;
             match inputs.waiting.get(position) {
                 Some(staged) => survey(staged),
                 None => survey(&source.stage(inputs.scratch.path(), request.options)?),
@@ -94,6 +99,7 @@ pub(super) fn survey_all(
 
 fn survey(
     request: &Request,
+    linker: &Linker,
     source: &Source,
     staged: &Staged,
     consensus: &Consensus,
@@ -102,7 +108,7 @@ fn survey(
     request.streams_seen.add(whole.catalog());
     let (hash, recording) = (whole.hash()?, request.chosen_streams(&*whole)?);
     let (options, span) =
-        (request.options.timesync_for(&recording), request.exporter.default_span());
+        (linker.rows_options(&source.name, &*whole, &recording)?, request.exporter.default_span());
     let Resolved { staging, evidence, warnings } =
         request.shaper.resolve((&source.name, hash), &recording, options, span, consensus)?;
     let survey = |staging: Staging| {

@@ -177,6 +177,14 @@ impl Source {
         if let Body::Video(video) = &self.body { video.pace() } else { None }
     }
 
+    /// Unpacks the motion sensors in a video's telemetry. `taken` has the names of all other streams.
+    pub fn find_sensors(&mut self, taken: &[String], notes: &mut Notes) -> Result<()> {
+        match &mut self.body {
+            Body::Video(video) => video.find_sensors((&self.name, &self.path), taken, notes),
+            _ => Ok(()),
+        }
+    }
+
     pub fn stream_names(&self) -> Vec<String> {
         match &self.body {
             Body::Video(video) => video.stream_names(&self.name),

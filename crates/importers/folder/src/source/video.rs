@@ -7,7 +7,7 @@ use arrow_array::types::Int64Type;
 use ca3_core::{Clock, Ratio, Role, Segment, Stream, SyncPair};
 use ca3_format::{Error, Notes, Result};
 use ca3_ingest::pixels::Look;
-use ca3_media::{FRAMES_LOST_AT_THE_END, Orientation, Track, TrackKind, VideoFile};
+use ca3_media::{FRAMES_LOST_AT_THE_END, Orientation, Sensor, Track, TrackKind, VideoFile};
 
 use super::Target;
 use super::timestamps::{self, Timestamps};
@@ -21,6 +21,8 @@ pub struct Video {
     /// The track that has the file's name: the first video track, if there is one.
     main: usize,
     timestamps: Option<Timestamps>,
+    /// The sensors in its telemetry, each with its track and its stream's name.
+    sensors: Vec<(usize, Sensor, String)>,
 }
 
 impl Video {
@@ -55,7 +57,35 @@ impl Video {
         for aside in file.asides() {
             notes.pass_over(format!("{}: {aside}", path.display()));
         }
-        Ok(Self { file, main, timestamps })
+        Ok(Self { file, main, timestamps, sensors: Vec::new() })
+    }
+
+    /// Adds a stream for a GoPro's gyroscope and for its accelerometer, under names that are not `taken`.
+    pub(super) fn find_sensors(
+        &mut self,
+        (name, path): (&str, &Path),
+        taken: &[String],
+        notes: &mut Notes,
+    ) -> Result<()> {
+        for (at, track) in self.file.tracks().iter().enumerate() {
+            let (sensors, damaged) = Sensor::all_in(track)?;
+            if damaged > 0 {
+                notes.warn(format!(
+                    "{}: {damaged} packets of its telemetry have no readable motion sensors; they are kept as \
+                     they are in {}",
+                    path.display(),
+                    self.stream_names(name)[at]
+                ));
+            }
+            for sensor in sensors {
+                let mut name = format!("{name}.{}", sensor.name);
+                while taken.contains(&name) || self.sensors.iter().any(|it| it.2 == name) {
+                    name.push('_');
+                }
+                self.sensors.push((at, sensor, name));
+            }
+        }
+        Ok(())
     }
 
     pub fn era(&self) -> Option<Era> {
@@ -75,7 +105,7 @@ impl Video {
         (seconds > 0.0).then(|| (frames, (frames - 1) as f64 / seconds))
     }
 
-    /// One for each track: `wrist`, `wrist.audio`, `wrist.video2`.
+    /// One for each track: `wrist`, `wrist.audio`, `wrist.video2`. Then those of the sensors.
     pub fn stream_names(&self, name: &str) -> Vec<String> {
         let tracks = self.file.tracks();
         let track_name = |(at, track): (usize, &Track)| {
@@ -91,7 +121,8 @@ impl Video {
                 number => format!("{name}.{word}{number}"),
             }
         };
-        tracks.iter().enumerate().map(track_name).collect()
+        let sensors = self.sensors.iter().map(|(_, _, name)| name.clone());
+        tracks.iter().enumerate().map(track_name).chain(sensors).collect()
     }
 
     pub(super) fn write(&self, path: &Path, mut target: Target<'_>) -> Result<()> {
@@ -125,6 +156,10 @@ impl Video {
             for batch in track.batches(times)? {
                 target.sink.append(index, &batch?)?;
             }
+        }
+        for (at, sensor, name) in &self.sensors {
+            let index = target.declare(sensor.stream(name, &file_clock), path)?;
+            sensor.read(&tracks[*at], |batch| target.sink.append(index, batch))?;
         }
         Ok(())
     }
