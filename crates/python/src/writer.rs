@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use ca3_core::{
-    Attachment, Ca3Writer, Samples, Sink, Stream, SyncPair, WriterOptions, json, units,
+    Attachment, Ca3Writer, Recording, Samples, Select, Sink, Stream, SyncPair, WriterOptions, json,
+    units,
 };
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
@@ -12,6 +13,8 @@ use pyo3::prelude::*;
 use crate::buffers::{Given, given_column};
 use crate::camera::{Camera, Declared};
 use crate::error::{Result, failed, os_error, usage};
+use crate::file::File;
+use crate::threads::interruptibly;
 
 struct Open {
     writer: Ca3Writer,
@@ -104,6 +107,20 @@ impl Writer {
                     open.check_free(&stream.name)?;
                     open.writer.add_stream(stream)?;
                 }
+            }
+            Ok(())
+        })
+    }
+
+    /// Adds a stream of another file, with all its samples as they are stored.
+    fn copy_stream(&self, py: Python<'_>, source: &File, stream: usize) -> Result<()> {
+        interruptibly(py, || {
+            let mut open = self.open.lock().map_err(failed)?;
+            let Open { writer, .. } = open.as_mut().ok_or_else(|| self.sealed())?;
+            let copy = writer.add_stream(source.file.catalog().stream(stream)?.clone())?;
+            for batch in source.file.read_all(stream, Select::All)? {
+                ca3_core::Cancellation::check()?;
+                writer.append(copy, &batch?)?;
             }
             Ok(())
         })

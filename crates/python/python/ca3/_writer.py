@@ -16,9 +16,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._commands import Path
+from ._copy import copy_into
 from ._errors import LossWarning, UsageError
 from ._field import Descriptor, Field, Metadata, describe, pairs, without_none
 from ._pack import as_bytes, numbers, pack
+from ._recording import Recording
 
 Ratio: TypeAlias = Fraction | int | float | str
 
@@ -30,12 +32,17 @@ class Writer:
 
     `clock` names the reference clock, and `utc_epoch_ns` is the Unix time of its zero: 0 for `time.time_ns()`.
     A stream's samples reach the file when they fill a chunk, and at each `checkpoint`.
+
+    With `copy`, the file starts as all of that recording but the streams in `exclude`, and has its clocks.
+    It is an open recording, or the path of anything importable. No video is decoded.
     """
 
     def __init__(
         self,
         path: Path,
         *,
+        copy: Recording | Path | None = None,
+        exclude: Iterable[str] = (),
         clock: str = "host",
         utc_epoch_ns: int | None = None,
         metadata: Metadata = (),
@@ -43,15 +50,23 @@ class Writer:
         chunk_samples: int | None = None,
         compress: bool = False,
     ) -> None:
+        excluded, given = [exclude] if isinstance(exclude, str) else list(exclude), pairs(metadata)
+        if copy is None and excluded:
+            raise UsageError("`exclude` names streams of the recording to `copy`, and there is none")
+        if copy is not None and (clock != "host" or utc_epoch_ns is not None):
+            raise UsageError("a copy keeps the reference clock of its recording; leave out `clock` and `utc_epoch_ns`")
         self._native = _native.Writer(path, chunk_bytes, chunk_samples, compress)
         self._reference = clock
         self._streams: dict[str, tuple[list[Field], bool]] = {}
         self._raw_widths: dict[str, int] = {}
         try:
-            self._declare("clock", name=clock, is_reference=True, utc_epoch_ns=utc_epoch_ns)
-            for key, value in pairs(metadata):
+            if copy is None:
+                self._declare("clock", name=clock, is_reference=True, utc_epoch_ns=utc_epoch_ns)
+            else:
+                self._reference = copy_into(self._native, path, copy, excluded, {key for key, _ in given})
+            for key, value in given:
                 self.add_metadata(key, value)
-        except Exception:
+        except BaseException:
             del self._native
             os.remove(path)
             raise
