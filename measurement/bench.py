@@ -16,6 +16,7 @@ import to_lerobot
 CASES = {
     "copy": to_lerobot.copied_video,
     "encode": to_lerobot.encoded_video,
+    "resize": to_lerobot.resized_video,
     "episodes": to_lerobot.many_episodes,
     "hdf5": to_archives.to_hdf5,
     "nwb": to_archives.to_nwb,

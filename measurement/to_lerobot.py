@@ -75,32 +75,24 @@ def copied_video(runs: int) -> None:
 
 
 def encoded_video(runs: int) -> None:
+    beside_ffmpeg("The same, re-encoded at CRF 23 with a GOP of 2", [], [], runs)
+
+
+def resized_video(runs: int) -> None:
+    beside_ffmpeg("The same, resized to 224x224", ["-vf", "scale=224:224"], ["--resize", "224x224"], runs)
+
+
+def beside_ffmpeg(title: str, filters: list[str], flags: list[str], runs: int) -> None:
     """Encoded pixels need not be equal, so the sides are compared by their frame counts."""
     source = inputs.arm_folder(SECONDS) / "front.mp4"
-    settings = [
-        "-c:v",
-        "libx264",
-        "-preset",
-        "veryfast",
-        "-crf",
-        "23",
-        "-g",
-        "2",
-        "-bf",
-        "0",
-        "-pix_fmt",
-        "yuv420p",
-        "-f",
-        "mp4",
-    ]
-    peer = Contender(
-        "ffmpeg", lambda out: execute([*FFMPEG, "-i", source, *settings, out]), lambda out: str(frame_count(out))
-    )
-    work = export(inputs.arm(SECONDS), *ENCODE)
+    settings = "-c:v libx264 -preset veryfast -crf 23 -g 2 -bf 0 -pix_fmt yuv420p -f mp4"
+    command = [*FFMPEG, "-i", source, *filters, *settings.split()]
+    peer = Contender("ffmpeg", lambda out: execute([*command, out]), lambda out: str(frame_count(out)))
+    work = export(inputs.arm(SECONDS), *ENCODE, *flags)
     ours = Contender(
         "ca3-export --video encode, verified", work, lambda out: str(frame_count(next(out.rglob("*.mp4"))))
     )
-    compare("The same, re-encoded at CRF 23 with a GOP of 2", peer, [ours], runs)
+    compare(title, peer, [ours], runs)
 
 
 def many_episodes(runs: int) -> None:

@@ -3,6 +3,7 @@
 //! [`write_common`] adds the videos, the timesync table and the side data to a target's own files, and the
 //! [`manifest`] pins them all. [`Exported`] rebuilds the recording from them, and verifies it.
 
+mod calibration;
 mod content;
 pub mod document;
 mod episodes;

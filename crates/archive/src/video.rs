@@ -60,7 +60,7 @@ pub(crate) fn all(view: &View<'_>) -> Vec<Camera> {
     let mut videos: Vec<_> = (0..shown.len()).filter(|&at| has_aligned_video(&shown[at])).collect();
     // Pictures that are as they were recorded can be copied, and then need no side data.
     videos.sort_by_key(|&at| {
-        view.source_of(at).map(|source| (source, sources[source].picture != shown[at].picture))
+        view.source_of(at).map(|source| (source, sources[source].metadata != shown[at].metadata))
     });
     let mut is_kept: Vec<_> = sources.iter().map(|it| !has_aligned_video(it)).collect();
     let camera = |at: usize| {

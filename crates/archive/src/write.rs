@@ -8,7 +8,7 @@ use ca3_media::Demands;
 use ca3_tables::{ParquetWriter, write_csv};
 use rayon::prelude::*;
 
-use crate::{episodes, video};
+use crate::{calibration, episodes, video};
 
 pub(crate) const TIMESYNC_PARQUET: &str = "timesync.parquet";
 pub(crate) const TIMESYNC_CSV: &str = "timesync.csv";
@@ -57,7 +57,8 @@ pub fn write_common_with(
             camera.shown.into_iter().flat_map(&clips).map(|(path, rows)| Clip { path, rows });
         video::write(job, camera, clips.collect(), demands)
     });
-    let others = || write_timesync(job).and(write_attachments(job)).and(write_episodes(job));
+    let writers = [write_timesync, write_attachments, write_episodes, calibration::write];
+    let others = || writers.iter().try_for_each(|write| write(job));
     let (videos, others) = rayon::join(|| in_order(videos), others);
     others.and(videos)
 }
