@@ -48,6 +48,8 @@ pub fn diff(a: &Path, b: &Path, options: &Options) -> Result<DiffReport> {
     };
     let (a, b) = (open(a)?, open(b)?);
     let (a, b) = (&*a.0, &*b.0);
+    let streams = a.catalog().streams.iter().chain(&b.catalog().streams);
+    options.descriptions.check(streams.map(|it| &it.name))?;
     let hashes = [content_hash(a)?, content_hash(b)?];
     let mut differences = Vec::new();
     if hashes[0] != hashes[1] {

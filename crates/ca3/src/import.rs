@@ -8,6 +8,7 @@ use crate::error::all_or_named;
 use crate::input::{self, Origin, Reading, Source};
 use crate::new_file::{NewFile, check_distinct, scratch_beside};
 use crate::progress::run_stage;
+use crate::subset::StreamsSeen;
 use crate::{Error, Options, Progress, Result, store};
 
 /// The recordings that a command read or wrote, with their hashes.
@@ -96,16 +97,18 @@ pub fn import(
                 "the input holds {count} recordings, so the output must be a folder, not {out}"
             )));
         }
+        let seen = StreamsSeen::default();
         let results = run_stage(progress, "importing", &sources, |_, source| {
             let path =
                 if is_file { out.to_owned() } else { out.join(format!("{}.ca3", source.name)) };
             check_distinct(&source.path, &path)?;
             let (file, reading) = NewFile::write(&path, options, |sink| {
-                read(source, sink, &scratch_beside(&path), options)
+                read(source, sink, &scratch_beside(&path), options, &seen)
             })?;
             Ok((ImportedRecording::new(source, file.hash, reading)?, file))
         });
         let written = all_or_named(sources.iter().map(|source| source.name.as_str()), results)?;
+        seen.check_described(options)?;
         ca3_core::Cancellation::check()?;
         let recordings = written
             .into_iter()
@@ -120,16 +123,19 @@ pub fn hash(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<ImportReport> {
-    ImportReport::of(inputs, options, (progress, "hashing"), |source| {
-        if matches!(source.origin, Origin::Ca3) {
+    let seen = StreamsSeen::default();
+    let report = ImportReport::of(inputs, options, (progress, "hashing"), |source| {
+        if matches!(source.origin, Origin::Ca3) && options.descriptions.is_empty() {
             let file = store::open_ca3(&source.path)?;
             let reading = Reading { promised: file.sealed_hash(), ..Reading::default() };
             return ImportedRecording::new(source, ca3_core::content_hash(&file)?, reading);
         }
         let mut writer = Ca3Writer::new(std::io::sink(), &source.path, WriterOptions::default())?;
-        let reading = read(source, &mut writer, &std::env::temp_dir(), options)?;
+        let reading = read(source, &mut writer, &std::env::temp_dir(), options, &seen)?;
         ImportedRecording::new(source, writer.seal()?.1, reading)
-    })
+    })?;
+    seen.check_described(options)?;
+    Ok(report)
 }
 
 fn read(
@@ -137,8 +143,10 @@ fn read(
     sink: &mut dyn Sink,
     scratch_parent: &Path,
     options: &Options,
+    seen: &StreamsSeen,
 ) -> ca3_format::Result<Reading> {
     let mut reading = source.read_into(sink, scratch_parent, options)?;
+    seen.add(sink.declared());
     if sink.declared().streams.is_empty() {
         reading.notes.warn(format!("{} holds no samples", source.path.display()));
     }

@@ -75,7 +75,9 @@ pub fn info(path: &Path, options: &Options) -> Result<Vec<Info>> {
             notes,
         })
     };
-    sources.iter().map(describe).collect()
+    let all: Vec<Info> = sources.iter().map(describe).collect::<Result<_>>()?;
+    options.descriptions.check(all.iter().flat_map(|it| &it.streams).map(|it| &it.name))?;
+    Ok(all)
 }
 
 fn stream_info(file: &Opened, index: usize) -> Result<StreamInfo> {

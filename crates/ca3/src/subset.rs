@@ -44,12 +44,18 @@ impl StreamsSeen {
         seen.extend(catalog.streams.iter().map(|stream| stream.name.clone()));
     }
 
+    /// Fails if a description is of a stream that none has. For a command that makes no rows.
+    pub fn check_described(&self, options: &Options) -> Result<()> {
+        options.descriptions.check(self.0.lock().unwrap_or_else(PoisonError::into_inner).iter())
+    }
+
     /// Fails if an option names a stream that none has.
     pub fn check(&self, options: &Options) -> Result<()> {
         let seen = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if seen.is_empty() {
             return Ok(());
         }
+        options.descriptions.check(seen.iter())?;
         if let Some(name) = options.general.exclude.iter().find(|name| !seen.contains(*name)) {
             return Err(unknown("exclude", name, seen.iter()));
         }

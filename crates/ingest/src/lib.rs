@@ -1,6 +1,7 @@
-//! What importers share: finding and reading times, headings and their units, how images are to be seen, and
-//! bounds on what a file may ask for.
+//! What importers share: finding and reading times, headings and their units, how images are to be seen, what
+//! a user says of a stream, and bounds on what a file may ask for.
 
+pub mod describe;
 pub mod heading;
 pub mod limits;
 mod listing;

@@ -26,7 +26,9 @@ pub(super) fn option_differences(before: &OptionValues, now: &OptionValues) -> V
     let differing = keys.into_iter().filter(|&key| before.get(key) != now.get(key));
     differing
         .map(|key| {
-            format!("--{key} was {}, and is now {}", words(before.get(key)), words(now.get(key)))
+            let name = (key.strip_prefix("stream."))
+                .map_or_else(|| format!("--{key}"), |key| format!("the streams' `{key}`"));
+            format!("{name} was {}, and is now {}", words(before.get(key)), words(now.get(key)))
         })
         .collect()
 }

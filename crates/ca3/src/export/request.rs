@@ -47,6 +47,7 @@ impl<'a> Request<'a> {
             let streams: std::collections::BTreeSet<_> = streams.iter().cloned().collect();
             shared.extend((!streams.is_empty()).then(|| (key.into(), Json::from_iter(streams))));
         }
+        shared.extend(options.descriptions.options.clone());
         shared.insert("to".into(), exporter.name().into());
         shared.extend(general.lossy.then(|| ("lossy".into(), true.into())));
 

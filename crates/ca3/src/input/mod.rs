@@ -1,5 +1,6 @@
 //! From the paths a user gives to named recordings.
 
+mod describing;
 mod discover;
 mod naming;
 mod ours;
@@ -77,6 +78,18 @@ impl Source {
         scratch_parent: &Path,
         options: &Options,
     ) -> Result<Reading> {
+        match options.descriptions.is_empty() {
+            true => self.read_as_stored(sink, scratch_parent, options),
+            false => self.read_described(sink, scratch_parent, options),
+        }
+    }
+
+    fn read_as_stored(
+        &self,
+        sink: &mut dyn Sink,
+        scratch_parent: &Path,
+        options: &Options,
+    ) -> Result<Reading> {
         ca3_core::Cancellation::check()?;
         let reading = match &self.origin {
             Origin::Ca3 => {
@@ -93,7 +106,7 @@ impl Source {
                 notes: entry.read(sink, scratch_in(scratch_parent)?.path())?,
                 promised: None,
             },
-            Origin::Fetched { copy, .. } => copy.read_into(sink, scratch_parent, options)?,
+            Origin::Fetched { copy, .. } => copy.read_as_stored(sink, scratch_parent, options)?,
             Origin::Unreadable(error) => return Err(Error::Shared(error.clone())),
         };
         Ok(reading)

@@ -7,8 +7,10 @@ use std::path::Path;
 use ca3_archive::Exported;
 use ca3_core::{Ca3File, Ca3Writer, Hash, Recording, Select, Sink, WriterOptions};
 use ca3_format::{AtPath, Error, Notes, Result, Revision};
+use ca3_ingest::describe::Described;
 use tempfile::TempPath;
 
+use super::describing::Describing;
 use super::{Origin, Reading, Source};
 use crate::Options;
 use crate::new_file::scratch_in;
@@ -17,7 +19,8 @@ use crate::work::new_attempt;
 
 /// A source that is ready to be opened. It holds no file open.
 pub(crate) struct Staged {
-    copy: Option<TempPath>,
+    pub(super) copy: Option<TempPath>,
+    pub(super) describing: Option<Describing>,
     pub notes: Notes,
 }
 
@@ -25,22 +28,30 @@ pub(crate) struct Staged {
 pub(crate) enum Opened {
     File(Box<Ca3File>),
     Export(Box<Exported>),
+    /// With its hash.
+    Described(Box<Described<Opened>>, Hash),
 }
 
 impl Source {
     /// A copy, if one is needed, is made in `scratch`.
     pub fn stage(&self, scratch: &Path, options: &Options) -> Result<Staged> {
+        self.describe(self.stage_as_stored(scratch, options)?, options)
+    }
+
+    fn stage_as_stored(&self, scratch: &Path, options: &Options) -> Result<Staged> {
         match &self.origin {
-            Origin::Ca3 => Ok(Staged { copy: None, notes: Notes::default() }),
+            Origin::Ca3 => Ok(Staged { copy: None, describing: None, notes: Notes::default() }),
             // A remote one would be fetched again each time that it is opened.
             Origin::Ours(ours) if !is_url(&self.path) => match ours.examine(&self.path, options)? {
-                (_, Reading { notes, promised: Some(_) }) => Ok(Staged { copy: None, notes }),
+                (_, Reading { notes, promised: Some(_) }) => {
+                    Ok(Staged { copy: None, describing: None, notes })
+                }
                 (edited, reading) => self.copy(scratch, |sink| {
                     ca3_core::copy(&edited, sink)?;
                     Ok(reading)
                 }),
             },
-            _ => self.copy(scratch, |sink| self.read_into(sink, scratch, options)),
+            _ => self.copy(scratch, |sink| self.read_as_stored(sink, scratch, options)),
         }
     }
 
@@ -62,9 +73,10 @@ impl Source {
         let entry = entries.iter().find(|entry| entry.name() == self.inner_name.as_deref());
         let problem = "an earlier release found other recordings in it; plan the export again";
         let entry = entry.ok_or_else(|| Error::file(&self.path, problem))?;
-        self.copy(scratch, |sink| {
+        let staged = self.copy(scratch, |sink| {
             Ok(Reading { notes: entry.read(sink, scratch_in(scratch)?.path())?, promised: None })
-        })
+        })?;
+        self.describe(staged, options)
     }
 
     fn copy(
@@ -77,15 +89,19 @@ impl Source {
         let mut writer = Ca3Writer::create(&*copy, WriterOptions::default())?;
         let reading = read(&mut writer)?;
         reading.check(writer.seal()?.1, &self.path)?;
-        Ok(Staged { copy: Some(copy), notes: reading.notes })
+        Ok(Staged { copy: Some(copy), describing: None, notes: reading.notes })
     }
 
     pub fn open(&self, staged: &Staged) -> Result<Opened> {
-        match (&staged.copy, &self.origin) {
-            (None, Origin::Ours(ours)) => Ok(Opened::Export(Box::new(ours.open(&self.path)?))),
+        let given = match (&staged.copy, &self.origin) {
+            (None, Origin::Ours(ours)) => Opened::Export(Box::new(ours.open(&self.path)?)),
             (copy, _) => {
-                Ok(Opened::File(store::open_ca3(copy.as_deref().unwrap_or(&self.path))?.into()))
+                Opened::File(store::open_ca3(copy.as_deref().unwrap_or(&self.path))?.into())
             }
+        };
+        match &staged.describing {
+            Some(describing) => self.open_described(given, describing),
+            None => Ok(given),
         }
     }
 }
@@ -104,6 +120,7 @@ impl Deref for Opened {
         match self {
             Self::File(file) => &**file,
             Self::Export(exported) => &**exported,
+            Self::Described(described, _) => &**described,
         }
     }
 }
@@ -114,6 +131,7 @@ impl Opened {
         match self {
             Self::File(file) => file.sealed_hash(),
             Self::Export(exported) => Some(exported.manifest().content.hash),
+            Self::Described(_, hash) => Some(*hash),
         }
     }
 
@@ -124,8 +142,10 @@ impl Opened {
 
     /// A stream's smallest and largest tick.
     pub fn tick_range(&self, stream: usize) -> Result<Option<RangeInclusive<i64>>> {
-        if let Self::File(file) = self {
-            return Ok(file.tick_range(stream)?);
+        match self {
+            Self::File(file) => return Ok(file.tick_range(stream)?),
+            Self::Described(described, _) => return described.given().tick_range(stream),
+            Self::Export(_) => {}
         }
         let (mut least, mut most) = (i64::MAX, i64::MIN);
         for batch in self.read_all(stream, Select::Timing)? {
@@ -138,6 +158,9 @@ impl Opened {
 
     /// About the size of a stream's samples, uncompressed.
     pub fn stored_bytes(&self, stream: usize) -> Result<u64> {
+        if let Self::Described(described, _) = self {
+            return described.given().stored_bytes(stream);
+        }
         let Self::File(file) = self else {
             return self.read_all(stream, Select::All)?.try_fold(0, |sum, batch| {
                 let batch = batch?;

@@ -1,4 +1,5 @@
 mod builder;
+mod describing;
 pub(crate) mod recipe;
 
 use ca3_format::{AtPath, ExportOptions, ImportOptions, Registry, Setting, SettingKind};
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json, json};
 
 pub use self::builder::OptionsBuilder;
+pub(crate) use self::describing::Descriptions;
 use crate::{Error, Result, registry};
 
 /// Options under their flags' names.
@@ -21,6 +23,7 @@ pub struct Options {
     pub(crate) timesync: ca3_timesync::Options,
     pub(crate) sync: crate::sync::Settings,
     pub(crate) import: ImportOptions,
+    pub(crate) descriptions: Descriptions,
     pub(crate) export: ExportOptions,
     pub(crate) recipe: Recipe,
     /// As they were given, for a job's plan.
@@ -56,6 +59,7 @@ impl Default for Options {
             timesync: ca3_timesync::Options::default(),
             sync: Default::default(),
             import: ImportOptions::default(),
+            descriptions: Descriptions::default(),
             export: ExportOptions::default(),
             given: OptionValues::new(),
             recipe: Recipe::default(),
@@ -110,6 +114,7 @@ impl Options {
             registry,
             given,
             import,
+            descriptions: Descriptions::take(&mut table)?,
             timesync: take(&mut table)?,
             sync: take(&mut table)?,
             report: take(&mut table)?,
@@ -220,6 +225,7 @@ fn normalised(layer: Json) -> Result<OptionValues> {
         .map_or(Ok(OptionValues::new()), |streams| object(streams, "stream"))?
     {
         for (key, value) in object(settings, &format!("stream.{stream}"))? {
+            let key = describing::option_of(key);
             match table.entry(&key).or_insert_with(|| OptionValues::new().into()) {
                 Json::Object(by_stream) => drop(by_stream.insert(stream.clone(), value)),
                 _ => return Err(Error::usage(format!("{key} cannot be set for one stream"))),

@@ -1,6 +1,7 @@
 //! The options that make a recipe: taken out of the others, and written as a file again.
 
 use ca3_format::{Registry, SettingKind};
+use ca3_ingest::describe::Description;
 use ca3_recipe::{Mistake, Recipe, unknown};
 use serde_json::Value as Json;
 
@@ -10,8 +11,6 @@ use super::OptionValues;
 const FILLING: &str = "filling";
 /// The flags that take a value for each stream.
 const BY_STREAM: [&str; 6] = ["align", "tolerance", "offset", "time", "dejitter", "window"];
-const DESCRIBING: [&str; 8] =
-    ["units", "vectors", "quaternions", "role", "frame", "on-change", "clock", "missing"];
 
 /// Checks the keys of the `[stream.NAME]` tables, and moves the recipe's out of them.
 pub(super) fn set_apart(mut layer: Json, registry: &Registry) -> Result<Json, Mistake> {
@@ -19,7 +18,7 @@ pub(super) fn set_apart(mut layer: Json, registry: &Registry) -> Result<Json, Mi
         registry.target_settings().into_iter().map(|it| it.1).chain(registry.source_settings());
     let tables: Vec<_> =
         settings.filter(|it| it.kind == SettingKind::Table).map(|it| it.name).collect();
-    let known = [&BY_STREAM[..], &Recipe::STREAM_KEYS, &DESCRIBING].concat();
+    let known = [&BY_STREAM[..], &Recipe::STREAM_KEYS, Description::KEYS].concat();
     let mut fillings = OptionValues::new();
     for (stream, table) in
         layer.get_mut("stream").and_then(Json::as_object_mut).into_iter().flatten()
@@ -29,7 +28,9 @@ pub(super) fn set_apart(mut layer: Json, registry: &Registry) -> Result<Json, Mi
             let spelt = key.replace('_', "-");
             if Recipe::STREAM_KEYS.contains(&spelt.as_str()) {
                 fillings.entry(stream).or_insert(Json::Null)[spelt] = value;
-            } else if known.contains(&spelt.as_str()) || tables.contains(&key.as_str()) {
+            } else if known.iter().any(|it| it.replace('_', "-") == spelt)
+                || tables.contains(&key.as_str())
+            {
                 table.insert(key, value);
             } else {
                 let hint = if value.is_object() {

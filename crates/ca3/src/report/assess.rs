@@ -46,7 +46,7 @@ pub(super) fn assess(
         found: Assessment::new(name),
     };
     let result = match &source.origin {
-        Origin::Ours(ours) => {
+        Origin::Ours(ours) if !source.is_redescribed(options) => {
             assessor.export(ours, inputs.dataset_faults.get(&source.path).and_then(Option::as_ref))
         }
         _ => assessor.recording(&inputs.streams_seen),

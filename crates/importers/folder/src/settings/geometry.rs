@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use ca3_core::{Calibration, Direction, Frame, Handedness, Picture, Transform};
+use ca3_ingest::describe::values::Word;
 use serde::Deserialize;
-
-use super::values::Word;
 
 /// A `[frames.NAME]` table.
 #[derive(Debug, Clone, Default, Deserialize)]

@@ -1,8 +1,8 @@
 //! `recording.toml`: what the files cannot say for themselves.
 
+mod cell_type;
 mod geometry;
 mod stream;
-mod values;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -11,12 +11,13 @@ use std::sync::LazyLock;
 
 use ca3_core::{Sink, Stream};
 use ca3_format::{AtPath, Error, Result};
+use ca3_ingest::describe::values;
 use ca3_ingest::first_few;
 use serde::Deserialize;
 
+pub use self::cell_type::CellType;
 use self::geometry::FrameSettings;
 pub use self::stream::StreamSettings;
-pub use self::values::CellType;
 use crate::files::File;
 use crate::options::Options;
 use crate::table::heading::Heading;

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use ca3_core::{Field, Kind, Ratio, Role, Stream, Type, units};
+use ca3_ingest::describe::values::{PerField, Quaternion, Word, pairs};
 use serde::Deserialize;
 
+use super::CellType;
 use super::geometry::CalibrationSettings;
-use super::values::{CellType, PerField, Quaternion, Word, pairs};
 use crate::table::heading::Heading;
 use crate::time::TimeUnit;
 

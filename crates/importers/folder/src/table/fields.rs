@@ -2,6 +2,7 @@
 
 use ca3_core::{Field, Role, Scalar, Type, Unit, Validity, units};
 use ca3_format::{Notes, Result};
+use ca3_ingest::describe::quantity;
 
 use super::cell::{Mark, Traits};
 use super::survey::ColumnSurvey;
@@ -126,16 +127,8 @@ impl Planner<'_> {
             let heading = &self.table.headings()[column];
             let written = Some(&heading.unit).filter(|unit| !unit.is_empty());
             let text = self.settings.units.named(names).or(written).or(for_all)?;
-            units::parse(text, &self.quantity(&group.name, &heading.name))
+            units::parse(text, &quantity(self.stream, &group.name, &heading.name))
         })
-    }
-
-    /// The words that say what a column measures, which settle units such as `g`.
-    fn quantity(&self, field: &str, column: &str) -> String {
-        let letters: String = column.to_lowercase().chars().filter(|c| c.is_alphabetic()).collect();
-        let implied =
-            if ["ax", "ay", "az"].contains(&letters.as_str()) { "acceleration" } else { "" };
-        format!("{} {field} {column} {implied}", self.stream)
     }
 
     /// A setting that all columns of a group must share. `find` is given a column and the names it goes by.

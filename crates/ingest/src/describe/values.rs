@@ -1,10 +1,10 @@
-//! The forms that values take in recording.toml.
+//! The forms that values take in recording.toml, and in a recipe's descriptions.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::str::FromStr;
 
-use ca3_core::{Role, Scalar};
+use ca3_core::Role;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 use toml::Value;
@@ -45,11 +45,14 @@ pub fn pairs(table: &toml::Table) -> Vec<(String, String)> {
 /// One value for all fields, or a table with one for each field that it names.
 #[derive(Debug, Clone)]
 pub enum PerField<T> {
+    /// For every field.
     All(T),
+    /// By name.
     Each(BTreeMap<String, T>),
 }
 
 impl<T> PerField<T> {
+    /// The value for every field, if it is that.
     pub fn for_all(&self) -> Option<&T> {
         if let Self::All(value) = self { Some(value) } else { None }
     }
@@ -60,6 +63,7 @@ impl<T> PerField<T> {
         names.iter().find_map(|name| values.get(*name))
     }
 
+    /// The names that have a value.
     pub fn names(&self) -> Vec<&str> {
         let Self::Each(values) = self else { return Vec::new() };
         values.keys().map(String::as_str).collect()
@@ -75,41 +79,32 @@ impl<T> Default for PerField<T> {
 impl<'de, T: DeserializeOwned> Deserialize<'de> for PerField<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match Value::deserialize(deserializer)? {
-            table @ Value::Table(_) => table.try_into().map(Self::Each),
+            Value::Table(table) => Value::Table(dotted(table)).try_into().map(Self::Each),
             single => single.try_into().map(Self::All),
         }
         .map_err(|error| D::Error::custom(error.message()))
     }
 }
 
-/// What the cells of a column are stored as.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
-pub enum CellType {
-    Scalar(Scalar),
-    Text,
-}
-
-impl TryFrom<String> for CellType {
-    type Error = String;
-
-    fn try_from(word: String) -> Result<Self, String> {
-        let short =
-            word.to_lowercase().replace("float", "f").replace("uint", "u").replace("int", "i");
-        match short.as_str() {
-            "text" | "string" => Ok(Self::Text),
-            short => short.parse().map(Self::Scalar).map_err(|_| {
-                format!("{word:?} is not one of text, bool, i8 to i64, u8 to u64, f16, f32, f64")
-            }),
-        }
-    }
+/// Takes `pose.position = "m"`, which TOML reads as a table in a table, for a name with a dot.
+fn dotted(table: toml::Table) -> toml::Table {
+    let flatten = |(key, value): (String, Value)| match value {
+        Value::Table(inner) => dotted(inner)
+            .into_iter()
+            .map(|(rest, value)| (format!("{key}.{rest}"), value))
+            .collect(),
+        other => vec![(key, other)],
+    };
+    table.into_iter().flat_map(flatten).collect()
 }
 
 /// The four columns of a rotation.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct Quaternion {
+    /// In the order that `role` names.
     pub columns: Vec<String>,
+    /// Whether the scalar part is first or last.
     pub role: Role,
 }
 
