@@ -17,6 +17,8 @@ use crate::{Element, Prepared, Recipe, Result, Selector, Setting, is_action};
 
 /// A stream that begins this long before the rows has the wrong clock, or was kept for late listeners.
 const STALE_NS: i64 = 3_600_000_000_000;
+/// Streams start and stop this far apart.
+const NOTICEABLE_SECONDS: f64 = 0.5;
 /// Wider numbers, such as a scan, say little of whether the robot moves.
 const MOST_WATCHED: usize = 256;
 
@@ -80,6 +82,7 @@ impl<'a> Cutter<'a> {
         let known = attributes::of_recording(self.prepared.catalog(), &self.rule);
         let (changes, watched) = (self.tasks()?, self.watched()?);
         let (mut kept, mut dropped, times) = (Vec::new(), Vec::new(), self.alignment.row_times());
+        let mut beyond = Vec::new();
         for span in self.marked(warnings)? {
             let all = span.rows.clone().unwrap_or_else(|| self.rows_between(span.start, span.end));
             let seconds = |rows: &Range<usize>| match rows.is_empty() {
@@ -110,7 +113,11 @@ impl<'a> Cutter<'a> {
                     reason,
                 });
             };
-            if let Some(refusal) = self.refusal(&span, &all, &attributes) {
+            let refusal = self.refusal(&span, &all, &attributes);
+            if refusal.as_ref().is_none_or(|it| it.0 == "span") {
+                beyond.extend(self.beyond_rows(&span));
+            }
+            if let Some(refusal) = refusal {
                 drop(all, refusal);
                 continue;
             }
@@ -132,7 +139,20 @@ impl<'a> Cutter<'a> {
                 }
             }
         }
+        if let [(start, lost), ..] = beyond[..] {
+            warnings.push(format!("the rows do not cover {} of the episodes, and the first, from {start:.2} s, loses {lost:.2} s; see which stream starts late or ends early, or try span = \"all\"", beyond.len()));
+        }
         Ok((kept, dropped))
+    }
+
+    /// The start of a stretch that reaches well beyond the rows, and by how many seconds it does.
+    fn beyond_rows(&self, span: &Span) -> Option<(f64, f64)> {
+        let times = self.alignment.row_times();
+        let [first, last] = [*times.first()?, *times.last()?].map(|time| self.seconds(time));
+        let start = if span.start <= self.origin { first } else { self.seconds(span.start) };
+        let end = if span.end == i64::MAX { last.max(start) } else { self.seconds(span.end) };
+        let lost = (first.min(end) - start).max(0.0) + (end - last.max(start)).max(0.0);
+        (lost > NOTICEABLE_SECONDS).then_some((start, lost))
     }
 
     fn refusal(
@@ -144,7 +164,7 @@ impl<'a> Cutter<'a> {
         match attributes::refusal(attributes, &self.rule) {
             _ if span.is_unfinished => Some(("unfinished", "it has no end".into())),
             Some(reason) => Some(("keep", reason)),
-            None => rows.is_empty().then(|| ("start", "no row falls in it".into())),
+            None => rows.is_empty().then(|| ("span", "no row falls in it".into())),
         }
     }
 

@@ -8,6 +8,7 @@ use ca3_timesync::Alignment;
 
 use super::HELD;
 use crate::error::{Mistake, unknown};
+use crate::prepared::is_trajectory;
 use crate::selection::elements_of;
 use crate::syntax::{Filling, Initial, OnGap};
 use crate::{Numbers, Order, Recipe, Result, Selection};
@@ -76,12 +77,11 @@ impl Input {
         let values =
             filling.map(|it| initial_values(it, &selection, &stream.fields)).transpose()?.flatten();
         let initial = values.map(|values| (rows_before(scene.alignment, selection.stream), values));
-        Ok(Self {
-            fields: stream.fields.clone(),
-            initial,
-            on_gap: filling.and_then(|it| it.on_gap),
-            selection,
-        })
+        // A controller stays at the last positions that it was sent.
+        let are_targets = is_trajectory(stream)
+            && selection.elements.iter().all(|it| it.path.ends_with("positions"));
+        let on_gap = filling.and_then(|it| it.on_gap).or(are_targets.then_some(OnGap::Hold));
+        Ok(Self { fields: stream.fields.clone(), initial, on_gap, selection })
     }
 
     pub fn width(&self) -> usize {
@@ -133,7 +133,12 @@ impl Input {
     /// Each element's last value up to and including a row; NaN for one that has had none.
     fn last_before(&self, all: &mut Rows<'_>, row: usize) -> Result<Vec<f64>> {
         let (mut last, mut end, mut step) = (vec![f64::NAN; self.width()], row + 1, 16);
-        while end > 0 && last.iter().any(|value| value.is_nan()) {
+        let first = if self.initial.is_some() {
+            0
+        } else {
+            rows_before(all.alignment, self.selection.stream)
+        };
+        while end > first && last.iter().any(|value| value.is_nan()) {
             let start = end.saturating_sub(step);
             for row in self.read_with_initial(all, start..end)?.values.chunks(last.len()).rev() {
                 last.iter_mut()

@@ -1,10 +1,14 @@
 //! Rotations among a part's numbers, and the ways to write them.
 
+use std::f64::consts::FRAC_PI_2;
+
 use ca3_core::{Role, Unit};
 use glam::{DMat3, DQuat, EulerRot};
 
 use crate::Element;
 use crate::syntax::feature::Rotation;
+
+const LOCKED_RADIANS: f64 = 1e-7;
 
 /// Some numbers of a row that go through the steps together, by their positions in it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -64,6 +68,16 @@ pub(super) fn shortest(rotation: DQuat) -> DQuat {
     if leading.is_some_and(|it| it < 0.0) { -rotation } else { rotation }
 }
 
+/// At a pitch of a quarter turn, roll and yaw are about one axis. As in SciPy, the yaw is then zero.
+fn euler(rotation: DQuat) -> [f64; 3] {
+    let (roll, pitch, yaw) = rotation.to_euler(EulerRot::XYZEx);
+    if FRAC_PI_2 - pitch.abs() > LOCKED_RADIANS {
+        return [roll, pitch, yaw];
+    }
+    let second_row = DMat3::from_quat(rotation).row(1);
+    [libm::atan2(-second_row.z, second_row.y), pitch, 0.0]
+}
+
 impl Rotation {
     pub(super) fn names(self) -> &'static [&'static str] {
         match self {
@@ -84,7 +98,7 @@ impl Rotation {
             Self::Xyzw => row.extend(rotation.to_array()),
             Self::Wxyz => row.extend([rotation.w, rotation.x, rotation.y, rotation.z]),
             Self::AxisAngle => row.extend(shortest(rotation).to_scaled_axis().to_array()),
-            Self::Euler => row.extend(<[f64; 3]>::from(rotation.to_euler(EulerRot::XYZEx))),
+            Self::Euler => row.extend(euler(rotation)),
             Self::SixNumbers => row.extend(&DMat3::from_quat(rotation).to_cols_array()[..6]),
         }
     }

@@ -63,6 +63,11 @@ pub(crate) fn names_joints(stream: &Stream) -> bool {
     names_field(stream).is_some() && !columns(stream).is_empty()
 }
 
+/// Whether a prepared stream's numbers are those of points.
+pub(crate) fn is_trajectory(stream: &Stream) -> bool {
+    stream.fields.iter().any(|field| field.name.starts_with(LAST_POINT))
+}
+
 fn unit_of(field: &Field) -> Option<&'static str> {
     let (Type::List(item) | Type::Array(_, item)) = &field.ty else { return None };
     let quantity = QUANTITIES.iter().find(|(name, _)| *name == last_word(&field.name))?;
@@ -170,7 +175,9 @@ impl Joints {
 
     pub fn describe(&self, stream: &mut Stream) {
         let by_joint = self.columns.iter().map(|column| {
-            let own = stream.fields[column.field].unit.clone().filter(|_| column.point.is_none());
+            let field = &stream.fields[column.field];
+            let own =
+                column.point.map_or(field, |(member, _)| &field.ty.members()[member]).unit.clone();
             Field::new(&column.name, Type::array(&[self.names.len() as u32], Scalar::F64))
                 .with_element_names(&self.names)
                 .with_unit(own.unwrap_or(Unit::Unknown(column.unit.into())))

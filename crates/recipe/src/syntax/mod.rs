@@ -84,9 +84,10 @@ impl Recipe {
         self.episode.as_ref()?.table.as_deref()
     }
 
-    /// The same with another path for that table.
+    /// The same with another path for that table, if it has one.
     pub fn with_table(mut self, path: &str) -> Self {
-        if let (Some(rule), Some(given)) = (&mut self.episode, self.given.get_mut("episode")) {
+        let rule = self.episode.as_mut().filter(|rule| rule.table.is_some());
+        if let (Some(rule), Some(given)) = (rule, self.given.get_mut("episode")) {
             (rule.table, given["table"]) = (Some(path.to_owned()), path.into());
         }
         self

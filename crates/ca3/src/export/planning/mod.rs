@@ -114,6 +114,7 @@ pub(super) fn plan(
     plan.works = new;
     recipes::check_table(scene, &known, &mut plan.notes)?;
     recipes::check_elements(request, &mut plan, &mut failed);
+    recipes::refuse_mistakes(request, &mut failed, inputs.sources.len() > 1)?;
     recipes::check_episodes(scene, &mut plan, &failed)?;
     settle(request, &mut plan, base.kept(), &mut failed)?;
     let summaries = plan.works.iter().map(|work| (work.name.as_str(), &work.summary));

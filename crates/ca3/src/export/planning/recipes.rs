@@ -69,6 +69,19 @@ pub(super) fn check_elements(request: &Request, plan: &mut ExportPlan, failed: &
     plan.drop_failed(results, failed);
 }
 
+/// Whatever mends a recipe changes every recording, so none is worth writing before that.
+pub(super) fn refuse_mistakes(
+    request: &Request,
+    failed: &mut Vec<Failed>,
+    several: bool,
+) -> Result<()> {
+    let is_mistake = |it: &Failed| matches!(it.error.unshared(), Error::Recipe(_));
+    if request.options.general.keep_going || !failed.iter().any(is_mistake) {
+        return Ok(());
+    }
+    Err(crate::Error::of_recordings(failed.drain(..).map(|it| (it.name, it.error)), several))
+}
+
 /// A new export needs an episode, and each split should have one.
 pub(super) fn check_episodes(
     scene: Scene<'_>,
