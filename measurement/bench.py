@@ -10,6 +10,7 @@ import batch
 import finding_clocks
 import footprint
 import from_sources
+import recipes
 import to_archives
 import to_lerobot
 
@@ -18,6 +19,7 @@ CASES = {
     "encode": to_lerobot.encoded_video,
     "resize": to_lerobot.resized_video,
     "episodes": to_lerobot.many_episodes,
+    "recipe": recipes.number_steps,
     "hdf5": to_archives.to_hdf5,
     "nwb": to_archives.to_nwb,
     "parquet": to_archives.to_parquet,
