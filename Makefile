@@ -12,7 +12,7 @@ NEED_HDF5 := ca3-fixtures ca3-surface
 # The HDF5 library needs a newer CMake than some systems have.
 export CMAKE := $(TOOLS)/build/bin/cmake
 
-.PHONY: demo install test check-install lint fuzz bench build build-tools readers ffmpeg
+.PHONY: demo install test test-tfds check-install lint fuzz bench build build-tools readers ffmpeg
 
 demo: build ffmpeg
 	rm -rf $(DEMO)
@@ -32,6 +32,9 @@ test: build-tools readers ffmpeg
 	cargo test --locked --workspace --no-fail-fast -- $(if $(CA3_CORPUS),--include-ignored)
 	OMP_NUM_THREADS=1 $(READERS)/python -m pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 	crates/python/test.sh
+
+test-tfds: build readers $(TOOLS)/tfds/installed
+	$(READERS)/python -m pytest fixtures/tests/tfds_check.py
 
 check-install: build-tools ffmpeg
 	scripts/check-install
@@ -79,6 +82,11 @@ $(TOOLS)/build/installed: scripts/requirements.txt
 $(TOOLS)/readers/installed: fixtures/requirements.txt | build-tools
 	test -x $(READERS)/python || $(UV) venv --quiet --python "$$(scripts/find-python)" $(TOOLS)/readers
 	$(UV) pip install --quiet --python $(READERS)/python -r $<
+	touch $@
+
+$(TOOLS)/tfds/installed: fixtures/requirements-tfds.txt | build-tools
+	test -x $(@D)/bin/python || $(UV) venv --quiet --python "$$(scripts/find-python)" $(@D)
+	$(UV) pip install --quiet --python $(@D)/bin/python -r $<
 	touch $@
 
 # Other releases of LeRobot, laid over the same PyTorch.

@@ -3,6 +3,8 @@
 import argparse
 import os
 import platform
+from collections.abc import Callable
+from functools import partial
 
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", HF_DATASETS_DISABLE_PROGRESS_BARS="1")
 
@@ -14,7 +16,7 @@ import recipes
 import to_archives
 import to_lerobot
 
-CASES = {
+CASES: dict[str, Callable[[int], None]] = {
     "copy": to_lerobot.copied_video,
     "encode": to_lerobot.encoded_video,
     "resize": to_lerobot.resized_video,
@@ -27,6 +29,9 @@ CASES = {
     "bag": from_sources.from_bag,
     "sync-sound": finding_clocks.sound,
     "sync-camera": finding_clocks.camera,
+    "db3": partial(from_sources.from_bag, storage="db3"),
+    "ros1": partial(from_sources.from_bag, storage="bag"),
+    "large-inputs": footprint.large_inputs,
     "touched": footprint.bytes_touched,
     "memory": footprint.memory,
     "scaling": footprint.scaling,

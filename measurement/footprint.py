@@ -30,7 +30,15 @@ def scaling(_runs: int) -> None:
     for target in ["hdf5", "nwb", "parquet"]:
         for times in [1, 10]:
             watch_export(f"{200 * times} MB of electrodes", inputs.electrodes(times), target, "--no-verify")
-    watch("2 GB bag of raw images, imported", ca3("ca3-import", inputs.camera_bag(), "-o", OUT))
+    watch("2 GB bag of raw images, imported", ca3("ca3-import", inputs.camera_bag("mcap"), "-o", OUT))
+
+
+def large_inputs(_runs: int) -> None:
+    print("\nImporting a file of 2 GB")
+    sources = {"db3": inputs.camera_bag("db3"), "bag": inputs.camera_bag("bag"), "rlds": inputs.rlds()}
+    for name, source in sources.items():
+        rate = ["--fps", "30"] if name == "rlds" else []
+        watch(f"{name} ({megabytes(source):.0f} MB)", ca3("ca3-import", source, *rate, "-o", OUT))
 
 
 def encode_scaling(_runs: int) -> None:

@@ -41,10 +41,10 @@ def from_csv(runs: int) -> None:
     )
 
 
-def from_bag(runs: int) -> None:
+def from_bag(runs: int, storage: str = "mcap") -> None:
     from rosbags.highlevel import AnyReader
 
-    source = inputs.sensor_bag()
+    source = inputs.sensor_bag(storage)
     rates: list[float] = []
     positions: list[np.ndarray] = []
 
@@ -67,4 +67,4 @@ def from_bag(runs: int) -> None:
         return digest([rates, positions[~np.isnan(positions)]])
 
     peer = Contender("rosbags, decoding", read, lambda _: digest([np.array(rates), *map(np.sort, positions)]))
-    compare("A million IMU and joint messages", peer, ours(source, samples), runs)
+    compare(f"A million IMU and joint messages, from .{storage}", peer, ours(source, samples), runs)

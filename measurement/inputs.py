@@ -147,13 +147,23 @@ def numeric_csv() -> Path:
     return cached("imu.csv", lambda path: write_table(path, 1000, 2_000_000, waves(2_000_000, 9, 5)))
 
 
-def bag(name: str, *size: str) -> Path:
-    return cached(name, lambda path: execute([sys.executable, ROOT / "fixtures" / "robot_bag.py", path, *size]))
+def bag(name: str, storage: str, *size: str) -> Path:
+    script = [sys.executable, str(ROOT / "fixtures" / "robot_bag.py"), "--storage", storage]
+    return cached(
+        {"db3": f"{name}-db3", "bag": f"{name}.bag"}.get(storage, name), lambda path: execute([*script, path, *size])
+    )
 
 
-def sensor_bag() -> Path:
-    return bag("sensor-bag", "--messages", "1000000")
+def sensor_bag(storage: str) -> Path:
+    return bag("sensor-bag", storage, "--messages", "1000000")
 
 
-def camera_bag() -> Path:
-    return bag("camera-bag", "--megabytes", "2000", "--camera", "raw", "--width", "640", "--height", "480")
+def camera_bag(storage: str) -> Path:
+    return bag("camera-bag", storage, "--megabytes", "2000", "--camera", "raw", "--width", "640", "--height", "480")
+
+
+def rlds() -> Path:
+    """One shard of 2 GB, of which each episode is more than the memory that its import may take."""
+    script = [sys.executable, str(ROOT / "fixtures" / "rlds_dataset.py")]
+    size = ["--episodes", "8", "--steps", "2800", "--width", "320", "--height", "240"]
+    return cached("rlds", lambda path: execute([*script, path, *size]))

@@ -50,11 +50,13 @@ impl Config {
                 .ok_or_else(|| in_file(&format!("{key} must be text")))
         };
         let (inputs, out) = (take_paths("inputs")?, take_paths("out")?.into_iter().next());
-        if let Some(table) = keys.get_mut("episode").and_then(|episode| episode.get_mut("table"))
-            && let Some(path) = beside(table)
-        {
-            *table = path.to_string_lossy().into();
-        }
+        let anchor = |value: Option<&mut Json>| {
+            if let Some((path, value)) = value.and_then(|value| Some((beside(value)?, value))) {
+                *value = path.to_string_lossy().into();
+            }
+        };
+        anchor(keys.get_mut("episode").and_then(|episode| episode.get_mut("table")));
+        anchor(keys.get_mut("messages"));
         let config = Self { path: path.to_owned(), text: text.into_owned(), keys, inputs, out };
         if let Err(error) = Options::from_json(config.keys.clone().into()) {
             let words = error.to_string();

@@ -33,7 +33,7 @@ mod topics;
 
 pub use pass::{Message, Pass};
 pub use schema::Schema;
-pub use topics::{Channel, OverLimit, TopicId, Topics};
+pub use topics::{Channel, Dialect, OverLimit, TopicId, Topics};
 
 /// The first bytes of what Zstandard has compressed. ROS 2 does that to files and to single messages.
 pub const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];

@@ -10,7 +10,7 @@ use ca3_ingest::pixels::Pixels;
 use crate::ZSTD_MAGIC;
 use crate::decode::{Decoder, MESSAGE_BYTES, Row};
 use crate::streams::{self, Conveyor, Moment, Survey};
-use crate::topics::{Channel, OverLimit, Topic, TopicId, Topics};
+use crate::topics::{Channel, Dialect, OverLimit, Topic, TopicId, Topics};
 
 /// One message as the bag holds it.
 #[derive(Debug, Clone, Copy)]
@@ -44,12 +44,16 @@ impl<'a> Pass<'a> {
 
     /// The topic that a channel belongs to. A channel may be given any number of times.
     pub fn topic(&mut self, channel: Channel<'_>) -> Result<TopicId, OverLimit> {
-        self.topics.find_or_add(channel, false)
+        self.topics.find_or_add(channel, Dialect::Plain)
     }
 
-    /// The same for a channel whose bag does not define its type. Its schema is a guess, or has only a name.
-    pub fn guessed_topic(&mut self, channel: Channel<'_>) -> Result<TopicId, OverLimit> {
-        self.topics.find_or_add(channel, true)
+    /// The same for a channel that needs more than its bag says.
+    pub fn topic_in(
+        &mut self,
+        dialect: Dialect,
+        channel: Channel<'_>,
+    ) -> Result<TopicId, OverLimit> {
+        self.topics.find_or_add(channel, dialect)
     }
 
     /// Takes the next message.

@@ -18,8 +18,7 @@ pub(crate) struct Topic {
     pub name: String,
     pub encoding: String,
     pub schema: Schema,
-    /// Whether the schema is not the bag's own.
-    pub is_guess: bool,
+    pub dialect: Dialect,
     /// What its channels say of themselves, such as their quality of service.
     pub metadata: BTreeSet<(String, String)>,
     /// For JSON, the types that its messages have shown so far. They are surveyed once all are known.
@@ -38,6 +37,18 @@ pub struct Channel<'a> {
     pub schema: &'a Schema,
     /// What else it says of itself, such as its quality of service.
     pub metadata: Vec<(String, String)>,
+}
+
+/// What a bag's reader knows of a channel beyond what the bag says.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    /// Nothing.
+    Plain,
+    /// The bag does not define its type. Its schema is a guess, or has only a name.
+    Guessed,
+    /// It is `<stream>/image/data` of a RealSense recorder. Its calibration is `<stream>/info/camera_info`, and a
+    /// member `depth_units` gives the metres in one step of depth.
+    RealSense,
 }
 
 /// Stands for a topic, in the passes over one bag.
@@ -77,7 +88,7 @@ impl Topics {
     pub(crate) fn find_or_add(
         &mut self,
         channel: Channel<'_>,
-        is_guess: bool,
+        dialect: Dialect,
     ) -> Result<TopicId, OverLimit> {
         let Channel { topic, encoding, schema, metadata } = channel;
         let (name, encoding) = (topic.to_owned(), encoding.to_owned());
@@ -85,7 +96,7 @@ impl Topics {
         let exact = known.iter().find(|known| (&known.0, &known.1) == (&encoding, schema));
         let index = exact.map(|known| known.2).unwrap_or_else(|| {
             let decoder = Decoder::new(&encoding, schema, self.pixels.revision());
-            let decoder = decoder.map(|decoder| decoder.exact_if(is_guess));
+            let decoder = decoder.map(|decoder| decoder.exact_if(dialect == Dialect::Guessed));
             // Two publishers' schemas may differ only in their comments.
             let is_alike = |&index: &usize| {
                 let other = &self.all[index];
@@ -104,7 +115,7 @@ impl Topics {
                     survey: Survey::new(decoder, &name, self.pixels.revision()),
                     schema: schema.clone(),
                     metadata: BTreeSet::new(),
-                    is_guess,
+                    dialect,
                     name,
                     encoding,
                 });

@@ -6,12 +6,12 @@ use ca3_format::{Notes, Revision};
 use super::frames::FRAME_FIELDS;
 use super::survey::Typed;
 use crate::decode::packed;
-use crate::topics::Topic;
+use crate::topics::{Dialect, Topic};
 
 /// The calibration of the camera on `topic`: from the nearest namespace around it that has one, else
 /// from the only topic that names its frame.
 pub(super) fn find(
-    topic: &str,
+    Topic { name: topic, dialect, .. }: &Topic,
     camera: &Typed,
     stream: &Stream,
     topics: &[Topic],
@@ -36,10 +36,13 @@ pub(super) fn find(
     };
     // An image transport adds a level, as in /camera/image_raw/compressed.
     let is_transport = !matches!(camera.standard_name(), "Image" | "RawImage");
-    let namespaces = [topic, namespace(topic), namespace(namespace(topic))];
+    let namespaces = [topic.as_str(), namespace(topic), namespace(namespace(topic))];
     let beside = namespaces[..2 + usize::from(is_transport)].iter().find_map(|&around| {
         only(&|name, info| namespace(name) == around && same_frame(info) != Some(false))
     });
+    let of_realsense = format!("{}/info/camera_info", namespaces[2]);
+    let beside =
+        beside.or_else(|| only(&|name, _| *dialect == Dialect::RealSense && name == of_realsense));
     let (name, info) = beside.or_else(|| only(&|_, info| same_frame(info) == Some(true)))?;
     let size = stream.picture.as_ref().map(|picture| [picture.width, picture.height]);
     let calibration = read(info, size.filter(|_| !revision.is_first()));

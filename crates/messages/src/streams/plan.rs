@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use ca3_core::{Encoding, Ratio, Stream};
+use ca3_core::{Encoding, Field, Ratio, Role, Scalar, Stream, Unit};
 use ca3_format::Notes;
 use ca3_ingest::Distinct;
 use ca3_ingest::pixels::Pixels;
@@ -14,7 +14,7 @@ use super::survey::{Meaning, Typed};
 use super::table::{TableDraft, TableWriter};
 use super::timing::Timing;
 use super::transforms::Link;
-use crate::topics::Topic;
+use crate::topics::{Dialect, Topic};
 
 /// What a stream takes from its topic's messages.
 pub(super) enum Feed {
@@ -83,7 +83,7 @@ impl<'a> Declarations<'a> {
         pixels: &Pixels,
         notes: &mut Notes,
     ) {
-        let Topic { survey, schema, encoding, is_guess, .. } = &topics[index];
+        let Topic { survey, schema, encoding, dialect, .. } = &topics[index];
         let total = survey.arrivals.count;
         let typed = survey.typed.as_ref().ok().filter(|typed| typed.timing.count > 0 || total == 0);
         let taken = typed.map(|typed| self.add_typed(index, &name, typed, topics, pixels, notes));
@@ -98,11 +98,17 @@ impl<'a> Declarations<'a> {
             name.clone()
         };
         let why = match (&survey.typed, survey.first_misfit) {
+            _ if *dialect == Dialect::Guessed
+                && encoding == "cdr"
+                && schema.language.is_empty() =>
+            {
+                "no known definition fits them".into()
+            }
             (Err(why), _) => why.clone(),
             (_, Some(misfit)) => format!("the first does not fit {}: {}", schema.name, misfit.0),
             _ => "their pictures are damaged, or differ from the others in size or encoding".into(),
         };
-        let remedy = match *is_guess && encoding == "cdr" && !survey.fits() {
+        let remedy = match *dialect == Dialect::Guessed && encoding == "cdr" && !survey.fits() {
             true => format!(
                 ". The bag does not define {}; pass --messages DIR with the .msg files that it was recorded with",
                 schema.name
@@ -138,13 +144,16 @@ impl<'a> Declarations<'a> {
                     let others: Vec<_> =
                         (0..typed.fields.len()).filter(|&cell| !cameras.covers(cell)).collect();
                     plan.stream.calibration = calibration::find(
-                        &topics[topic].name,
+                        &topics[topic],
                         typed,
                         &plan.stream,
                         topics,
                         pixels.revision(),
                         notes,
                     );
+                    if topics[topic].dialect == Dialect::RealSense {
+                        state_depth_units(typed, &mut plan.stream.fields[Stream::DATA]);
+                    }
                     if let Some(time) = cameras.first_loss {
                         notes.warn(format!(
                             "{name}: video packets were lost on the way, first before the message logged at \
@@ -243,6 +252,17 @@ impl<'a> Declarations<'a> {
                 feed: Feed::Link(position),
             });
         }
+    }
+}
+
+fn state_depth_units(camera: &Typed, data: &mut Field) {
+    let stated = camera.constant(&["depth_units"], &Scalar::F32.into());
+    let metres = stated.and_then(|cell| Some(f32::from_le_bytes(*cell.first_chunk()?)));
+    // By way of its digits, so that 0.001 is exactly one millimetre.
+    let step = metres.and_then(|metres| format!("{metres}e3").parse::<f64>().ok());
+    if let Some(step) = step.filter(|&step| step > 0.0 && data.role == Some(Role::Depth)) {
+        data.unit = Some(Unit::ucum("mm"));
+        data.conversion = Vec::from_iter((step != 1.0).then_some(step));
     }
 }
 
