@@ -1,7 +1,7 @@
 """Checks the H.264 repeats with a hardware decoder.
 
 python measurement/hardware_repeats.py make FOLDER [VIDEO...]     needs the commands, ffmpeg and PyAV
-python measurement/hardware_repeats.py check FOLDER DECODER       needs only PyAV, and a decoder (h264_cuvid) or a device (cuda)
+python measurement/hardware_repeats.py check FOLDER DECODER       needs only PyAV; DECODER is h264_cuvid, cuda, ...
 
 `make` exports videos at rates that repeat their frames, and notes a hash of the source frame that each row must show.
 """

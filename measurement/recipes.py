@@ -28,7 +28,9 @@ def first_times(out: Path) -> str:
 
 def beside_flags(title: str, source: Path, action: str, more: str, runs: int) -> None:
     recipe = cached(f"steps-{action}.toml", lambda path: path.write_text(STEPS.replace("ACTION", action) + more))
-    plain = Contender("ca3-export --state --action", export(source, "--state", "state", "--action", action), first_times)
+    plain = Contender(
+        "ca3-export --state --action", export(source, "--state", "state", "--action", action), first_times
+    )
     shaped = Contender("ca3-export with steps for numbers", export(source, "--config", str(recipe)), first_times)
     compare(title, plain, [shaped], runs)
 

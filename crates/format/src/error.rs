@@ -211,6 +211,7 @@ impl From<ca3_recipe::Error> for Error {
     fn from(error: ca3_recipe::Error) -> Self {
         match error {
             ca3_recipe::Error::Mistake(inner) => inner.into(),
+            ca3_recipe::Error::Unfit(problem) => Self::Unfit(problem),
             ca3_recipe::Error::Recording(inner) => inner.into(),
             ca3_recipe::Error::Timesync(inner) => inner.into(),
         }

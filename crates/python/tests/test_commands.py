@@ -10,6 +10,7 @@ import threading
 from pathlib import Path
 
 import ca3
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
@@ -138,3 +139,17 @@ def test_an_hdf5_file_is_tried_in_a_helper(tmp_path):
     (tmp_path / "b.h5").write_bytes(data)
     with pytest.raises(ca3.Error, match="it is damaged"):
         ca3.import_recording(tmp_path / "b.h5", out=tmp_path / "b.ca3")
+
+
+def test_a_recipe_is_a_file_or_arguments_or_both(demo, tmp_path):
+    (tmp_path / "episodes.csv").write_text(f"recording,start_s,end_s\n{demo.stem},1,2\n")
+    (tmp_path / "recipe.toml").write_text('to = "parquet"\n[episode]\ntable = "episodes.csv"\n')
+    parts = [{"select": "state[elbow]", "unit": "deg", "clip": (None, 1000)}, "state[elbow]"]
+    options = dict(config=tmp_path / "recipe.toml", feature={"elbow": {"from_": parts}})
+    done = ca3.export(demo, out=tmp_path / "out", stream={"state": {"on_gap": "hold"}}, **options)
+    assert [episode["rows"] for episode in done["recordings"][0]["recipe"]["episodes"]] == [100]
+    degrees, radians = np.array(pq.read_table(next(tmp_path.glob("out/*/aligned.parquet")))["elbow"].to_pylist()).T
+    np.testing.assert_allclose(degrees, np.degrees(radians))
+    (tmp_path / "recipe.toml").write_text('to = "parquet"\n[feature.a]\nfrom = "state[elbo]"\n')
+    with pytest.raises(ca3.UsageError, match=r'line 3: .* did you mean "elbow"'):
+        ca3.export(demo, out=tmp_path / "wrong", config=tmp_path / "recipe.toml")

@@ -10,7 +10,12 @@ from pathlib import Path
 import ca3
 import pytest
 
-OPTIONS = {"to": "lerobot", "streams": ["front", "state", "action"]}
+OPTIONS = {
+    "to": "lerobot",
+    "streams": ["front", "state", "action"],
+    "feature": {"observation.images.front": {"from": "front"}, "action": {"from": {"select": "state", "shift": 1}}},
+    "episode": {"trim_idle": True},
+}
 
 DRIVER = """
 import sys, ray, ca3.ray

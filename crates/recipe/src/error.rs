@@ -14,6 +14,9 @@ pub enum Error {
     /// It does not fit the recording.
     #[error(transparent)]
     Mistake(#[from] Mistake),
+    /// The recording has a gap that it does not bear.
+    #[error("{0}")]
+    Unfit(String),
     /// The recording could not be read.
     #[error(transparent)]
     Recording(#[from] ca3_core::Error),

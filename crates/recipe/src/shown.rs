@@ -4,9 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array};
-use ca3_core::{
-    Batch, Batches, Catalog, Field, Recording, Scalar, Select, Stream, Validity, arrays,
-};
+use ca3_core::{Batch, Batches, Catalog, Field, Recording, Scalar, Select, Stream, arrays};
 use ca3_timesync::{Alignment, Showing};
 
 use crate::binding::{Binding, Made, computed};
@@ -51,7 +49,7 @@ impl<'a> Shown<'a> {
         let is_free =
             catalog.stream_index(EPISODE_INDEX).is_none() && !prepared.catalog().streams.is_empty();
         if applied.drops_rows && applied.recipe.cuts_episodes() && is_free {
-            let field = Field::new("value", Scalar::I64).with_validity(Validity::PerField);
+            let field = Field::new("value", Scalar::I64);
             catalog.streams.push(computed(EPISODE_INDEX, &all, vec![field]));
         }
 
@@ -177,8 +175,7 @@ impl<'a> Shown<'a> {
                         .map(|it| it.clamp(rows.start, rows.end) - rows.start);
                     numbers[start..end].fill(number as i64);
                 }
-                Ok(Batch::new(times, vec![Arc::new(Int64Array::from(numbers))])
-                    .with_validity(0, vec![0; rows.len()]))
+                Ok(Batch::new(times, vec![Arc::new(Int64Array::from(numbers))]))
             }
         }
     }

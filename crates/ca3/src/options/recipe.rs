@@ -12,6 +12,24 @@ const FILLING: &str = "filling";
 /// The flags that take a value for each stream.
 const BY_STREAM: [&str; 6] = ["align", "tolerance", "offset", "time", "dejitter", "window"];
 
+/// JSON has sorted the keys of parts and markers by name.
+const READING_ORDER: [&str; 14] = [
+    "select",
+    "pose",
+    "in",
+    "point",
+    "shift",
+    "minus",
+    "rotation",
+    "unit",
+    "scale",
+    "add",
+    "clip",
+    "threshold",
+    "when",
+    "is",
+];
+
 /// Checks the keys of the `[stream.NAME]` tables, and moves the recipe's out of them.
 pub(super) fn set_apart(mut layer: Json, registry: &Registry) -> Result<Json, Mistake> {
     let settings =
@@ -128,10 +146,12 @@ fn inline(value: &Json) -> String {
             format!("[{}]", items.iter().enumerate().map(item).collect::<Vec<_>>().join(", "))
         }
         Json::Object(table) => {
-            let entries = table
-                .iter()
-                .filter(|it| !it.1.is_null())
-                .map(|(key, it)| format!("{} = {}", key_text(key), inline(it)));
+            let mut entries: Vec<_> = table.iter().filter(|it| !it.1.is_null()).collect();
+            entries.sort_by_key(|it| {
+                READING_ORDER.iter().position(|key| key == it.0).unwrap_or(usize::MAX)
+            });
+            let entries =
+                entries.into_iter().map(|(key, it)| format!("{} = {}", key_text(key), inline(it)));
             format!("{{ {} }}", entries.collect::<Vec<_>>().join(", "))
         }
         other => other.to_string(),

@@ -48,13 +48,23 @@ pub(super) fn lines(
     Ok(lines)
 }
 
-/// Those that have a meaning are known in any letter case.
+/// Those that have a meaning are known in any letter case, and also as `Start (s)`.
 fn headings(header: &SheetRow) -> Result<Vec<String>, String> {
     let mut headings = Vec::<String>::new();
     for cell in header.cells.iter().map(|cell| cell.trim()) {
+        let letters =
+            |text: &str| text.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "");
         let known = [RECORDING, START, END, TASK, SPLIT]
             .into_iter()
-            .find(|it| it.eq_ignore_ascii_case(cell));
+            .find(|it| letters(it) == letters(cell));
+        // Taken for attributes, these would leave the episodes uncut.
+        if let Some(meant) =
+            [START, END].into_iter().find(|it| it.strip_suffix("_s") == Some(&letters(cell)))
+        {
+            return Err(format!(
+                "the column {cell:?} has no unit; call it {meant} if it is in seconds, and otherwise give it a longer name"
+            ));
+        }
         let heading = known.unwrap_or(cell);
         if !heading.is_empty() && headings.iter().any(|it| it == heading) {
             return Err(format!("two columns are called {heading:?}; rename one"));

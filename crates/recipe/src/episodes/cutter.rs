@@ -2,25 +2,20 @@
 
 use std::ops::Range;
 
-use ca3_core::{Kind, Recording};
+use ca3_core::Recording;
 use ca3_timesync::Alignment;
 
 use super::idle::{self, Watched};
 use super::marked::Span;
 use super::{Attributes, Dropped, Episode, TASK, attributes};
-use crate::binding::{Binding, Made};
-use crate::error::Place;
-use crate::feature::{Input, Rows, Scene};
-use crate::syntax::OnGap;
+use crate::binding::Binding;
 use crate::syntax::episode::EpisodeRule;
-use crate::{Element, Prepared, Recipe, Result, Selector, Setting, is_action};
+use crate::{Prepared, Recipe, Result, Setting};
 
 /// A stream that begins this long before the rows has the wrong clock, or was kept for late listeners.
 const STALE_NS: i64 = 3_600_000_000_000;
 /// Streams start and stop this far apart.
 const NOTICEABLE_SECONDS: f64 = 0.5;
-/// Wider numbers, such as a scan, say little of whether the robot moves.
-const MOST_WATCHED: usize = 256;
 
 /// Cuts one recording's rows.
 pub(crate) struct Cutter<'a> {
@@ -30,8 +25,8 @@ pub(crate) struct Cutter<'a> {
     pub(super) setting: Setting<'a>,
     /// The time of the recording's first sample.
     pub(super) origin: i64,
-    recipe: &'a Recipe,
-    binding: &'a Binding,
+    pub(super) recipe: &'a Recipe,
+    pub(super) binding: &'a Binding,
 }
 
 /// The key that leaves an episode out, and why.
@@ -140,7 +135,11 @@ impl<'a> Cutter<'a> {
             }
         }
         if let [(start, lost), ..] = beyond[..] {
-            warnings.push(format!("the rows do not cover {} of the episodes, and the first, from {start:.2} s, loses {lost:.2} s; see which stream starts late or ends early, or try span = \"all\"", beyond.len()));
+            warnings.push(format!(
+                "the rows do not cover {} of the episodes, and the first, from {start:.2} s, loses {lost:.2} s; \
+                 see which stream starts late or ends early, or try span = \"all\"",
+                beyond.len()
+            ));
         }
         Ok((kept, dropped))
     }
@@ -193,140 +192,6 @@ impl<'a> Cutter<'a> {
             }
         }
         runs
-    }
-
-    /// Cuts rows at long pauses, and where a stream with `on-gap = "split"` lacks a value. Such a stretch has words.
-    fn stretches(&self, rows: Range<usize>) -> Result<Vec<(Range<usize>, Option<String>)>> {
-        let mut stretches = Vec::new();
-        for run in self.alignment.runs() {
-            let rows = run.start.max(rows.start)..run.end.min(rows.end);
-            let (lacking, mut start) = (self.lacking(rows.clone())?, rows.start);
-            for alike in lacking.chunk_by(|a, b| a.is_some() == b.is_some()) {
-                let words = alike[0].map(|stream| {
-                    format!("{:?} has no value", self.binding.aligned.streams[stream].name)
-                });
-                stretches.push((start..start + alike.len(), words));
-                start += alike.len();
-            }
-        }
-        Ok(stretches)
-    }
-
-    /// For each row, a stream that splits episodes and lacks a value there.
-    fn lacking(&self, rows: Range<usize>) -> Result<Vec<Option<usize>>> {
-        let (mut lacking, catalog) = (vec![None; rows.len()], &self.binding.aligned);
-        for (_, made) in self.binding.streams.iter().filter(|_| !rows.is_empty()) {
-            let whole =
-                if let Made::Same { source, .. } = made { Some((*source, None)) } else { None };
-            for (stream, input) in
-                made.inputs().into_iter().map(|it| (it.selection.stream, Some(it))).chain(whole)
-            {
-                let filling = self.recipe.fillings.get(&catalog.streams[stream].name);
-                let Some(filling) =
-                    filling.filter(|it| matches!(it.on_gap, Some(OnGap::Split | OnGap::Error)))
-                else {
-                    continue;
-                };
-                let gaps = self.gaps(stream, input, rows.clone())?;
-                if let (Some(OnGap::Error), Some(&row)) = (filling.on_gap, gaps.first()) {
-                    let at = self.seconds(self.alignment.row_times()[row]);
-                    let problem = format!(
-                        "the stream has no value in row {row}, at {at:.3} s; \"hold\" fills such rows in, and \"split\" leaves them out"
-                    );
-                    return Err(filling.place.and("on-gap").mistake(problem).into());
-                }
-                gaps.into_iter().for_each(|row| lacking[row - rows.start] = Some(stream));
-            }
-        }
-        Ok(lacking)
-    }
-
-    /// The rows in which a selection lacks a number. A whole stream lacks them where it has none.
-    fn gaps(&self, stream: usize, input: Option<&Input>, rows: Range<usize>) -> Result<Vec<usize>> {
-        let whole = if input.is_none() { self.whole(stream)? } else { None };
-        let Some(read) = input.or(whole.as_ref()) else {
-            return Ok(rows.filter(|&row| self.alignment.matched(stream, row).is_none()).collect());
-        };
-        let mut gaps = Vec::new();
-        for start in rows.clone().step_by(self.alignment.batch_rows()) {
-            let numbers =
-                self.read(read, start..rows.end.min(start + self.alignment.batch_rows()))?;
-            let least = if input.is_some() { 1 } else { numbers.width };
-            let lacks = |row: &[f64]| row.iter().filter(|it| it.is_nan()).count() >= least;
-            gaps.extend(
-                (start..)
-                    .zip(numbers.values.chunks(numbers.width))
-                    .filter(|it| lacks(it.1))
-                    .map(|it| it.0),
-            );
-        }
-        Ok(gaps)
-    }
-
-    fn read(&self, input: &Input, rows: Range<usize>) -> Result<crate::Numbers> {
-        input.read(&mut Rows::new(self.prepared, self.alignment, 0..0), rows)
-    }
-
-    /// All the numbers of a signal.
-    fn whole(&self, stream: usize) -> Result<Option<Input>> {
-        let stream = &self.binding.aligned.streams[stream];
-        self.input(&stream.name).map(|input| input.filter(|_| stream.kind == Kind::Signal))
-    }
-
-    fn input(&self, selector: &str) -> Result<Option<Input>> {
-        let scene = Scene {
-            recipe: self.recipe,
-            alignment: self.alignment,
-            catalog: &self.binding.aligned,
-            order: self.setting.order,
-        };
-        Ok(Selector::new(selector)
-            .select(scene.catalog)
-            .ok()
-            .map(|it| Input::new(scene, it))
-            .transpose()?)
-    }
-
-    /// What `trim-idle` looks at: the state and the action, or without those, all numbers of the rows.
-    fn watched(&self) -> Result<Vec<Watched<'_>>> {
-        let mut watched = Vec::new();
-        if !self.rule.trims_idle {
-            return Ok(watched);
-        }
-        let is_chosen =
-            |name: &str| is_action(name) || ["observation.state", "state"].contains(&name);
-        let mut inputs =
-            self.setting.watched.iter().map(|it| self.input(it)).collect::<Result<Vec<_>>>()?;
-        let takes_all =
-            inputs.is_empty() && !self.binding.streams.iter().any(|it| is_chosen(&it.0.name));
-        for (_, made) in self.binding.streams.iter().filter(|it| takes_all || is_chosen(&it.0.name))
-        {
-            match made {
-                Made::Same { source, .. } => inputs.push(self.whole(*source)?),
-                Made::Filled(input) => inputs.push(Some(input.clone())),
-                Made::Feature(feature) => watched.push(Watched {
-                    read: Box::new(|rows| feature.read(self.prepared, self.alignment, rows)),
-                    kinds: feature.slices.iter().map(|slice| slice.elements.clone()).collect(),
-                }),
-            }
-        }
-        for input in inputs.into_iter().flatten() {
-            let mut end = 0;
-            let kinds = input.selection.elements.chunk_by(Element::is_beside).map(|beside| {
-                end += beside.len();
-                end - beside.len()..end
-            });
-            watched.push(Watched {
-                kinds: kinds.collect(),
-                read: Box::new(move |rows| self.read(&input, rows)),
-            });
-        }
-        watched.retain(|it| it.kinds.last().is_some_and(|last| last.end <= MOST_WATCHED));
-        if watched.is_empty() {
-            let problem = "the rows hold no numbers that could show motion; add a feature such as observation.state";
-            return Err(Place::of(&["episode", "trim-idle"]).mistake(problem).into());
-        }
-        Ok(watched)
     }
 
     /// The rows that `shift`, `trim-idle` and `min-length` leave, and how many were idle.

@@ -2,10 +2,12 @@
 
 mod attributes;
 mod cutter;
+mod gaps;
 mod idle;
 mod labels;
 mod marked;
 mod markers;
+mod watching;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
