@@ -92,7 +92,9 @@ impl Development {
             format!(",format=rgb48le,lutrgb=r={value}:g={value}:b={value}")
         });
         let swap = if self.swaps_red_blue { ",colorchannelmixer=rr=0:rb=1:bb=0:br=1" } else { "" };
-        format!("{stretch},format=rgb24{swap}")
+        // With more threads, a mosaic is not interpolated in the rows where their slices meet.
+        let alone = if self.mosaic.is_some() { ",scale=threads=1" } else { "" };
+        format!("{alone}{stretch},format=rgb24{swap}")
     }
 }
 

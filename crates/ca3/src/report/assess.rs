@@ -76,7 +76,12 @@ impl Assessor<'_> {
                 let verification = &mut self.found.verification;
                 (verification.status, verification.source) = (Status::Hashed, "imported".into());
                 verification.checked.push("It was read whole, and its hash was computed.".into());
-                let why = "Its format records no hash to compare that with.";
+                let why = match file {
+                    Opened::Described(..) => {
+                        "The options describe its streams, so that hash is new."
+                    }
+                    _ => "Its format records no hash to compare that with.",
+                };
                 verification.not_checked.push(why.into());
             }
         }
