@@ -24,14 +24,14 @@ def test_an_added_stream_is_aligned_with_the_copied_ones(demo, path, tmp_path):
     imu = rec["imu"][:]
     with ca3.Writer(path, copy=rec) as writer:
         writer.add_stream("twice", [ca3.Field("accel", "float64", 3)])
-        writer.append("twice", imu["time_ns"], {"accel": 2 * imu.physical("accel")})
+        writer.append("twice", imu["time_ns"], {"accel": 2.0 * imu["accel"]})
     more = ca3.open(path)
     assert list(more) == [*rec, "twice"]
     assert np.array_equal(more["wrist"].decode([5]), rec["wrist"].decode([5]))
     align = {"imu": "nearest", "twice": "nearest"}
     ca3.export(path, to="parquet", out=tmp_path / "out", align=align)
     rows = pq.read_table(tmp_path / "out/take/aligned.parquet").to_pydict()
-    assert np.allclose(rows["twice.accel"], 2 * np.array(rows["imu.accel"]), rtol=1e-6)
+    assert np.array_equal(rows["twice.accel"], 2 * np.array(rows["imu.accel"]))
 
 
 def test_a_stream_and_the_task_are_replaced(demo, path):
@@ -66,8 +66,10 @@ def test_a_refused_copy_leaves_no_file_and_spares_its_source(demo, path, tmp_pat
 
 
 def test_streams_are_described_by_keyword(demo, path):
-    said = {"imu": {"frame": {"accel": "chest"}, "missing": {"accel": ["nan"]}}}
+    said = {"imu": {"frame": {"accel": "chest"}, "missing": {"accel": [-562]}}}
     ca3.import_recording(demo, out=path, stream=said)
     assert ca3.open(path)["imu"].frames["accel"] == "chest"
+    absent = ca3.open(demo)["imu"][:]["accel"] == -562
+    assert absent.any() and np.array_equal(ca3.open(path)["imu"][:]["accel"].mask, absent)
     with pytest.raises(ca3.UsageError, match="imu"):
         ca3.import_recording(demo, out=path, overwrite=True, stream={"imo": {"frame": "chest"}})
