@@ -47,6 +47,12 @@ pub(crate) const DRY_RUN: Flag = Flag("dry-run", Nothing, "", "Print the plan, a
 pub(crate) fn reading(with_fps: bool) -> Vec<Flag> {
     let own = [
         Flag("from", Text, "FORMAT", "The input's format [default: told from its content]"),
+        Flag(
+            "join",
+            Nothing,
+            "",
+            "Make the files beside a bag or an HDF5 file part of its recording",
+        ),
         Flag("allow-modified", Nothing, "", "Read an edited export as it now is, unverified"),
     ];
     let declared = ca3::registry().source_settings().into_iter().filter_map(Flag::of);

@@ -8,6 +8,7 @@ use ca3_format::{AtPath, Detection, Error, Importer, Notes, Result};
 use ca3_ingest::first_bytes;
 use ca3_ingest::limits::read_start;
 
+use super::beside::{Surroundings, holds_recording};
 use super::naming::Found;
 use super::{Origin, ours};
 use crate::Options;
@@ -22,12 +23,20 @@ pub(super) struct Finder<'a> {
     pub notes: Notes,
     /// Guards against loops of symbolic links.
     visited: HashSet<PathBuf>,
+    surroundings: Surroundings,
 }
 
 impl<'a> Finder<'a> {
     pub fn new(options: &'a Options, out: Option<&Path>) -> Self {
         let out = out.map(|out| out.canonicalize().unwrap_or_else(|_| out.to_owned()));
-        Self { options, out, found: Vec::new(), notes: Notes::default(), visited: HashSet::new() }
+        Self {
+            options,
+            out,
+            found: Vec::new(),
+            notes: Notes::default(),
+            visited: HashSet::new(),
+            surroundings: Surroundings::default(),
+        }
     }
 
     pub fn add_input(&mut self, path: &Path) -> Result<()> {
@@ -87,7 +96,14 @@ impl<'a> Finder<'a> {
         );
         match claims.min_by_key(|&(detection, _)| std::cmp::Reverse(detection)) {
             Some((_, importer)) => {
-                self.add_with(importer, path);
+                // Its recording.toml may be meant for the recordings in it.
+                let may_hold_more = self.options.general.join
+                    && importer.name() == CAPTURE_FOLDER
+                    && holds_recording(path, &self.options.registry)
+                    && self.visited.insert(path.canonicalize().at(path)?);
+                if !(may_hold_more && self.add_collection(path)?) {
+                    self.add_with(importer, path);
+                }
                 Ok(true)
             }
             None if path.is_dir() && self.visited.insert(path.canonicalize().at(path)?) => {
@@ -174,7 +190,7 @@ impl<'a> Finder<'a> {
         }
         for file in loose {
             self.notes.lose(format!(
-                "{} was not read, since its folder holds whole recordings; name it as an input, or pass --from folder",
+                "{} was not read, since its folder holds whole recordings; name it as an input, or pass --from folder. To make it part of one, pass --join",
                 file.display()
             ));
         }
@@ -183,7 +199,31 @@ impl<'a> Finder<'a> {
     }
 
     fn add_with(&mut self, importer: &Arc<dyn Importer>, path: &Path) {
-        self.add(path, foreign(importer, path, self.options));
+        let mut found = foreign(importer, path, self.options);
+        if self.options.general.join && importer.name() != CAPTURE_FOLDER {
+            found = found.and_then(|found| self.joined(found));
+        }
+        self.add(path, found);
+    }
+
+    /// The recordings of one input, with the files beside it if it has only one.
+    fn joined(&mut self, mut found: Vec<Found>) -> Result<Vec<Found>> {
+        if let [first, _, ..] = &found[..] {
+            let path = first.path.display();
+            self.notes
+                .warn(format!("{path} holds several recordings, so --join adds nothing to them"));
+        } else if let Some(Found { path, inner_name, origin: Origin::Foreign(importer, entry) }) =
+            found.pop()
+        {
+            let mut beside = self.surroundings.beside(&path, &self.options.registry)?;
+            // A recipe's table of episodes is no stream.
+            let table =
+                self.options.recipe.table().and_then(|it| Path::new(it).canonicalize().ok());
+            beside.paths.retain(|path| table.is_none() || path.canonicalize().ok() != table);
+            let origin = Origin::Foreign(importer, beside.join(entry, &self.options.import)?);
+            found.push(Found { path, inner_name, origin });
+        }
+        Ok(found)
     }
 
     fn add(&mut self, path: &Path, found: Result<Vec<Found>>) {

@@ -1,5 +1,6 @@
 //! From the paths a user gives to named recordings.
 
+mod beside;
 mod describing;
 mod discover;
 mod naming;

@@ -64,6 +64,8 @@ impl Source {
     ) -> Result<Staged> {
         let source = self.readable();
         let importer = match &source.origin {
+            // No earlier release joined files to a recording.
+            _ if options.general.join => return self.stage(scratch, options),
             Origin::Foreign(importer, _) if revision < importer.revision() => importer,
             _ => return self.stage(scratch, options),
         };

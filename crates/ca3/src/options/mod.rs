@@ -46,6 +46,7 @@ pub(crate) struct General {
     pub dry_run: bool,
     pub no_verify: bool,
     pub allow_modified: bool,
+    pub join: bool,
     pub deep: bool,
     pub compress: bool,
     pub jobs: Option<std::num::NonZeroUsize>,

@@ -1,7 +1,7 @@
 //! Which clock each stream is on, and what links it to the reference.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ca3_core::{Clock, Sink, SyncPair};
 use ca3_format::{Error, Notes, Result};
@@ -30,9 +30,11 @@ pub struct Clocks {
 }
 
 impl Clocks {
+    /// `dated` is a recording with dates, to which these sources are added.
     pub fn plan(
         sources: &[Source],
         sync_files: Vec<(Vec<String>, Table)>,
+        dated: Option<&Path>,
         context: Context<'_>,
         notes: &mut Notes,
     ) -> Result<Self> {
@@ -45,7 +47,7 @@ impl Clocks {
             unused_start: None,
             counters: Vec::new(),
         };
-        let mut eras = Vec::new();
+        let mut eras = Vec::from_iter(dated.map(|path| (Era::Unix, path.to_owned())));
         for (place, table) in sync_files {
             let (pairs, era, counter) = sync::read(&table, options, notes)?;
             let name =

@@ -150,7 +150,7 @@ pub fn holds_data(folder: &Path) -> bool {
     walk(folder, &[], &[], &mut find).is_ok_and(|flow| flow.is_break())
 }
 
-fn is_ignored(name: &str) -> bool {
+pub fn is_ignored(name: &str) -> bool {
     let name = name.to_lowercase();
     name.starts_with('.')
         || name.starts_with("~$")

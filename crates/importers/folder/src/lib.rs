@@ -23,6 +23,7 @@ mod captures;
 mod clocks;
 mod files;
 mod inventory;
+mod join;
 mod names;
 mod options;
 mod recording;
@@ -40,6 +41,7 @@ use ca3_format::{Detection, Entry, ImportOptions, Importer, Result, Revision, Se
 
 use crate::captures::Capture;
 use crate::files::{File, FileKind};
+pub use crate::join::Beside;
 use crate::options::Options;
 pub use crate::table::sheet::{SheetRow, read_sheet};
 

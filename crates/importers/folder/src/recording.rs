@@ -10,6 +10,7 @@ use crate::captures::Capture;
 use crate::clocks::Clocks;
 use crate::files::{self, File, FileKind};
 use crate::inventory::{Found, Inventory, Item};
+use crate::join::Base;
 use crate::options::Options;
 use crate::settings::Settings;
 use crate::source::{Context, Source};
@@ -34,29 +35,62 @@ pub fn import(capture: &Capture, options: &Options, sink: &mut dyn Sink) -> Resu
     let settings =
         own_settings.map(|at| files.remove(at).0.path).or(capture.shared_settings.clone());
     let settings = settings.map(|path| Settings::read(&path)).transpose()?.unwrap_or_default();
-
-    let Inventory { items, sync_files, mut others } =
-        Inventory::take(files, &settings, options, &mut notes)?;
-    check_time_column(&items, options)?;
-    let context = Context { settings: &settings, options, is_alone: items.len() == 1 };
-    let mut sources = Vec::new();
-    for item in items {
-        sources.extend(Source::prepare(item, context, &mut others, &mut notes)?);
-    }
-    if sources.is_empty() {
+    let whole = files.iter().find(|(file, _)| is_whole_recording(file) && !settings.attaches(file));
+    let hint =
+        whole.map(|(file, _)| format!("--join makes it one recording with {}", file.relative()));
+    write(files, &settings, None, options, sink, &mut notes)?;
+    if sink.declared().streams.is_empty() {
         let problem =
             "it holds no table with times, no video, no sequence of images and no WAV file";
-        return Err(Error::file(&capture.path, problem));
+        let hint = hint.map(|hint| format!(". {hint}")).unwrap_or_default();
+        return Err(Error::file(&capture.path, format!("{problem}{hint}")));
     }
-    if options.pixels.revision() >= WITH_SENSORS {
-        let taken: Vec<_> = sources.iter().flat_map(Source::stream_names).collect();
-        sources.iter_mut().try_for_each(|source| source.find_sensors(&taken, &mut notes))?;
-    }
-    settings.check_streams(&sources.iter().flat_map(Source::stream_names).collect::<Vec<_>>())?;
+    notes
+        .warnings
+        .extend(hint.map(|it| format!("{} is read as a capture; {it}", capture.path.display())));
+    options.pixels.warn_of_unused(sink.declared(), &mut notes);
+    Ok(notes)
+}
 
-    let mut clocks = Clocks::plan(&sources, sync_files, context, &mut notes)?;
-    retiming::unwrap(&mut sources, &mut clocks, context, &mut notes);
-    retiming::doubt_given_rate(&sources, context, &mut notes);
+fn is_whole_recording(file: &File) -> bool {
+    ["mcap", "bag", "db3", "h5", "hdf5"].contains(&file.extension().as_str())
+}
+
+/// Writes the streams of some files. Without a `base` to add them to, it writes nothing if there is none.
+pub fn write(
+    files: Vec<(File, FileKind)>,
+    settings: &Settings,
+    base: Option<Base<'_>>,
+    options: &Options,
+    sink: &mut dyn Sink,
+    notes: &mut Notes,
+) -> Result<()> {
+    let Inventory { items, sync_files, mut others } =
+        Inventory::take(files, settings, options, notes)?;
+    // The column may be the base's.
+    base.map_or_else(|| check_time_column(&items, options), |_| Ok(()))?;
+    let context = Context { settings, options, is_alone: items.len() == 1 };
+    let mut sources = Vec::new();
+    for item in items {
+        sources.extend(Source::prepare(item, context, &mut others, notes)?);
+    }
+    if sources.is_empty() && base.is_none() {
+        return Ok(());
+    }
+    let names = |sources: &[Source]| -> Vec<_> {
+        let others = base.iter().flat_map(|base| &base.catalog.streams).map(|it| it.name.clone());
+        sources.iter().flat_map(Source::stream_names).chain(others).collect()
+    };
+    if options.pixels.revision() >= WITH_SENSORS {
+        let taken = names(&sources);
+        sources.iter_mut().try_for_each(|source| source.find_sensors(&taken, notes))?;
+    }
+    settings.check_streams(&names(&sources))?;
+
+    let dated = base.filter(Base::is_dated).map(|base| base.path);
+    let mut clocks = Clocks::plan(&sources, sync_files, dated, context, notes)?;
+    retiming::unwrap(&mut sources, &mut clocks, context, notes);
+    retiming::doubt_given_rate(&sources, context, notes);
     clocks.declare(sink)?;
     settings.declare(sink)?;
     if let Some(start) = clocks.unused_start {
@@ -65,12 +99,11 @@ pub fn import(capture: &Capture, options: &Options, sink: &mut dyn Sink) -> Resu
             &jiff::Timestamp::from_nanosecond(start.into()).unwrap_or_default().to_string(),
         )?;
     }
-    attachments::write(&others, |file| settings.attaches(file), sink, &mut notes)?;
+    attachments::write(&others, |file| settings.attaches(file), sink, notes)?;
     for (at, source) in sources.iter().enumerate() {
-        source.write(clocks.of_source(at), context, sink, &mut notes)?;
+        source.write(clocks.of_source(at), context, sink, notes)?;
     }
-    options.pixels.warn_of_unused(sink.declared(), &mut notes);
-    Ok(notes)
+    Ok(())
 }
 
 /// A `#` that is in no key or value begins one.
@@ -79,17 +112,19 @@ fn has_comment(text: &str) -> bool {
     toml::from_str::<toml::Table>(text).is_ok_and(|it| signs(&format!("{it:?}")) < signs(text))
 }
 
+/// A file of a folder, with what it is read as.
+pub fn with_kind(file: File) -> (File, FileKind) {
+    let by_content = || file.kind_by_content().filter(|&kind| kind != FileKind::Table);
+    let kind = match file.kind() {
+        FileKind::Other => by_content().unwrap_or(FileKind::Other),
+        _ if file.path.exists() && !file.path.is_file() => FileKind::Other,
+        kind => kind,
+    };
+    (file, kind)
+}
+
 fn list_files(path: &Path, notes: &mut Notes) -> Result<Vec<(File, FileKind)>> {
     if path.is_dir() {
-        let with_kind = |file: File| {
-            let by_content = || file.kind_by_content().filter(|&kind| kind != FileKind::Table);
-            let kind = match file.kind() {
-                FileKind::Other => by_content().unwrap_or(FileKind::Other),
-                _ if file.path.exists() && !file.path.is_file() => FileKind::Other,
-                kind => kind,
-            };
-            (file, kind)
-        };
         return Ok(files::list(path)?.into_iter().map(with_kind).collect());
     }
     let file = File::single(path);

@@ -69,7 +69,10 @@ impl Bag {
             path.canonicalize().is_ok_and(|path| videos.iter().any(|it| it.starts_with(&path)))
         };
         for other in self.others.iter().filter(|other| !is_used(other)) {
-            notes.lose(format!("{} is no part of the bag, and was left behind", other.display()));
+            notes.lose(format!(
+                "{} is no part of the bag, and was left behind; --join takes it in",
+                other.display()
+            ));
         }
     }
 }

@@ -30,6 +30,9 @@ use crate::time::{TimeUnit, decimal};
 pub struct Settings {
     #[serde(skip)]
     path: PathBuf,
+    /// Those of the recording that the capture is added to.
+    #[serde(skip)]
+    known_frames: Vec<String>,
     task: String,
     start: Option<toml::Value>,
     /// Files and folders to keep as attachments instead of reading them.
@@ -58,6 +61,17 @@ impl Settings {
             Error::file(path, format!("line {} ({shown}): {}", line + 1, error.message().trim()))
         })?;
         Ok(Self { path: path.to_owned(), ..settings })
+    }
+
+    pub fn of_table(table: toml::Table, path: &Path) -> Result<Self> {
+        let settings: Self = table
+            .try_into()
+            .map_err(|error: toml::de::Error| Error::file(path, error.message().trim()))?;
+        Ok(Self { path: path.to_owned(), ..settings })
+    }
+
+    pub fn knowing_frames(self, known_frames: Vec<String>) -> Self {
+        Self { known_frames, ..self }
     }
 
     pub fn error(&self, problem: impl Display) -> Error {
@@ -120,11 +134,13 @@ impl Settings {
         let fail = |problem| self.error(format!("stream {name:?}: {problem}"));
         self.stream(&name).describe(stream, headings).map_err(fail)?;
         let mut frames = stream.fields.iter().filter_map(|field| field.frame.as_ref());
-        frames.find(|frame| !self.frames.contains_key(*frame)).map_or(Ok(()), |frame| {
-            Err(fail(format!(
-                "add a table [frames.{frame}] with that frame's `handedness` or `axes`"
-            )))
-        })
+        frames
+            .find(|frame| !self.frames.contains_key(*frame) && !self.known_frames.contains(frame))
+            .map_or(Ok(()), |frame| {
+                Err(fail(format!(
+                    "add a table [frames.{frame}] with that frame's `handedness` or `axes`"
+                )))
+            })
     }
 
     /// Writes the metadata and the coordinate frames.
