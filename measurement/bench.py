@@ -15,6 +15,7 @@ import from_sources
 import recipes
 import to_archives
 import to_lerobot
+import to_mcap
 
 CASES: dict[str, Callable[[int], None]] = {
     "copy": to_lerobot.copied_video,
@@ -25,6 +26,7 @@ CASES: dict[str, Callable[[int], None]] = {
     "hdf5": to_archives.to_hdf5,
     "nwb": to_archives.to_nwb,
     "parquet": to_archives.to_parquet,
+    "to-mcap": to_mcap.rewritten_bag,
     "csv": from_sources.from_csv,
     "bag": from_sources.from_bag,
     "sync-sound": finding_clocks.sound,

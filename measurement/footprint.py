@@ -15,7 +15,7 @@ def watch_export(title: str, source: Path, target: str, *flags: str) -> None:
 
 def memory(_runs: int) -> None:
     print("\nTwo cameras, joints, gaze and a 1 kHz IMU, verified")
-    for target in ["lerobot", "parquet", "hdf5", "nwb", "egoexo", "sds"]:
+    for target in ["lerobot", "parquet", "hdf5", "nwb", "egoexo", "sds", "mcap"]:
         for minutes in [10, 100]:
             source = inputs.rig(60 * minutes)
             watch_export(f"{minutes} min ({megabytes(source):.0f} MB)", source, target)

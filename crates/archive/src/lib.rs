@@ -19,4 +19,5 @@ pub use episodes::AttributeColumns;
 pub use exported::Exported;
 pub use write::{
     aligned_video_path, embed_side_data, warn_of_gaps, write_common, write_common_with,
+    write_timesync,
 };

@@ -69,7 +69,8 @@ fn write_episodes(job: &Job<'_>) -> Result<()> {
         .write_all([Ok(table)])
 }
 
-fn write_timesync(job: &Job<'_>) -> Result<()> {
+/// Writes the two timesync files.
+pub fn write_timesync(job: &Job<'_>) -> Result<()> {
     let parquet = || {
         let (schema, batches) = job.source.timesync();
         ParquetWriter::create(&job.files.create(&job.in_folder(TIMESYNC_PARQUET))?, schema)?

@@ -25,8 +25,12 @@ static BUILT_IN: LazyLock<Registry> = LazyLock::new(|| {
         .with_exporter(ca3_hdf5::Hdf5)
         .with_exporter(ca3_nwb::Nwb)
         .with_importer(ca3_nwb::Nwb)
-        .with_importer(ca3_hdf5::Hdf5);
-    registry.with_exporter(ca3_egoexo::EgoExo).with_exporter(ca3_sds::SignalDataset)
+        .with_importer(ca3_hdf5::Hdf5)
+        .with_importer(ca3_hdf5::Droid);
+    registry
+        .with_exporter(ca3_egoexo::EgoExo)
+        .with_exporter(ca3_sds::SignalDataset)
+        .with_exporter(ca3_mcap::Mcap)
 });
 
 /// The formats of this build, to which a program can add its own. See [`plugin`](crate::plugin).

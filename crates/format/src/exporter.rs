@@ -93,6 +93,16 @@ pub trait Exporter: Send + Sync {
         Ok((Demands::PLAYER, std::iter::once(0..view.alignment.row_count()).collect()))
     }
 
+    /// For a dry run of a target without [`clips`](Self::clips): why it will encode all of a camera's frames, if it will.
+    fn encodes(
+        &self,
+        _view: &View<'_>,
+        _options: &ExportOptions,
+        _camera: usize,
+    ) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// Writes one recording's files, and returns [`Job::manifest`].
     fn write(&self, job: &Job<'_>) -> Result<Manifest>;
 

@@ -25,12 +25,14 @@
 
 pub mod bag;
 mod decode;
+mod encode;
 pub mod known;
 mod pass;
 mod schema;
 mod streams;
 mod topics;
 
+pub use encode::{Ros2Type, ros_scalar};
 pub use pass::{Message, Pass};
 pub use schema::Schema;
 pub use topics::{Channel, Dialect, OverLimit, TopicId, Topics};

@@ -17,6 +17,7 @@ use ca3_hdf5_io::{File, is_hdf5};
 use ca3_ingest::settings;
 use serde_json::Value as Json;
 
+pub use crate::import::Droid;
 use crate::layout::aloha;
 use crate::read::Export;
 

@@ -74,8 +74,12 @@ fn describe(request: &Request, work: &Work, whole: &Opened) -> Result<RecordingP
             .map(|frames| ca3_media::Clip { path: Path::new(&stream.name), frames })
             .collect();
         let options = &request.own_options.video;
-        let forecast =
+        let mut forecast =
             ca3_media::forecast(view.recording, index, &clips, alignment.rate(), lead_in, options)?;
+        if let Some(reason) = request.exporter.encodes(&view, &request.own_options, index)? {
+            (forecast.reencoded, forecast.reason) =
+                (view.recording.sample_count(index), Some(reason));
+        }
         bytes += forecast.reencoded * per_sample.min(LARGEST_ENCODED_FRAME);
         videos.push(VideoPreview {
             stream: view
@@ -83,7 +87,11 @@ fn describe(request: &Request, work: &Work, whole: &Opened) -> Result<RecordingP
                 .map_or(stream, |it| &recording.catalog().streams[it])
                 .name
                 .clone(),
-            rows: clips.iter().map(|clip| clip.frames.len() as u64).sum(),
+            rows: clips
+                .iter()
+                .map(|clip| clip.frames.len() as u64)
+                .sum::<u64>()
+                .max(forecast.reencoded),
             reencoded: forecast.reencoded,
             reason: forecast.reason,
         });

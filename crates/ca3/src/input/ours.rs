@@ -60,7 +60,14 @@ pub(super) fn find(
     {
         return Ok(Some(vec![found(Ours::Folder(options.registry.clone()))]));
     }
+    let as_any_file = options.general.from.as_deref().filter(|_| options.general.allow_modified);
     for exporter in options.registry.exporters().iter().filter(|_| path.is_file()) {
+        let importer = as_any_file.and_then(|name| options.registry.importer(name));
+        if importer
+            .is_some_and(|it| it.name() == exporter.name() && it.detect(path) == Detection::Certain)
+        {
+            continue;
+        }
         // A file that cannot be opened is reported when it is read, so that it does not stop the others.
         if !matches!(exporter.open_file(path), Ok(None)) {
             return Ok(Some(vec![found(Ours::File(exporter.clone()))]));

@@ -53,7 +53,7 @@ pub(super) fn sources(root: &Path) -> Result<Vec<(Option<String>, Source)>> {
 }
 
 /// What a folder holds that is not hidden, in natural order. Nothing if it is no folder.
-fn children(folder: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn children(folder: &Path) -> Result<Vec<PathBuf>> {
     if !folder.is_dir() {
         return Ok(Vec::new());
     }

@@ -4,6 +4,7 @@ mod agibot;
 mod axes;
 mod constants;
 mod describe;
+mod droid;
 mod episodes;
 mod folder;
 mod inventory;
@@ -23,6 +24,8 @@ use std::path::{Path, PathBuf};
 use ca3_format::{Detection, Entry, ImportOptions, Result};
 use ca3_hdf5_io::{File, Group, is_hdf5};
 use ca3_ingest::pixels::Pixels;
+
+pub use self::droid::Droid;
 
 /// The conventions that a file follows.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

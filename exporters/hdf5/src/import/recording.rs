@@ -18,11 +18,14 @@ use super::time_names::is_fraction;
 use super::times::{CLOCK, Settings, Times};
 use super::unwritten::{self, first_rows, without};
 use super::viewing::Viewing;
-use super::{Layout, Source, agibot, constants, rates, signals};
+use super::{Layout, Source, agibot, constants, droid, rates, signals};
 
 pub(super) fn read(source: &Source, settings: &Settings, sink: &mut dyn Sink) -> Result<Notes> {
     let (file, mut notes) = (File::open(&source.file)?, Notes::default());
     notes.losses.clone_from(&source.left_behind);
+    if droid::is_trajectory(&file) {
+        notes.warn(format!("{}: {}", source.file.display(), droid::HINT));
+    }
     if ca3_hdf5_io::has_user_block(&source.file) {
         notes.pass_over(format!("{}: its user block", source.file.display()));
     }
@@ -346,6 +349,9 @@ fn no_times(root: &Group, inventory: &Inventory, outside: &Inventory, notes: &No
     if inventory.items.iter().all(|item| item.rows() == 0) {
         let unread: String = notes.losses.iter().map(|loss| format!("\n{loss}")).collect();
         return root.error(format!("it holds no samples that can be read{unread}"));
+    }
+    if droid::is_trajectory(root) {
+        return Error::Usage(format!("{}, or give its rate with --fps", root.error(droid::HINT)));
     }
     let hints = rates::hints(inventory, outside);
     let hint = hints.first().map_or(String::new(), |(name, rate)| match name.as_str() {

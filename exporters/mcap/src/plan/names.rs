@@ -1,0 +1,66 @@
+//! Names that ROS 2 accepts, for topics, types and members.
+
+use std::collections::HashSet;
+
+/// The longest word that is kept. ROS takes topics of up to 247 characters.
+const LONGEST: usize = 100;
+
+/// Hands out names that differ from each other.
+#[derive(Default)]
+pub(super) struct Names(HashSet<String>);
+
+impl Names {
+    pub fn reserve(&mut self, name: &str) {
+        self.0.insert(name.to_owned());
+    }
+
+    /// Slashes and dots part its levels.
+    pub fn topic(&mut self, stream: &str) -> String {
+        let levels = stream.split(['/', '.']).map(plain).filter(|level| !level.is_empty());
+        let mut topic: String = levels.map(|level| format!("/{}", lettered(level, "n"))).collect();
+        topic.truncate(2 * LONGEST);
+        self.claim(
+            if topic.is_empty() { "/stream" } else { topic.trim_end_matches(['/', '_']) },
+            "_",
+        )
+    }
+
+    pub fn below(&mut self, topic: &str, level: &str) -> String {
+        self.claim(&format!("{topic}/{level}"), "_")
+    }
+
+    /// `GripperState` for `/gripper/state`.
+    pub fn type_name(&mut self, name: &str) -> String {
+        let capital = |word: &str| {
+            word.get(..1).unwrap_or_default().to_uppercase() + word.get(1..).unwrap_or_default()
+        };
+        self.claim(&lettered(plain(name).split('_').map(capital).collect(), "Type"), "N")
+    }
+
+    pub fn member(&mut self, name: &str) -> String {
+        let name = lettered(plain(name).to_lowercase(), "field_");
+        self.claim(name.trim_end_matches('_'), "_")
+    }
+
+    fn claim(&mut self, name: &str, joint: &str) -> String {
+        let numbered = (2..).map(|number| format!("{name}{joint}{number}"));
+        let mut candidates = std::iter::once(name.to_owned()).chain(numbered);
+        candidates.find(|candidate| self.0.insert(candidate.clone())).unwrap_or_default()
+    }
+}
+
+/// The runs of ASCII letters and digits, with an underscore between them.
+fn plain(name: &str) -> String {
+    let runs =
+        name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|run| !run.is_empty());
+    let mut plain = runs.collect::<Vec<_>>().join("_");
+    plain.truncate(LONGEST);
+    plain.trim_end_matches('_').to_owned()
+}
+
+fn lettered(name: String, prefix: &str) -> String {
+    match name.starts_with(|letter: char| letter.is_ascii_alphabetic()) {
+        true => name,
+        false => format!("{prefix}{name}"),
+    }
+}
