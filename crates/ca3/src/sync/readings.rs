@@ -161,6 +161,12 @@ impl Signals<'_> {
             &Reading::Motion(camera) if is_scalar(other) => {
                 vec![own.clone(), Reading::Brightness(camera, None)]
             }
+            // A sound card may have recorded a trigger line.
+            Reading::Sound(all) if all.elements.len() <= MOST_CHANNELS && meets_pulses()? => {
+                let lines = self.lines(all)?.into_iter().take(1);
+                let line = lines.map(|line| Reading::Values(narrowed(all, [line])));
+                line.chain([own.clone()]).collect()
+            }
             Reading::Values(all) if all.elements.len() > MOST_CHANNELS => {
                 return Err(self.too_many(subject, all, "too many to compare at once"));
             }

@@ -9,7 +9,7 @@ use super::readings::{MOST_CHANNELS, Reading, narrowed};
 
 const GYROSCOPE_WORDS: [&str; 6] = ["gyr", "angular", "angvel", "omega", "rotationrate", "rotrate"];
 const GYROSCOPE_NAMES: [&str; 6] = ["gx", "gy", "gz", "wx", "wy", "wz"];
-const NO_READINGS: [&str; 5] = ["covariance", "bias", "accel", "offset", "temp"];
+const NO_READINGS: [&str; 6] = ["covariance", "bias", "accel", "offset", "temp", "joint"];
 const OTHER_VECTORS: [&str; 9] =
     ["acc", "pos", "mag", "force", "torque", "joint", "grav", "linear", "translation"];
 /// So many places of a stream are looked at, and so many samples at each.
@@ -99,7 +99,8 @@ fn by_length(recording: &dyn Recording, all: &Selection) -> Result<Option<Vec<us
         let is_flags = parts.clone().flatten().all(|value| value.is_nan() || value.fract() == 0.0);
         let lengths = parts.map(|part| part.iter().map(|value| value * value).sum::<f64>().sqrt());
         let misses: Vec<_> = lengths.filter(|&it| it > 0.0).map(|it| (it - 1.0).abs()).collect();
-        let is_unit = !is_flags && misses.iter().all(|&miss| miss < UNIT_SLACK);
+        let is_unit =
+            !is_flags && !misses.is_empty() && misses.iter().all(|&miss| miss < UNIT_SLACK);
         is_unit.then(|| misses.iter().sum::<f64>() / misses.len() as f64)
     };
     if width == 9 && [0, 3, 6].iter().all(|&start| miss(start, 3).is_some()) {

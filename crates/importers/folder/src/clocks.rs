@@ -146,15 +146,15 @@ impl Clocks {
                     self.of_sources[at] = Some(format!("{stream} file"));
                     notes.warn(format!(
                         "{path} has no timestamps, but other streams are in Unix time, so its clock \
-                         is not linked to theirs. Add {}, set `start` in recording.toml, or link it \
-                         with --sync",
+                         is not linked to theirs unless --sync does that. Or add {}, or set `start` \
+                         in recording.toml",
                         source.timing_file()
                     ));
                 }
                 (Some(Era::Relative), None) => notes.warn(format!(
                     "{path}: its times are not Unix times as other streams' are, so they will not \
-                     line up. Add {stream}.sync.csv, set `start` in recording.toml, or link it with \
-                     --sync"
+                     line up unless --sync links them. Or add {stream}.sync.csv, or set `start` in \
+                     recording.toml"
                 )),
                 _ => {}
             }
