@@ -38,13 +38,19 @@ pub fn import(capture: &Capture, options: &Options, sink: &mut dyn Sink) -> Resu
     let whole = files.iter().find(|(file, _)| is_whole_recording(file) && !settings.attaches(file));
     let hint =
         whole.map(|(file, _)| format!("--join makes it one recording with {}", file.relative()));
-    write(files, &settings, None, options, sink, &mut notes)?;
-    if sink.declared().streams.is_empty() {
+    let mut written = write(files, &settings, None, options, sink, &mut notes);
+    if written.is_ok() && sink.declared().streams.is_empty() {
         let problem =
             "it holds no table with times, no video, no sequence of images and no WAV file";
-        let hint = hint.map(|hint| format!(". {hint}")).unwrap_or_default();
-        return Err(Error::file(&capture.path, format!("{problem}{hint}")));
+        written = Err(Error::file(&capture.path, problem));
     }
+    // recording.toml may speak of the streams of a bag that was not read.
+    written.map_err(|error| match (error, &hint) {
+        (Error::File { path, problem }, Some(hint)) => {
+            Error::file(path, format!("{problem}. {hint}"))
+        }
+        (error, _) => error,
+    })?;
     notes
         .warnings
         .extend(hint.map(|it| format!("{} is read as a capture; {it}", capture.path.display())));
