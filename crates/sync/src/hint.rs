@@ -51,8 +51,13 @@ impl Hint {
         let mut tied: Vec<T> = tied.into_iter().filter(|fit| self.allows(lag(fit))).collect();
         let distance = |fit: &T| self.start.map_or(1.0, |start| (lag(fit) - start).abs());
         tied.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
+        // Not every repeat has been looked at, so the nearest must be near for their spacing too.
+        let spacing = spacing(tied.iter().map(&lag));
         match &tied[..] {
-            [first, second, ..] if distance(first) >= 0.7 * distance(second) => {
+            [first, second, ..]
+                if self.start.is_none()
+                    || distance(first) >= (0.7 * distance(second)).min(0.42 * spacing) =>
+            {
                 Err(periodic(tied.iter().map(lag)))
             }
             _ => tied.into_iter().next().ok_or(Refusal::NothingInCommon),
@@ -60,10 +65,14 @@ impl Hint {
     }
 }
 
-pub(crate) fn periodic(lags: impl Iterator<Item = f64>) -> Refusal {
+fn spacing(lags: impl Iterator<Item = f64>) -> f64 {
     let mut lags: Vec<f64> = lags.collect();
     lags.sort_by(f64::total_cmp);
-    Refusal::Periodic { period_ns: nanoseconds(steps(&lags).fold(f64::MAX, f64::min)) }
+    steps(&lags).fold(f64::MAX, f64::min)
+}
+
+pub(crate) fn periodic(lags: impl Iterator<Item = f64>) -> Refusal {
+    Refusal::Periodic { period_ns: nanoseconds(spacing(lags)) }
 }
 
 /// Of two refusals, the one that tells the user more. The first wins a tie.

@@ -70,6 +70,13 @@ pub(crate) struct Reading {
     pub weight: f64,
 }
 
+impl Reading {
+    /// A reading that was taken against `old`, as it would be against `new`.
+    pub fn against(self, old: Line, new: Line) -> Self {
+        Self { pull: self.pull + self.weight * (old.lag(self.at) - new.lag(self.at)), ..self }
+    }
+}
+
 /// The readings' weight, their centre in time, and their weighted squares about it.
 fn moments(readings: &[Reading]) -> (f64, f64, f64) {
     let weight: f64 = readings.iter().map(|r| r.weight).sum();
@@ -105,20 +112,33 @@ pub(crate) struct Fit {
 impl Fit {
     /// Fits readings taken against `base`. The uncertainty comes from their scatter, not from a
     /// model of the noise, so it includes whatever differs from one stretch to the next.
-    pub fn new(base: Line, readings: &[Reading], may_drift: bool) -> Option<Self> {
+    /// `flattery` is the factor by which the caller knows the scatter to be too small.
+    pub fn new(base: Line, readings: &[Reading], may_drift: bool, flattery: f64) -> Option<Self> {
         let level = Line::level(base.at, base.offset);
-        let against_level =
-            |r: &Reading| Reading { pull: r.pull + r.weight * base.drift * (r.at - base.at), ..*r };
-        let readings: Vec<_> = readings.iter().map(against_level).collect();
+        let readings: Vec<_> = readings.iter().map(|r| r.against(base, level)).collect();
+        let solve = |sloped: bool| {
+            let fit = Self::solve(level, &readings, sloped)?;
+            Some(Self {
+                sigma: fit.sigma * flattery,
+                drift_sigma: fit.drift_sigma.map(|sigma| sigma * flattery),
+                ..fit
+            })
+        };
+        // The less likely a drift of its size, the more clearly it must show.
         let shown = |fit: &Self| {
             let (drift, sigma) = (fit.line.drift.abs(), fit.drift_sigma.unwrap_or(f64::MAX));
-            sigma < 5e-6
-                || (drift > 3.5 * sigma && sigma < 150e-6)
-                || (drift > 7.0 * sigma && drift < 2.0 * MOST_DRIFT)
+            let clear = if readings.len() < 12 { 12.0 } else { 6.0 };
+            let long = readings[readings.len() - 1].at - readings[0].at > 30.0;
+            sigma < if long { 12e-6 } else { 5e-6 }
+                || (long && drift > 1.5 * sigma && sigma < 35e-6)
+                || (long && drift > 3.0 * sigma && drift < 4.0 * USUAL_DRIFT)
+                || (drift > clear * sigma && drift < 2.0 * MOST_DRIFT)
         };
-        let sloped =
-            (may_drift && readings.len() >= 4).then(|| Self::solve(level, &readings, true));
-        sloped.flatten().filter(shown).or_else(|| Self::solve(level, &readings, false))
+        (may_drift && readings.len() >= 4)
+            .then(|| solve(true))
+            .flatten()
+            .filter(shown)
+            .or_else(|| solve(false))
     }
 
     fn solve(base: Line, readings: &[Reading], sloped: bool) -> Option<Self> {
@@ -127,11 +147,7 @@ impl Fit {
             return None;
         }
         let line = base.corrected(readings, if sloped { 0.0 } else { f64::INFINITY })?;
-        let left = |r: &Reading| Reading {
-            pull: r.pull - r.weight * (line.lag(r.at) - base.offset),
-            ..*r
-        };
-        let left: Vec<_> = readings.iter().map(left).collect();
+        let left: Vec<_> = readings.iter().map(|r| r.against(base, line)).collect();
         let (mut level, mut slope) = (0.0, 0.0);
         for r in &left {
             let arm = if sloped { (r.at - at).powi(2) / spread } else { 0.0 };
@@ -146,6 +162,13 @@ impl Fit {
         let (wander, stray) = wander(&left);
         let sigma = (level * student + wander * wander).sqrt();
         Some(Self { line, sigma, drift_sigma: sloped.then(|| (slope * student).sqrt()), stray })
+    }
+
+    /// The readings' lags, as pairs of times, for those that weigh enough to tell one.
+    pub fn pairs(base: Line, readings: &[Reading]) -> Vec<(f64, f64)> {
+        let typical = mean(readings.iter().map(|r| r.weight));
+        let telling = readings.iter().filter(|r| r.weight > 0.2 * typical);
+        telling.map(|r| (r.at, base.to_b(r.at) + r.pull / r.weight)).collect()
     }
 
     /// Adds an error that no scatter shows.

@@ -62,7 +62,10 @@ fn compare(a: Placed, b: Placed, hint: &Hint) -> Result<(Method, Outcome), Refus
     let by_tracks = || {
         let mut refusal = None;
         for views in views::rounds(a, b)? {
-            match best(views.iter().map(|[a, b]| waves::compare(&[a], &[b], hint))) {
+            match best(
+                views::method(a, b),
+                views.iter().map(|[a, b]| waves::compare(&[a], &[b], hint)),
+            ) {
                 Ok(outcome) => return Ok((views::method(a, b), outcome)),
                 Err(why @ Refusal::WindowsDisagree { .. }) => return Err(why),
                 Err(why) => refusal = Some(plainer(refusal, why)),
@@ -77,7 +80,11 @@ fn compare(a: Placed, b: Placed, hint: &Hint) -> Result<(Method, Outcome), Refus
     };
     match [a, b].map(|side| is_pulsed(side.signal)) {
         [false, false] => by_tracks(),
-        [true, true] if [a, b].iter().all(|side| matches!(side.signal, Signal::Light(_))) => {
+        [true, true]
+            if [a, b]
+                .iter()
+                .all(|side| matches!(side.signal, Signal::Light(_) | Signal::Values(_))) =>
+        {
             by_pulses().or_else(|why| or_else(why, &by_tracks))
         }
         [true, true] => by_pulses(),
@@ -109,26 +116,47 @@ fn train(Placed { signal, origin_ns, side }: Placed) -> Result<Train, Refusal> {
 
 /// The surest of the matches that several views of the same signals give, unless they differ.
 pub(crate) fn best(
+    method: Method,
     results: impl Iterator<Item = Result<Outcome, Refusal>>,
 ) -> Result<Outcome, Refusal> {
     let (mut outcomes, mut refusal) = (Vec::new(), None);
-    for result in results {
+    for (rank, result) in results.enumerate() {
         match result {
+            Err(why @ Refusal::WindowsDisagree { .. }) if rank == 0 => return Err(why),
+            Ok(outcome)
+                if rank == 0
+                    && method != Method::Rotation
+                    && outcome.evidence > 30.0
+                    && outcome.score > 0.9 =>
+            {
+                return Ok(outcome);
+            }
+            // The first view is the likeliest, and another must be clearly better to displace it.
+            Ok(outcome) if rank == 0 => {
+                outcomes.push(Outcome { evidence: 1.2 * outcome.evidence, ..outcome })
+            }
+            // What repeats fits every view somewhere, so a hint cannot also choose the view.
+            Ok(outcome)
+                if outcome.guided
+                    && (method == Method::Waveform
+                        || !outcomes.is_empty()
+                        || matches!(refusal, Some(Refusal::Periodic { .. }))) => {}
             Ok(outcome) => outcomes.push(outcome),
             Err(why) => refusal = Some(plainer(refusal, why)),
         }
     }
+    // A view that fits clearly worse is a wrong reading of the signals, and its lag means nothing.
+    let top = outcomes.iter().map(|outcome| outcome.evidence).fold(0.0, f64::max);
+    outcomes.retain(|outcome| outcome.evidence > 0.8 * top);
     let fits: Vec<_> = outcomes.iter().map(|outcome| outcome.fit).collect();
-    let mut best =
-        most(outcomes, |outcome| -outcome.fit.sigma).ok_or(refusal.unwrap_or(Refusal::Unsuited))?;
-    if let Some(why @ Refusal::WindowsDisagree { .. }) = refusal {
-        return Err(why);
-    }
+    let best = most(outcomes, |outcome| -outcome.fit.sigma);
+    let mut best = best.ok_or(refusal.unwrap_or(Refusal::Unsuited))?;
+
     let fit = best.fit;
-    for other in fits.iter().filter(|other| other.sigma < 3.0 * fit.sigma) {
+    for other in &fits {
         let (spread, noise) =
             ((other.line.lag(fit.line.at) - fit.line.offset).abs(), other.sigma.hypot(fit.sigma));
-        if spread > (10.0 * noise).max(0.05) {
+        if spread > (6.0 * noise).max(0.05) {
             return Err(Refusal::WindowsDisagree { spread_ns: nanoseconds(spread) });
         }
         best.fit = best.fit.widened(0.5 * (spread * spread - 4.0 * noise * noise).max(0.0).sqrt());

@@ -12,6 +12,10 @@ pub(crate) struct Outcome {
     pub fit: Fit,
     pub overlap: Span,
     pub score: f64,
+    /// Which of two views of the same signals fits better. Only tracks have several views.
+    pub evidence: f64,
+    /// Whether the hint chose this view's line from several that fit alike.
+    pub guided: bool,
     pub pairs: Vec<(f64, f64)>,
     pub overlay: [Vec<(f64, f64)>; 2],
 }
@@ -24,6 +28,8 @@ impl Outcome {
             fit: Fit { line: line.inverse(), ..self.fit },
             overlap: (line.to_b(self.overlap.0), line.to_b(self.overlap.1)),
             score: self.score,
+            evidence: self.evidence,
+            guided: self.guided,
             pairs: self.pairs.into_iter().map(|(a, b)| (b, a)).collect(),
             overlay: [b, a],
         }

@@ -7,7 +7,7 @@ use crate::track::Track;
 use crate::views::{self, Placed, View};
 use crate::{Found, Refusal, Search, Side, Signal, waves};
 
-/// Finds the one offset that all takes share, with no drift. Times in the result are each take's own.
+/// Finds the one offset that all takes share, with no drift. Each time is on its take's own clock.
 ///
 /// Motion and waveforms are searched together, so takes that are too short or too noisy alone can
 /// settle it. Pulses and sound are matched take by take, and averaged.
@@ -109,7 +109,7 @@ fn together(takes: &[(&Signal, &Signal)], search: Search) -> Result<Found, Refus
                 }
             })
         };
-        match best((0..laid[0][round].len()).map(view)) {
+        match best(method, (0..laid[0][round].len()).map(view)) {
             Ok(mut outcome) => {
                 let take = |time: f64| {
                     most(0..centres.len(), |&k| origins[k].0 - (time - centres[k]).abs())
@@ -118,6 +118,11 @@ fn together(takes: &[(&Signal, &Signal)], search: Search) -> Result<Found, Refus
                 let [a, b] = &laid[take(outcome.fit.line.at)][0][0];
                 outcome.overlap = outcome.fit.line.overlap(a.span(), b.span());
                 outcome.fit.line.at = crate::line::middle(outcome.overlap);
+                // A window may straddle two takes, and its middle then lies in neither.
+                for (a, b) in &mut outcome.pairs {
+                    let (from, to) = laid[take(*a)][0][0][0].span();
+                    (*a, *b) = (a.clamp(from, to), *b + a.clamp(from, to) - *a);
+                }
                 let a_ns = |time: f64| {
                     origins[take(time)].1.saturating_add(nanoseconds(time - centres[take(time)]))
                 };

@@ -39,7 +39,7 @@ fn quaternion(row: &[f64]) -> Quaternion {
     lines[crate::numbers::most(0..4, |&i| lines[i][i]).unwrap_or(3)]
 }
 
-/// The rotation vector from `p` to `q`: in the rotated frame for a `sign` of -1, else the fixed one.
+/// The rotation vector from `p` to `q`, in the rotated frame if `sign` is -1, else the fixed one.
 fn between(p: Quaternion, q: Quaternion, sign: f64) -> [f64; 3] {
     let real = crate::numbers::dot(&p, &q);
     let vector: [f64; 3] = std::array::from_fn(|i| {

@@ -1,6 +1,6 @@
 //! The ways in which two kinds of signal can be compared as tracks.
 
-use crate::camera::{CHANGE, FLOW, TURNING};
+use crate::camera::{BACKGROUND, CHANGE, FLOW, MOVERS, TURNING};
 use crate::track::Track;
 use crate::{Method, Refusal, Series, Side, Signal, rotation};
 
@@ -36,7 +36,10 @@ impl Placed<'_> {
                 vec![Track::of(series, origin_ns, side)?]
             }
             Signal::Orientation(series) => rotation::rates(series, origin_ns, side)?,
-            Signal::Camera(motion) => vec![motion.track(TURNING, origin_ns, side)?],
+            Signal::Camera(motion) => vec![
+                motion.track(TURNING, origin_ns, side)?,
+                motion.track(BACKGROUND, origin_ns, side)?,
+            ],
             Signal::Intervals(intervals) => {
                 vec![switched(intervals, origin_ns, side, other_period)?]
             }
@@ -46,14 +49,6 @@ impl Placed<'_> {
             }
             Signal::Events(_) => return Err(Refusal::Unsuited),
         })
-    }
-
-    /// How much moves, in whatever direction, from the signal's first track.
-    fn effort(&self, track: &Track, period: f64) -> Result<Track, Refusal> {
-        match self.signal {
-            Signal::Camera(motion) => motion.track(CHANGE, self.origin_ns, self.side),
-            _ => Ok(track.speeds(period)),
-        }
     }
 }
 
@@ -87,10 +82,9 @@ pub(crate) fn rounds(a: Placed, b: Placed) -> Result<Vec<Vec<View>>, Refusal> {
         (!std::mem::replace(&mut view[side].rate, true)).then_some(view)
     };
     let Signal::Camera(motion) = a.signal else {
-        let rates =
+        let rates: Vec<View> =
             [0, 1].into_iter().filter(|&side| ![a, b][side].turns()).filter_map(rates).collect();
-        let one_turns = a.turns() != b.turns();
-        return Ok(if one_turns { vec![[rates, plain].concat()] } else { vec![plain, rates] });
+        return Ok(vec![[plain, rates].concat()]);
     };
     let flow = motion.track(FLOW, a.origin_ns, a.side)?;
     let with_flow = |track: Track| [flow.clone(), track];
@@ -98,10 +92,11 @@ pub(crate) fn rounds(a: Placed, b: Placed) -> Result<Vec<Vec<View>>, Refusal> {
         return Ok(vec![plain, theirs.iter().cloned().map(with_flow).collect()]);
     }
     let period = first.period.max(second.period);
-    let efforts = [a.effort(first, period)?, b.effort(second, period)?];
+    let efforts = [motion.track(CHANGE, a.origin_ns, a.side)?, second.speeds(period)];
     let totals = efforts.each_ref().map(Track::together);
     let as_given = vec![with_flow(second.clone()), [totals[0].clone(), second.clone()]];
-    Ok(vec![vec![with_flow(second.clone().rate()), efforts, totals], as_given])
+    let movers = [motion.track(MOVERS, a.origin_ns, a.side)?, second.clone().rate()];
+    Ok(vec![vec![with_flow(second.clone().rate()), movers, efforts, totals], as_given])
 }
 
 /// Intervals as a signal that is one within them and zero between.

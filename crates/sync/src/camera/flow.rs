@@ -1,194 +1,21 @@
-//! How the parts of a picture move from one frame to the next, by Lucas and Kanade's method.
+//! The motion of a whole picture, from that of its cells.
 
+use super::plane::{ACROSS, CELLS, Changed, Plane, Shift};
 use crate::numbers::{median, most};
 
-const ACROSS: usize = 4;
-const DOWN: usize = 3;
-pub(crate) const CELLS: usize = ACROSS * DOWN;
-
-type Shift = [f32; 2];
-
-#[derive(Debug, Clone)]
-pub(crate) struct Plane {
-    width: usize,
-    height: usize,
-    pixels: Vec<f32>,
-}
-
-/// The motion of the whole picture: right, down, turn and growth, in pixels at its corners' reach.
-pub(crate) type Whole = [f32; 4];
-
-impl Plane {
-    /// A frame, blurred a little, at its own size, at half and at a quarter.
-    pub fn pyramid(width: usize, height: usize, grey: &[u8]) -> [Self; 3] {
-        let full =
-            Self { width, height, pixels: grey.iter().map(|&x| f32::from(x)).collect() }.blurred();
-        let half = full.halved();
-        let quarter = half.halved();
-        [full, half, quarter]
-    }
-
-    /// Two pixels narrower and lower.
-    fn blurred(&self) -> Self {
-        let (width, height) = (self.width - 2, self.height - 2);
-        let (mut pixels, mut sums) = (Vec::with_capacity(width * height), Vec::new());
-        for y in 0..height {
-            let rows = self.row(y).iter().zip(self.row(y + 1)).zip(self.row(y + 2));
-            sums.clear();
-            sums.extend(rows.map(|((above, x), below)| above + 2.0 * x + below));
-            pixels.extend(
-                sums.iter()
-                    .zip(&sums[1..])
-                    .zip(&sums[2..])
-                    .map(|((left, x), right)| (left + 2.0 * x + right) / 16.0),
-            );
-        }
-        Self { width, height, pixels }
-    }
-
-    fn halved(&self) -> Self {
-        let (width, height) = (self.width / 2, self.height / 2);
-        let mut pixels = Vec::with_capacity(width * height);
-        for y in 0..height {
-            let squares = self
-                .row(2 * y)
-                .as_chunks::<2>()
-                .0
-                .iter()
-                .zip(self.row(2 * y + 1).as_chunks::<2>().0);
-            pixels.extend(
-                squares.map(|(above, below)| 0.25 * (above[0] + above[1] + below[0] + below[1])),
-            );
-        }
-        Self { width, height, pixels }
-    }
-
-    fn row(&self, y: usize) -> &[f32] {
-        &self.pixels[y * self.width..][..self.width]
-    }
-
-    /// The columns and rows of a cell that stay clear of the edges, also when moved by `by`.
-    fn cell(&self, cell: usize, by: [isize; 2]) -> [std::ops::Range<usize>; 2] {
-        let part = |k: usize, parts: usize, size: usize, by: isize| {
-            let from = ((k * size / parts) as isize).max(1).max(-by);
-            let to = (((k + 1) * size / parts) as isize)
-                .min(size as isize - 1)
-                .min(size as isize - 1 - by);
-            if from < to { from as usize..to as usize } else { 0..0 }
-        };
-        [
-            part(cell % ACROSS, ACROSS, self.width, by[0]),
-            part(cell / ACROSS, DOWN, self.height, by[1]),
-        ]
-    }
-
-    /// The root mean square of the change in a cell, apart from a change of brightness.
-    pub fn change(&self, next: &Self, cell: usize) -> f32 {
-        let [columns, rows] = self.cell(cell, [0, 0]);
-        let count = (columns.len() * rows.len()).max(1) as f32;
-        let (mut sum, mut squares) = (0.0, 0.0);
-        for y in rows {
-            for (before, after) in
-                self.row(y)[columns.clone()].iter().zip(&next.row(y)[columns.clone()])
-            {
-                sum += after - before;
-                squares += (after - before) * (after - before);
-            }
-        }
-        ((squares - sum * sum / count).max(0.0) / count).sqrt()
-    }
-
-    /// The shift in whole pixels that fits best, for motion too fast for gradients.
-    fn search(&self, next: &Self) -> Shift {
-        let (width, height) = (self.width as isize, self.height as isize);
-        let misfit = |[dx, dy]: [isize; 2]| {
-            let (mut sum, mut count) = (0.0, 0.0);
-            for y in ((-dy).max(0)..height.min(height - dy)).step_by(2) {
-                let before = &self.row(y as usize)[(-dx).max(0) as usize..];
-                let after = &next.row((y + dy) as usize)[dx.max(0) as usize..];
-                sum += before.iter().zip(after).map(|(a, b)| (a - b).abs()).sum::<f32>();
-                count += before.len().min(after.len()) as f32;
-            }
-            f64::from(sum / count) * (1.0 + 0.02 * (dx.abs() + dy.abs()) as f64)
-        };
-        let reach = |most_x: isize, most_y: isize| {
-            let shifts =
-                (-most_y..=most_y).flat_map(|dy| (-most_x..=most_x).map(move |dx| [dx, dy]));
-            most([[0, 0]].into_iter().chain(shifts), |&shift| -misfit(shift)).unwrap_or([0, 0])
-        };
-        let still =
-            reach(1, 1) == [0, 0] && misfit([0, 0]) < 0.7 * misfit([1, 1]).min(misfit([-1, 1]));
-        if still { [0.0; 2] } else { reach(width / 4, height / 4).map(|x| x as f32) }
-    }
-
-    /// Improves a cell's shift, and says how much texture there is to go by.
-    fn follow(&self, next: &Self, cell: usize, mut shift: Shift) -> (Shift, f32) {
-        let mut texture = 0.0;
-        for _ in 0..3 {
-            let by = shift.map(|x| x.floor() as isize);
-            let [columns, rows] = self.cell(cell, by);
-            let count = (columns.len() * rows.len()) as f32;
-            if count < 9.0 {
-                return (shift, 0.0);
-            }
-            let (fx, fy, n) = (shift[0] - by[0] as f32, shift[1] - by[1] as f32, columns.len());
-            let [mut xx, mut xy, mut yy, mut xe, mut ye, mut sx, mut sy, mut se] = [0.0f32; 8];
-            for y in rows {
-                let here = |dx: isize, dy: isize| {
-                    &self.row(y.wrapping_add_signed(dy))[columns.start.wrapping_add_signed(dx)..]
-                        [..n]
-                };
-                let there = |dx: isize, dy: isize| {
-                    &next.row(y.wrapping_add_signed(by[1] + dy))
-                        [columns.start.wrapping_add_signed(by[0] + dx)..][..n]
-                };
-                let (left, centre, right, above, below) =
-                    (here(-1, 0), here(0, 0), here(1, 0), here(0, -1), here(0, 1));
-                let (a, b, c, d) = (there(0, 0), there(1, 0), there(0, 1), there(1, 1));
-                for i in 0..n {
-                    let (top, bottom) = (a[i] + fx * (b[i] - a[i]), c[i] + fx * (d[i] - c[i]));
-                    let error = centre[i] - top - fy * (bottom - top);
-                    let (gx, gy) = (0.5 * (right[i] - left[i]), 0.5 * (below[i] - above[i]));
-                    (xx, xy, yy) = (xx + gx * gx, xy + gx * gy, yy + gy * gy);
-                    (xe, ye) = (xe + gx * error, ye + gy * error);
-                    (sx, sy, se) = (sx + gx, sy + gy, se + error);
-                }
-            }
-            // Taking out the means allows for a change of exposure. The damping holds a blank cell.
-            let damping = 0.05 * count + 0.01 * (xx + yy);
-            let (xx, xy, yy) = (
-                xx - sx * sx / count + damping,
-                xy - sx * sy / count,
-                yy - sy * sy / count + damping,
-            );
-            let (xe, ye, determinant) =
-                (xe - sx * se / count, ye - sy * se / count, xx * yy - xy * xy);
-            let step =
-                [yy * xe - xy * ye, xx * ye - xy * xe].map(|x| (x / determinant).clamp(-1.5, 1.5));
-            shift = [shift[0] + step[0], shift[1] + step[1]];
-            texture = (determinant / (xx + yy) - 0.5 * damping).max(0.0).sqrt();
-            if step[0].abs() + step[1].abs() < 0.2 {
-                break;
-            }
-        }
-        (shift, texture)
-    }
-
-    /// A cell's centre from the picture's, with the corners at a distance of one.
-    fn place(&self, cell: usize) -> Shift {
-        let (width, height) = (self.width as f32, self.height as f32);
-        let centre = |k: usize, parts: usize| 2.0 * (k as f32 + 0.5) / parts as f32 - 1.0;
-        [centre(cell % ACROSS, ACROSS) * width, centre(cell / ACROSS, DOWN) * height]
-            .map(|x| x / width.hypot(height))
-    }
-}
+/// Right, down, turn and growth, each as the pixels by which it moves a corner.
+type Whole = [f32; 4];
+/// Each cell's shift, and how much texture it had to go by.
+type Cells = [(Shift, f32); CELLS];
 
 fn expected([right, down, turn, growth]: Whole, [x, y]: Shift) -> Shift {
     [right + growth * x - turn * y, down + growth * y + turn * x]
 }
 
-/// The motion of the whole picture and of each cell, in pixels of the full size.
-pub(crate) fn between(before: &[Plane; 3], after: &[Plane; 3]) -> (Whole, [Shift; CELLS]) {
+/// The motion of the whole picture and of each cell, in pixels of the full size. The whole is given
+/// twice: as a blend of the cells, which is smooth where near and far things move differently, and
+/// as what most cells share, which a hand or a passer-by does not sway.
+pub(crate) fn between(before: &[Plane; 3], after: &[Plane; 3]) -> ([Whole; 2], [Shift; CELLS]) {
     let places: [Shift; CELLS] = std::array::from_fn(|cell| before[0].place(cell));
     let [right, down] = before[2].search(&after[2]);
     let mut whole = [0.5 * right, 0.5 * down, 0.0, 0.0];
@@ -200,36 +27,94 @@ pub(crate) fn between(before: &[Plane; 3], after: &[Plane; 3]) -> (Whole, [Shift
             let start = if own { found.0.map(|x| 2.0 * x) } else { expected(whole, places[cell]) };
             *found = before[level].follow(&after[level], cell, start);
         }
-        whole = agreed(whole, &places, &cells);
+        whole = shared(&places, &cells).unwrap_or(whole);
     }
-    (whole, cells.map(|cell| cell.0))
+    ([blended(&places, &cells).unwrap_or(whole), whole], cells.map(|cell| cell.0))
 }
 
-/// The motion that most cells share, so that a hand or a passer-by does not count.
-fn agreed(mut whole: Whole, places: &[Shift; CELLS], cells: &[(Shift, f32); CELLS]) -> Whole {
-    let usual = median(cells.iter().map(|cell| f64::from(cell.1))) as f32;
-    for round in 0..4 {
-        let misses: [f32; CELLS] = std::array::from_fn(|k| {
-            let [x, y] = expected(whole, places[k]);
-            (cells[k].0[0] - x).powi(2) + (cells[k].0[1] - y).powi(2)
-        });
-        let scale =
-            if round == 0 { 4.0 } else { 2.0 * median(misses.map(f64::from)) as f32 + 1e-4 };
-        let weight =
-            |k: usize| cells[k].1 / (cells[k].1 + usual + 1e-6) / (1.0 + misses[k] / scale);
-        let total: f32 = (0..CELLS).map(weight).sum();
-        if total < 1e-6 {
-            break;
-        }
-        let mean = |of: &dyn Fn(Shift, Shift) -> f32| {
-            (0..CELLS).map(|k| weight(k) * of(places[k], cells[k].0)).sum::<f32>() / total
-        };
-        let (x, y, u, v) =
-            (mean(&|p, _| p[0]), mean(&|p, _| p[1]), mean(&|_, s| s[0]), mean(&|_, s| s[1]));
-        let spread = mean(&|p, _| (p[0] - x).powi(2) + (p[1] - y).powi(2)) + 1e-3;
-        let turn = mean(&|p, s| (p[0] - x) * s[1] - (p[1] - y) * s[0]) / spread;
-        let growth = mean(&|p, s| (p[0] - x) * s[0] + (p[1] - y) * s[1]) / spread;
-        whole = [u - growth * x + turn * y, v - growth * y - turn * x, turn, growth];
+fn textures(cells: &Cells) -> [f32; CELLS] {
+    let richest = cells.iter().map(|cell| cell.1).fold(1e-6, f32::max);
+    cells.map(|cell| cell.1 / (cell.1 + 0.3 * richest))
+}
+
+/// The square of each cell's distance from a motion.
+fn misses(places: &[Shift; CELLS], cells: &Cells, whole: Whole) -> [f32; CELLS] {
+    std::array::from_fn(|k| {
+        let [x, y] = expected(whole, places[k]);
+        (cells[k].0[0] - x).powi(2) + (cells[k].0[1] - y).powi(2)
+    })
+}
+
+fn blended(places: &[Shift; CELLS], cells: &Cells) -> Option<Whole> {
+    let textures = textures(cells);
+    let all: [_; CELLS] = std::array::from_fn(|k| (k, textures[k]));
+    reweighted(places, cells, fitted(places, cells, &all)?)
+}
+
+fn shared(places: &[Shift; CELLS], cells: &Cells) -> Option<Whole> {
+    let textures = textures(cells);
+    // Two cells define a motion. Roots of the misses favour the one that most fit closely.
+    let pairs = (0..CELLS)
+        .flat_map(|i| (i + 2..CELLS).map(move |j| (i, j)))
+        .filter(|(i, j)| j - i != ACROSS);
+    let trials =
+        pairs.filter_map(|(i, j)| fitted(places, cells, &[(i, textures[i]), (j, textures[j])]));
+    let cost = |whole: Whole| {
+        misses(places, cells, whole)
+            .iter()
+            .zip(textures)
+            .map(|(miss, w)| w * (miss + 1e-4).sqrt().sqrt())
+            .sum::<f32>()
+    };
+    reweighted(places, cells, most(trials, |&whole| -f64::from(cost(whole)))?)
+}
+
+/// Fits again, with less weight on the cells that are far from `whole`.
+fn reweighted(places: &[Shift; CELLS], cells: &Cells, mut whole: Whole) -> Option<Whole> {
+    let textures = textures(cells);
+    for _ in 0..2 {
+        let misses = misses(places, cells, whole);
+        let textured = (0..CELLS).filter(|&k| textures[k] > 0.3);
+        let scale = 4.0 * median(textured.map(|k| f64::from(misses[k]))) as f32 + 1e-4;
+        let weights: [_; CELLS] =
+            std::array::from_fn(|k| (k, textures[k] / (1.0 + misses[k] / scale).powi(2)));
+        whole = fitted(places, cells, &weights)?;
     }
-    whole
+    Some(whole)
+}
+
+/// The least squares fit to some cells, each with a weight.
+fn fitted(places: &[Shift; CELLS], cells: &Cells, weights: &[(usize, f32)]) -> Option<Whole> {
+    let [mut total, mut x, mut y, mut u, mut v, mut spread, mut turn, mut growth] = [0.0; 8];
+    for &(k, w) in weights {
+        let ([px, py], [su, sv]) = (places[k], cells[k].0);
+        (total, x, y, u, v) = (total + w, x + w * px, y + w * py, u + w * su, v + w * sv);
+        spread += w * (px * px + py * py);
+        turn += w * (px * sv - py * su);
+        growth += w * (px * su + py * sv);
+    }
+    let [x, y, u, v, spread, turn, growth] =
+        [x, y, u, v, spread, turn, growth].map(|sum| sum / total);
+    let spread = spread - x * x - y * y + 1e-3;
+    let (turn, growth) = ((turn - x * v + y * u) / spread, (growth - x * u - y * v) / spread);
+    (total > 1e-6).then_some([u - growth * x + turn * y, v - growth * y - turn * x, turn, growth])
+}
+
+/// The shift of whatever changed: in the whole picture, and in its left, right, top and bottom.
+pub(crate) fn of_changes(cells: &[Changed; CELLS]) -> [Shift; 5] {
+    let parts: [fn(usize) -> bool; 5] = [
+        |_| true,
+        |k| k % ACROSS < ACROSS / 2,
+        |k| k % ACROSS >= ACROSS / 2,
+        |k| k < 2 * ACROSS,
+        |k| k >= ACROSS,
+    ];
+    parts.map(|part| {
+        let sum =
+            |term: usize| (0..CELLS).filter(|&k| part(k)).map(|k| cells[k][term]).sum::<f32>();
+        // The damping makes noise in a still picture no motion.
+        let damping = 300.0 + 0.01 * (sum(0) + sum(2));
+        let (xx, xy, yy, xe, ye) = (sum(0) + damping, sum(1), sum(2) + damping, sum(3), sum(4));
+        [yy * xe - xy * ye, xx * ye - xy * xe].map(|x| x / (xx * yy - xy * xy))
+    })
 }

@@ -1,17 +1,18 @@
 //! A camera's frames, reduced as they come to a few numbers each.
 
 mod flow;
+mod plane;
 
 use std::ops::Range;
 
-use flow::{CELLS, Plane};
+use plane::{CELLS, Plane};
 
 use crate::track::{Track, rows};
 use crate::{Refusal, Series, Side};
 
 const PIXELS: f64 = 128.0 * 72.0;
 const SMALLEST_SIDE: usize = 18;
-const WIDTH: usize = 4 + 3 * CELLS;
+const WIDTH: usize = BACKGROUND.end;
 
 /// Some of the numbers kept for each frame.
 pub(crate) type Part = Range<usize>;
@@ -20,9 +21,13 @@ pub(crate) const TURNING: Part = 0..3;
 /// Also its growth and each cell's shift, which follow anything that moves.
 pub(crate) const FLOW: Part = 0..4 + 2 * CELLS;
 /// How much each cell changed, in whatever direction.
-pub(crate) const CHANGE: Part = FLOW.end..WIDTH;
+pub(crate) const CHANGE: Part = FLOW.end..FLOW.end + CELLS;
+/// The shift of the pixels that changed, which follows an arm across a still background.
+pub(crate) const MOVERS: Part = CHANGE.end..CHANGE.end + 10;
+/// The shift and turn of most of the picture, whatever crosses the rest.
+pub(crate) const BACKGROUND: Part = MOVERS.end..MOVERS.end + 3;
 
-/// The motion in a camera's pictures. It holds one frame, and 328 bytes for each that has passed.
+/// The motion in a camera's pictures. It holds one frame, and 432 bytes for each that has passed.
 #[derive(Debug, Clone)]
 pub struct ImageMotion {
     size: (usize, usize),
@@ -60,10 +65,12 @@ impl ImageMotion {
         let frame = Plane::pyramid(self.size.0, self.size.1, grey);
         self.series.times.push(frame_ns);
         if let Some(last) = &self.last {
-            let (whole, cells) = flow::between(last, &frame);
-            let changes = (0..CELLS).map(|cell| last[0].change(&frame[0], cell));
-            let row = whole.into_iter().chain(cells.into_iter().flatten()).chain(changes);
-            self.series.values.extend(row.map(f64::from));
+            let ([whole, background], cells) = flow::between(last, &frame);
+            let changes: [_; CELLS] = std::array::from_fn(|cell| last[0].change(&frame[0], cell));
+            let movers = flow::of_changes(&changes.map(|change| change.1));
+            let row = whole.into_iter().chain(cells.into_iter().flatten());
+            let row = row.chain(changes.map(|change| change.0)).chain(movers.into_iter().flatten());
+            self.series.values.extend(row.chain(background.into_iter().take(3)).map(f64::from));
         } else {
             self.series.values.extend([0.0; WIDTH]);
         }

@@ -3,7 +3,7 @@
 use super::pairing::{Pairing, extent, within};
 use super::seeds::candidates;
 use crate::Refusal;
-use crate::hint::{Hint, periodic, plainer};
+use crate::hint::{Hint, periodic};
 use crate::line::middle;
 use crate::numbers::{median, most, nanoseconds, quantile, steps};
 
@@ -20,35 +20,44 @@ pub(crate) fn pair(
     hint: &Hint,
 ) -> Result<(Pairing, f64), Refusal> {
     let interval = median(steps(a)).min(median(steps(b)));
-    // Nothing states the jitter of the stamps, so tolerances are tried from tight to loose.
-    let mut tolerance = (interval / 2000.0).max(1.15 * rounding).max(1e-7);
-    let mut refusal = None;
-    loop {
-        match at_tolerance(a, b, tolerance, interval, hint) {
-            Ok(pairing) => return Ok(tightened(a, b, pairing, tolerance, interval)),
-            Err(why @ Refusal::WindowsDisagree { .. }) => return Err(why),
-            // A looser tolerance could not tell apart what a tight one found equal.
-            Err(why @ Refusal::Periodic { .. }) => return Err(why),
-            Err(why) => refusal = Some(plainer(refusal, why)),
-        }
-        tolerance *= 3.0;
-        if tolerance > interval / 4.0 {
-            return Err(refusal.unwrap_or(Refusal::NothingInCommon));
-        }
-    }
-}
-
-fn at_tolerance(
-    a: &[f64],
-    b: &[f64],
-    tolerance: f64,
-    interval: f64,
-    hint: &Hint,
-) -> Result<Pairing, Refusal> {
-    let chance = (2.0 * tolerance / interval).min(0.9);
     let offsets = hint.breadth(extent(a), extent(b))? / interval;
     let needed = ODDS + (a.len() as f64 * offsets.clamp(1.0, b.len() as f64)).ln();
-    let all = candidates(a, b, tolerance, hint);
+    // Nothing states the jitter of the stamps, so tolerances are tried from tight to loose, for as
+    // long as the evidence grows.
+    let tightest = (interval / 2000.0).max(1.15 * rounding).max(1e-7);
+    let looser = |tolerance: &f64| Some(2.5 * tolerance).filter(|next| *next < interval / 4.0);
+    let (mut best, mut best_evidence, mut best_share) = ((tightest, Vec::new()), 0.0, 0.0);
+    for tolerance in std::iter::successors(Some(tightest), looser) {
+        let (all, chance) = (candidates(a, b, tolerance, hint), chance(tolerance, interval));
+        let weighed =
+            all.iter().map(|pairing| (pairing.evidence(chance, tolerance), pairing.share()));
+        let (evidence, share) = most(weighed, |pairing| pairing.0).unwrap_or_default();
+        if evidence > best_evidence || (evidence > needed && share > best_share + 0.05 + chance) {
+            (best, best_evidence, best_share) = ((tolerance, all), evidence, share);
+        } else if best_evidence > needed && best_share > 0.5 {
+            break;
+        }
+    }
+    let (tolerance, all) = best;
+    let pairing = judge(a, b, &all, tolerance, interval, needed, hint)?;
+    Ok(tightened(a, b, pairing, tolerance, interval))
+}
+
+/// The chance that a pulse finds an unrelated one within the tolerance.
+fn chance(tolerance: f64, interval: f64) -> f64 {
+    (2.0 * tolerance / interval).min(0.9)
+}
+
+fn judge(
+    a: &[f64],
+    b: &[f64],
+    all: &[Pairing],
+    tolerance: f64,
+    interval: f64,
+    needed: f64,
+    hint: &Hint,
+) -> Result<Pairing, Refusal> {
+    let chance = chance(tolerance, interval);
     let evidence = |pairing: &Pairing| pairing.evidence(chance, tolerance);
     let top = all.iter().map(evidence).fold(0.0, f64::max);
     // Codes that count upwards fit nearly as well a few codes away, perhaps over a longer overlap.
@@ -84,7 +93,7 @@ fn at_tolerance(
         evidence(other) > needed.min(0.6 * evidence(best))
             && 4 * other.pairs.len() >= best.pairs.len()
             && apart(other) > (4.0 * tolerance).min(0.5 * interval)
-            && quality - other_quality < 3.0 * (variance + other_variance).sqrt()
+            && quality - other_quality < 2.0 * (variance + other_variance).sqrt()
     };
     let lag = |pairing: &&Pairing| pairing.line.lag(middle(pairing.overlap));
     let mut tied: Vec<&Pairing> = vec![best];

@@ -12,7 +12,9 @@ const VOTERS: usize = 32;
 /// Pairings at distinct lines. `a` is the side with fewer pulses.
 pub(crate) fn candidates(a: &[f64], b: &[f64], tolerance: f64, hint: &Hint) -> Vec<Pairing> {
     let centred = middle(extent(b)) - middle(extent(a));
-    let anchors = || (0..a.len() - 2).step_by((a.len() - 2).div_ceil(ANCHORS));
+    let anchors = || {
+        (0..a.len() - 2).step_by((a.len() - 2).div_ceil((1_000_000 / b.len()).clamp(12, ANCHORS)))
+    };
     let mut seeds = Vec::new();
     for i in anchors() {
         let voted = (0..b.len()).map(|j| (i, j, votes(&a[i..], &b[j..], tolerance)));

@@ -21,27 +21,37 @@ pub(crate) struct Consensus {
 
 impl Consensus {
     /// The best line, and then the best among the peaks that it leaves.
-    pub fn both(mut windows: Vec<Window>) -> Vec<Self> {
-        let Some(first) = Self::of(&windows) else { return Vec::new() };
-        for window in &mut windows {
-            window.peaks.retain(|peak| {
-                (peak.lag - first.line.lag(window.at)).abs() > first.tolerance.max(2e-3)
-            });
+    pub fn both(windows: &[Window]) -> Vec<Self> {
+        let mut best: Vec<Self> = Vec::new();
+        for tolerance in TOLERANCES {
+            let Some(first) = Self::within(windows, tolerance) else { break };
+            if let [tight, rest @ ..] = &best[..] {
+                // Two tight lines, one after the other, are a step, which a loose line would hide.
+                let follows = |other: &Self| {
+                    other.holds_locally()
+                        && (other.span().0 > tight.span().1 || other.span().1 < tight.span().0)
+                };
+                let stepped = rest.iter().any(|other| {
+                    follows(other)
+                        && (other.line.offset - tight.line.lag(other.line.at)).abs() > 5e-3
+                });
+                let most_agree =
+                    first.peaks.len() >= 6 && 10 * first.peaks.len() > 7 * first.clear.len();
+                if stepped || !most_agree || first.total() < 1.25 * tight.total() {
+                    continue;
+                }
+            }
+            let mut left = windows.to_vec();
+            for window in &mut left {
+                window.peaks.retain(|peak| {
+                    (peak.lag - first.line.lag(window.at)).abs() > tolerance.max(2e-3)
+                });
+            }
+            let second = Self::within(&left, tolerance)
+                .map(|second| Self { clear: first.clear.clone(), ..second });
+            best = [first].into_iter().chain(second).collect();
         }
-        let second = Self::within(&windows, first.tolerance)
-            .map(|second| Self { clear: first.clear.clone(), ..second });
-        [first].into_iter().chain(second).collect()
-    }
-
-    fn of(windows: &[Window]) -> Option<Self> {
-        let tries = TOLERANCES.iter().filter_map(|&tolerance| Self::within(windows, tolerance));
-        tries.reduce(|tight, loose| {
-            let count = loose.peaks.len() as f64;
-            let needed = count >= 6.0
-                && count > 0.7 * loose.clear.len() as f64
-                && loose.total() > 1.25 * tight.total();
-            if needed { loose } else { tight }
-        })
+        best
     }
 
     fn within(windows: &[Window], tolerance: f64) -> Option<Self> {

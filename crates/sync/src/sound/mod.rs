@@ -10,7 +10,7 @@ pub(crate) use store::Timed;
 use windows::Listener;
 
 use crate::hint::Hint;
-use crate::line::{Fit, Line, middle};
+use crate::line::{Fit, Line, Span, middle};
 use crate::numbers::{most, nanoseconds};
 use crate::outcome::{OVERLAY_POINTS, Outcome};
 use crate::track::Track;
@@ -36,6 +36,7 @@ pub(crate) fn compare(a: &Timed, b: &Timed, hint: &Hint) -> Result<Outcome, Refu
         let overlap = found.line.overlap(a.span, b.span);
         found.convinces(overlap.1 - overlap.0 > 0.5 * length(a))
     };
+    let by_loudness = || waves::compare(&[&levels[0]], &[&levels[1]], hint);
     let mut found = listen(&listener, lines);
     if !found.iter().any(|found| convinces(found) && found.peaks.len() >= 3) {
         found.extend(listen(&listener, listener.probe()));
@@ -45,31 +46,46 @@ pub(crate) fn compare(a: &Timed, b: &Timed, hint: &Hint) -> Result<Outcome, Refu
         if let Some(best) =
             most(found.iter().filter(|found| found.holds_locally()), |found| found.total())
         {
-            unbroken(best, &found)?;
+            unbroken(best, &found, best.line.overlap(a.span, b.span))?;
         }
         // Microphones far apart, or sounds too high to be kept, still share their loudness.
-        let outcome = waves::compare(&[&levels[0]], &[&levels[1]], hint)?;
+        let outcome = by_loudness()?;
         return Ok(Outcome { fit: outcome.fit.widened(REVERBERATION), ..outcome });
     };
 
     let mut tied = vec![best];
-    for other in found.iter().filter(|other| convinces(other)) {
+    for other in &found {
         let nearly = if apart(best, other) < ECHO { 0.93 } else { 0.7 };
-        let as_good = other.height() > nearly * best.height()
-            && other.peaks.len() * best.windows * 2 > best.peaks.len() * other.windows;
-        if as_good && tied.iter().all(|known| apart(known, other) > known.tolerance.max(2e-3)) {
+        let as_often = 2 * other.peaks.len() * best.windows > best.peaks.len() * other.windows;
+        let counts =
+            convinces(other) || (best.peaks.len() < 8 && 2 * other.peaks.len() >= best.peaks.len());
+        if counts
+            && as_often
+            && other.height() > nearly * best.height()
+            && tied.iter().all(|known| apart(known, other) > known.tolerance.max(2e-3))
+        {
             tied.push(other);
         }
     }
-    unbroken(best, &found)?;
+    unbroken(best, &found, best.line.overlap(a.span, b.span))?;
     let best = hint.pick(tied, |found| found.line.offset)?;
-    let fit =
-        Fit::new(best.line, &best.readings(), hint.may_drift).ok_or(Refusal::NothingInCommon)?;
-    let rounding = a.step.max(b.step) * if best.peaks.len() < 4 { 0.5 } else { 0.1 };
+    // A few clicks or onsets can coincide by chance, and then the loudness must agree as well.
+    let rich = best.peaks.iter().filter(|peak| peak.1.rich).count();
+    if best.peaks.len() < 8 && 2 * rich <= best.peaks.len() {
+        let loudness = by_loudness()?.fit.line;
+        if (loudness.lag(best.line.at) - best.line.offset).abs() > ECHO {
+            return Err(Refusal::NothingInCommon);
+        }
+    }
+    let fit = Fit::new(best.line, &best.readings(), hint.may_drift, 1.0)
+        .ok_or(Refusal::NothingInCommon)?;
+    let rounding = a.step.max(b.step) * if best.peaks.len() < 4 { 0.5 } else { 0.05 };
     Ok(Outcome {
         fit: fit.steady(5e-3)?.widened(rounding),
         overlap: fit.line.overlap(a.span, b.span),
         score: best.peaks.len() as f64 / best.windows as f64,
+        evidence: 0.0,
+        guided: false,
         pairs: best.peaks.iter().map(|&(at, peak)| (at, at + peak.lag)).collect(),
         overlay: overlay(&levels, best),
     })
@@ -82,13 +98,16 @@ fn listen(listener: &Listener, lines: Vec<Line>) -> Vec<Consensus> {
         if tried.iter().any(|known| (known.lag(line.at) - line.offset).abs() < 0.02) {
             continue;
         }
-        let mut here = Consensus::both(listener.windows(line));
+        let mut here = Consensus::both(&listener.windows(line));
         tried.push(line);
-        if let Some(first) =
-            here.first().filter(|first| first.peaks.len() >= 3).map(|first| first.line)
-        {
-            tried.push(first);
-            here = Consensus::both(listener.windows(first));
+        if let Some(first) = here.first() {
+            // One or two windows know no drift, and the loudness only guessed it.
+            let line = Line {
+                drift: if first.peaks.len() < 3 { 0.0 } else { first.line.drift },
+                ..first.line
+            };
+            tried.push(line);
+            here = Consensus::both(&listener.windows(line));
         }
         found.extend(here);
     }
@@ -100,12 +119,13 @@ fn apart(one: &Consensus, other: &Consensus) -> f64 {
 }
 
 /// Refuses if another line holds before or after the best one does.
-fn unbroken(best: &Consensus, found: &[Consensus]) -> Result<(), Refusal> {
+fn unbroken(best: &Consensus, found: &[Consensus], overlap: Span) -> Result<(), Refusal> {
     let beside = |other: &&Consensus| {
-        let outside = |peak: &&(f64, _)| !(best.span().0..=best.span().1).contains(&peak.0);
-        let outside = other.peaks.iter().filter(outside).count();
+        let outside = other.peaks.iter().map(|peak| peak.0).filter(|at| {
+            (overlap.0..overlap.1).contains(at) && !(best.span().0..=best.span().1).contains(at)
+        });
         other.holds_locally()
-            && outside + 1 >= other.peaks.len()
+            && outside.count() + 1 >= other.peaks.len()
             && other.height() > 0.5 * best.height()
     };
     match found.iter().filter(beside).map(|other| apart(best, other)).find(|spread| *spread > 3e-3)

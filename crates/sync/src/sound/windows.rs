@@ -8,7 +8,7 @@ use crate::track::Track;
 
 const MOST_WINDOWS: usize = 48;
 /// How far a peak must stand above the lags around it, in their standard deviations.
-const CLEAR: f64 = 6.0;
+const CLEAR: f64 = 4.5;
 
 /// A lag at which one window fits.
 #[derive(Debug, Clone, Copy)]
@@ -150,7 +150,8 @@ fn peaks(a: &Spectrum, b: &Spectrum, step: f64) -> Vec<Peak> {
     let (size, reach) = (sums.len(), 3 * sums.len() / 8);
     sums.rotate_right(reach);
     let heights: Vec<f64> = sums[..=2 * reach].iter().map(|x| x.abs()).collect();
-    let least = CLEAR * mean(heights.iter().copied());
+    // Noise alone reaches this in one window of thousands.
+    let least = 7.2 * mean(heights.iter().copied());
     let mut places: Vec<usize> = summits(&heights).filter(|&i| heights[i] > least).collect();
     keep_top(&mut places, 24, |&i| heights[i]);
     let mut found: Vec<(usize, Peak)> = Vec::new();
@@ -159,11 +160,15 @@ fn peaks(a: &Spectrum, b: &Spectrum, step: f64) -> Vec<Peak> {
             continue;
         }
         let around = &heights[i.saturating_sub(160)..heights.len().min(i + 160)];
-        if heights[i] > CLEAR * 1.48 * median(around.iter().copied()) {
+        let clarity = heights[i] / (1.48 * median(around.iter().copied()));
+        if clarity > CLEAR {
             let sign = sums[i].signum();
             let lag = i as f64 - reach as f64
                 + vertex(sign * sums[i - 1], heights[i], sign * sums[i + 1]);
-            let rich = found.is_empty() && richness(a, b, (i + size - reach) % size) > 6.0;
+            let alone = around.iter().filter(|x| **x > 0.5 * heights[i]).count() <= 4;
+            let rich = found.is_empty()
+                && clarity > 6.0
+                && richness(a, b, (i + size - reach) % size) > if alone { 3.5 } else { 6.0 };
             // Less of the windows overlaps at a greater lag.
             found.push((
                 i,

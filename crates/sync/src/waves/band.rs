@@ -5,11 +5,18 @@ use std::ops::Range;
 
 use crate::line::Span;
 use crate::matrix::{Rows, blend, whitening};
-use crate::numbers::{dot, mean, quantile, running_mean};
+use crate::numbers::{dot, quantile, running_mean};
 use crate::track::Track;
 
-/// More blends than this would fit chance more than they would add.
-const MOST_BLENDS: usize = 8;
+/// How many of the strongest blends are compared. Each one more can fit chance as well as signal.
+const WIDTHS: [usize; 3] = [1, 3, 8];
+
+/// Which band: its level, and its place in [`WIDTHS`].
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Scale {
+    pub level: usize,
+    pub width: usize,
+}
 
 /// How a signal changes at one scale of time. Bias and slow wander are gone.
 pub(crate) struct Band {
@@ -52,8 +59,8 @@ pub(crate) struct Pyramid {
     pub span: Span,
     step: f64,
     gaps: Vec<Span>,
-    /// Each level smoothed, and its band once it has been asked for.
-    levels: Vec<(Rows, OnceCell<Band>)>,
+    /// Each level smoothed, and its bands once they have been asked for.
+    levels: Vec<(Rows, [OnceCell<Band>; 3])>,
 }
 
 impl Pyramid {
@@ -78,7 +85,7 @@ impl Pyramid {
             let smooth: Rows = grid.iter().map(|channel| smoothed(channel)).collect();
             grid =
                 smooth.iter().map(|channel| channel.iter().step_by(2).copied().collect()).collect();
-            levels.push((smooth, OnceCell::new()));
+            levels.push((smooth, Default::default()));
         }
         Self { span, step, gaps, levels }
     }
@@ -87,24 +94,48 @@ impl Pyramid {
         self.levels.len()
     }
 
+    pub fn step(&self, level: usize) -> f64 {
+        self.step * f64::from(1 << level)
+    }
+
     pub fn cells(&self, level: usize) -> usize {
         self.levels[level].0[0].len()
     }
 
-    pub fn band(&self, level: usize) -> &Band {
-        let (smooth, band) = &self.levels[level];
-        band.get_or_init(|| {
-            let (step, n) = (self.step * f64::from(1 << level), smooth[0].len());
+    /// The scales of a level at which this and another differ from the narrower ones.
+    pub fn scales(&self, other: &Self, level: usize) -> impl Iterator<Item = Scale> + use<> {
+        let widest = Scale { level, width: WIDTHS.len() - 1 };
+        let blends = self.band(widest).channels.len().max(other.band(widest).channels.len());
+        let adds = move |&width: &usize| width == 0 || blends > WIDTHS[width - 1];
+        (0..WIDTHS.len()).filter(adds).map(move |width| Scale { level, width })
+    }
+
+    pub fn band(&self, Scale { level, width }: Scale) -> &Band {
+        let (smooth, bands) = &self.levels[level];
+        if width + 1 < WIDTHS.len() {
+            let widest = self.band(Scale { level, width: WIDTHS.len() - 1 });
+            let narrowed = || Band {
+                channels: widest.channels[..WIDTHS[width]].to_vec(),
+                present: widest.present.clone(),
+                ..*widest
+            };
+            return if widest.channels.len() <= WIDTHS[width] {
+                widest
+            } else {
+                bands[width].get_or_init(narrowed)
+            };
+        }
+        bands[width].get_or_init(|| {
+            let (step, n) = (self.step(level), smooth[0].len());
             let mut band =
                 Band { start: self.span.0, step, channels: Vec::new(), present: vec![true; n] };
+            let margin = 3.0 * step;
             for gap in self.gaps.iter().filter(|gap| gap.1 - gap.0 > 1.5 * step) {
-                let cells = band.cells((gap.0 - 2.5 * step, gap.1 + 2.5 * step));
+                let cells = band.cells((gap.0 - margin, gap.1 + margin));
                 band.present[cells].fill(false);
             }
-            band.channels = blends(
-                smooth.iter().map(|channel| change(channel, &band.present)).collect(),
-                &band.present,
-            );
+            let changes = smooth.iter().map(|channel| change(channel, &band.present));
+            band.channels = blends(changes.collect(), &band.present);
             band
         })
     }
@@ -147,11 +178,16 @@ fn smoothed(values: &[f64]) -> Vec<f64> {
     (0..=last).map(|i| (6.0 * values[i] + 4.0 * around(i, 1) + around(i, 2)) / 16.0).collect()
 }
 
+/// The slope less its local mean, which leaves about two octaves. Without that, the slowest
+/// changes would rule every level, and a short take would seem to hold only a few facts.
 fn change(values: &[f64], present: &[bool]) -> Vec<f64> {
     let last = values.len() - 1;
-    let step = |i: usize| values[(i + 1).min(last)] - values[i.saturating_sub(1)];
-    let trend = mean((0..=last).filter(|&i| present[i]).map(step));
-    (0..=last).map(|i| if present[i] { step(i) - trend } else { 0.0 }).collect()
+    let mask: Vec<f64> = present.iter().map(|&present| f64::from(present)).collect();
+    let slope = |i: usize| mask[i] * (values[(i + 1).min(last)] - values[i.saturating_sub(1)]);
+    let slopes: Vec<f64> = (0..=last).map(slope).collect();
+
+    let [sums, counts] = [&slopes, &mask].map(|x| running_mean(&running_mean(x, 6), 6));
+    (0..=last).map(|i| if present[i] { slopes[i] - sums[i] / counts[i] } else { 0.0 }).collect()
 }
 
 fn blends(mut channels: Rows, present: &[bool]) -> Rows {
@@ -177,5 +213,9 @@ fn blends(mut channels: Rows, present: &[bool]) -> Rows {
     let unit = |weights: Vec<f64>| {
         blend(&weights, &channels).iter().map(|x| x * (count as f64).sqrt()).collect()
     };
-    whitening(&channels).into_iter().take((count / 40).clamp(3, MOST_BLENDS)).map(unit).collect()
+    whitening(&channels)
+        .into_iter()
+        .take((count / 40).clamp(WIDTHS[1], WIDTHS[2]))
+        .map(unit)
+        .collect()
 }

@@ -12,29 +12,30 @@ pub(crate) struct Evidence {
     pub strict: f64,
     /// How many independent samples the best mode is worth.
     pub samples: f64,
-    /// How many modes are better than chance.
-    pub modes: usize,
 }
 
 impl Evidence {
-    pub fn of(aligned: &Aligned, modes: &[Mode]) -> Self {
+    /// Also drops the modes that are no better than chance.
+    pub fn of(aligned: &Aligned, modes: &mut Vec<Mode>) -> Self {
         let [p, q] = aligned.widths().map(|width| width as f64);
         // What the freedom to blend the channels gains from noise alone.
         let blending = p.sqrt() + q.sqrt() - 2.0;
+        let fitted = 3.0 + 0.25 * (p + q - 2.0);
         let mut evidence = Self::default();
-        for mode in modes {
+        let mut counted = 0;
+        for (k, mode) in modes.iter().enumerate() {
             let surprise = -(1.0 - mode.correlation.powi(2).min(BEST_FIT)).ln();
             let samples = independent_samples(mode);
-            let [plain, strict] = samples
-                .map(|n| (((n - p - q - 1.0).max(0.0) * surprise).sqrt() - blending).max(0.0));
-            evidence.samples = if evidence.modes == 0 { samples[0] } else { evidence.samples };
-            if plain < 1.0 {
-                break;
+            let [plain, strict] =
+                samples.map(|n| (((n - fitted).max(0.0) * surprise).sqrt() - blending).max(0.0));
+            if plain >= 1.0 {
+                evidence.plain = evidence.plain.hypot(plain);
+                evidence.strict = evidence.strict.hypot(strict);
+                evidence.samples = evidence.samples.max(samples[0]);
+                counted = k + 1;
             }
-            evidence.plain = evidence.plain.hypot(plain);
-            evidence.strict = evidence.strict.hypot(strict);
-            evidence.modes += 1;
         }
+        modes.truncate(counted);
         evidence
     }
 }

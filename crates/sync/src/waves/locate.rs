@@ -1,13 +1,14 @@
 //! Finding the one line at which two signals fit, to within a cell.
 
 use super::aligned::Aligned;
-use super::band::{Band, Pyramid};
+use super::band::{Band, Pyramid, Scale};
 use super::evidence::{Evidence, threshold};
 use super::peaks::peaks;
+use super::rivals::{Candidate, judge, weigh};
 use crate::Refusal;
-use crate::hint::{Hint, periodic, plainer};
-use crate::line::{Line, MOST_DRIFT, Span, middle};
-use crate::numbers::{most, running_mean};
+use crate::hint::{Hint, plainer};
+use crate::line::Span;
+use crate::numbers::{keep_top, most, running_mean};
 
 /// The most cells of A that are searched at once. Beyond it, drift would need too many trials.
 pub(crate) const MOST_CELLS: usize = 1 << 13;
@@ -15,17 +16,9 @@ pub(crate) const MOST_CELLS: usize = 1 << 13;
 const AMPLE: f64 = 14.0;
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Candidate {
-    pub line: Line,
-    pub evidence: Evidence,
-    cells: usize,
-    inverts: bool,
-}
-
-#[derive(Debug, Clone, Copy)]
 pub(crate) struct Located {
     pub best: Candidate,
-    pub level: usize,
+    pub scale: Scale,
     /// The part of A that was searched.
     pub span: Span,
     /// Whether others fit as well, and the hint chose.
@@ -41,34 +34,29 @@ pub(crate) fn locate(
 ) -> Result<Located, Refusal> {
     let breadth = hint.breadth(span, b.span)?;
     let (mut accepted, mut refusal) = (Vec::new(), Refusal::NothingInCommon);
-    let mut ambiguous: f64 = 0.0;
+    let (mut ambiguous, mut promising) = (Evidence::default(), Vec::new());
     for level in (0..a.levels().min(b.levels())).rev() {
-        let (a, b) = (a.band(level), b.band(level));
-        for span in excerpts(a, span) {
-            let lines = peaks(a, b, span, hint, 8);
+        for scale in a.scales(b, level) {
+            let (a, b) = (a.band(scale), b.band(scale));
             let needed = threshold(breadth / a.step);
-            let mut candidates: Vec<Candidate> = Vec::new();
-            for (rank, line) in lines.into_iter().enumerate() {
-                if rank == 3
-                    && !hint.guides()
-                    && candidates.iter().all(|c| c.evidence.plain < 0.6 * needed)
-                {
-                    break;
-                }
-                let distinct = |new: &Candidate| {
+            for span in excerpts(a, span) {
+                let candidates = candidates(a, b, span, needed, hint);
+                promising.extend(
                     candidates
                         .iter()
-                        .all(|old| (old.line.lag(new.line.at) - new.line.offset).abs() > a.step)
-                };
-                candidates.extend(weigh(a, b, line, span, hint.may_drift).filter(distinct));
-            }
-            match judge(&candidates, needed, hint) {
-                Ok((best, guided)) => accepted.push(Located { best, level, span, guided }),
-                Err(Refusal::NothingInCommon) => {}
-                Err(why) => {
-                    refusal = plainer(Some(refusal), why);
-                    ambiguous =
-                        candidates.iter().map(|c| c.evidence.strict).fold(ambiguous, f64::max);
+                        .filter(|c| c.evidence.plain > 0.5 * needed)
+                        .map(|&best| Located { best, scale, span, guided: false }),
+                );
+                match judge(&candidates, needed, hint) {
+                    Ok((best, guided)) => accepted.push(Located { best, scale, span, guided }),
+                    Err(Refusal::NothingInCommon) => {}
+                    Err(why) => {
+                        refusal = plainer(Some(refusal), why);
+                        for Candidate { evidence, .. } in &candidates {
+                            ambiguous.plain = ambiguous.plain.max(evidence.plain);
+                            ambiguous.strict = ambiguous.strict.max(evidence.strict);
+                        }
+                    }
                 }
             }
         }
@@ -76,11 +64,83 @@ pub(crate) fn locate(
             break;
         }
     }
+    if accepted.is_empty() && refusal == Refusal::NothingInCommon {
+        return across_levels(a, b, promising, breadth, hint);
+    }
     // What the signals settle alone goes before what the hint chose.
     let best =
         most(accepted, |found| found.best.evidence.plain * if found.guided { 1e-3 } else { 1.0 });
-    best.filter(|found| found.guided || found.best.evidence.strict > (0.5 * ambiguous).min(AMPLE))
-        .ok_or(refusal)
+    // Nor does a faint band settle what a clear one leaves open.
+    let clear = |Located { best, guided, .. }: &Located| match guided {
+        true => best.evidence.plain > 0.6 * ambiguous.plain,
+        false => best.evidence.strict > (0.5 * ambiguous.strict).min(AMPLE),
+    };
+    best.filter(clear).ok_or(refusal)
+}
+
+/// Adds up the evidence of several levels, where none has enough alone.
+fn across_levels(
+    a: &Pyramid,
+    b: &Pyramid,
+    mut promising: Vec<Located>,
+    breadth: f64,
+    hint: &Hint,
+) -> Result<Located, Refusal> {
+    keep_top(&mut promising, 16, |found| found.best.evidence.plain);
+    for Located { best, scale, span, .. } in &mut promising {
+        // Neighbouring levels share an octave, so every other one is counted.
+        let levels = (scale.level.saturating_sub(4)..a.levels().min(b.levels()))
+            .filter(|&level| level != scale.level && level % 2 == scale.level % 2);
+        for scale in levels
+            .map(|level| Scale { level, ..*scale })
+            .filter(|&scale| a.band(scale).cells(*span).len() <= 4 * MOST_CELLS)
+        {
+            let Some(aligned) = Aligned::new(a.band(scale), b.band(scale), best.line, *span) else {
+                continue;
+            };
+            let more = Evidence::of(&aligned, &mut aligned.modes());
+            let added =
+                |known: f64, more: f64| (known * known + (more * more - 2.0).max(0.0)).sqrt();
+            best.evidence.plain = added(best.evidence.plain, more.plain);
+            best.evidence.strict = added(best.evidence.strict, more.strict);
+        }
+    }
+    keep_top(&mut promising, 16, |found| found.best.evidence.plain);
+    let mut distinct: Vec<Located> = Vec::new();
+    let step = |found: &Located| a.band(found.scale).step;
+    for found in promising {
+        let apart = |known: &Located| {
+            (known.best.line.lag(found.best.line.at) - found.best.line.offset).abs()
+                > 1.5 * step(known).max(step(&found))
+        };
+        if distinct.iter().all(apart) {
+            // Counts of cells compare only within a level.
+            distinct.push(Located {
+                best: Candidate { cells: found.best.cells << found.scale.level, ..found.best },
+                ..found
+            });
+        }
+    }
+    let first = *distinct.first().ok_or(Refusal::NothingInCommon)?;
+    let candidates: Vec<Candidate> = distinct.iter().map(|found| found.best).collect();
+    match judge(&candidates, threshold(breadth / step(&first)) + 0.3, hint) {
+        Ok((_, false)) => Ok(first),
+        _ => Err(Refusal::NothingInCommon),
+    }
+}
+
+fn candidates(a: &Band, b: &Band, span: Span, needed: f64, hint: &Hint) -> Vec<Candidate> {
+    let mut found: Vec<Candidate> = Vec::new();
+    for (rank, line) in peaks(a, b, span, hint, 8).into_iter().enumerate() {
+        if rank == 4 && !hint.guides() && found.iter().all(|c| c.evidence.plain < 0.6 * needed) {
+            break;
+        }
+        let distinct = |new: &Candidate| {
+            found.iter().all(|old| (old.line.lag(new.line.at) - new.line.offset).abs() > a.step)
+        };
+        found.extend(weigh(a, b, line, span, hint.may_drift).filter(distinct));
+    }
+    found
 }
 
 /// All of `span` if it is short enough, or else the liveliest stretch of each quarter.
@@ -96,74 +156,4 @@ fn excerpts(a: &Band, span: Span) -> Vec<Span> {
         .map(|k| cells.start + k * quarter)
         .filter_map(|from| most(from + radius..=from + quarter - radius, |&i| lively[i]));
     centres.map(|centre| (a.time(centre - radius), a.time(centre + radius))).collect()
-}
-
-/// Moves a line onto its peak, so that rivals are compared at their best, and weighs it there.
-pub(crate) fn weigh(
-    a: &Band,
-    b: &Band,
-    mut line: Line,
-    span: Span,
-    may_drift: bool,
-) -> Option<Candidate> {
-    let mut rounds = 0;
-    loop {
-        let aligned = Aligned::new(a, b, line, span)?;
-        let (modes, cells) = (aligned.modes(), aligned.times.len());
-        let ends = [aligned.times[0], aligned.times[cells - 1]];
-        let free = may_drift && MOST_DRIFT * (ends[1] - ends[0]) > 0.2 * a.step;
-        let moved =
-            line.corrected(&aligned.readings(&modes, 12), if free { 0.0 } else { f64::INFINITY });
-        let moved = moved.map(|moved| Line {
-            drift: moved.drift.clamp(-2.0 * MOST_DRIFT, 2.0 * MOST_DRIFT),
-            ..moved
-        });
-        let distance = |moved: &Line| {
-            ends.map(|end| (moved.lag(end) - line.lag(end)).abs() / a.step)
-                .into_iter()
-                .fold(0.0, f64::max)
-        };
-        let first = modes.first()?;
-        let close_enough = 0.3 * (1.0 - first.correlation).max(1e-3).sqrt();
-        match moved.filter(|moved| rounds < 3 && (close_enough..2.0).contains(&distance(moved))) {
-            Some(moved) => (line, rounds) = (moved, rounds + 1),
-            None => {
-                let at = middle((ends[0], ends[1]));
-                let line = Line { at, offset: line.lag(at), ..line };
-                let inverts = aligned.widths() == [1, 1] && first.inverts();
-                return Some(Candidate {
-                    line,
-                    evidence: Evidence::of(&aligned, &modes),
-                    cells,
-                    inverts,
-                });
-            }
-        }
-    }
-}
-
-/// The candidate that beats chance and its rivals, and whether that took the hint.
-fn judge(candidates: &[Candidate], needed: f64, hint: &Hint) -> Result<(Candidate, bool), Refusal> {
-    let best = most(candidates, |c| c.evidence.plain).filter(|best| best.evidence.plain > needed);
-    let best = best.ok_or(Refusal::NothingInCommon)?;
-    let top = best.evidence.plain;
-    let ties = |rival: &Candidate| {
-        // A rival must not lose only because less of the signals overlaps there.
-        let spared = (best.cells as f64 / rival.cells as f64).clamp(1.0, 4.0).sqrt();
-        let spared = if rival.evidence.plain > 0.8 * needed { spared } else { spared.min(1.2) };
-        rival.evidence.plain * spared > top - (0.12 * top).max(1.8)
-    };
-    let mut tied: Vec<Candidate> = candidates.iter().copied().filter(ties).collect();
-    if tied.len() == 1 {
-        let alone = best.evidence.strict > 0.85 * needed && hint.allows(best.line.offset);
-        return if alone { Ok((*best, false)) } else { Err(Refusal::NothingInCommon) };
-    }
-    if !hint.guides() {
-        return Err(periodic(tied.iter().map(|c| c.line.offset)));
-    }
-    // A wave also fits its own inverse, half a period away.
-    if tied.iter().any(|c| !c.inverts) {
-        tied.retain(|c| !c.inverts);
-    }
-    Ok((hint.pick(tied, |c| c.line.offset)?, true))
 }

@@ -1,16 +1,18 @@
 //! Matching signals that vary smoothly, of one channel or several.
 //!
 //! Both go onto grids of every scale. The search runs from coarse to fine until one line beats
-//! chance and its rivals, and the scale whose windows agree best then gives the answer.
+//! chance and its rivals, and then every scale refines it, as far as its windows agree.
 
 mod aligned;
 mod band;
 mod evidence;
+mod level;
 mod locate;
 mod peaks;
+mod rivals;
 mod settle;
 
-use band::Pyramid;
+use band::{Pyramid, Scale};
 
 use crate::hint::Hint;
 use crate::line::Line;
@@ -43,11 +45,16 @@ pub(crate) fn suggest(short: &Track, long: &Track, hint: &Hint) -> Vec<Line> {
     let levels =
         (0..a.levels().min(b.levels())).filter(|&level| a.cells(level) <= locate::MOST_CELLS);
     let mut lines = Vec::new();
-    for (a, b) in levels.step_by(2).take(2).map(|level| (a.band(level), b.band(level))) {
+    for (a, b) in levels
+        .step_by(2)
+        .take(2)
+        .map(|level| Scale { level, width: 0 })
+        .map(|scale| (a.band(scale), b.band(scale)))
+    {
         let peaks = peaks::peaks(a, b, a.span(), hint, 4).into_iter();
         lines.extend(
             peaks
-                .filter_map(|line| locate::weigh(a, b, line, a.span(), true))
+                .filter_map(|line| rivals::weigh(a, b, line, a.span(), true))
                 .map(|peak| peak.line),
         );
     }
@@ -58,6 +65,9 @@ fn pyramids(a: &[&Track], b: &[&Track], period: f64) -> [Pyramid; 2] {
     let values = |takes: &[&Track]| {
         (takes[takes.len() - 1].span().1 - takes[0].span().0) * takes[0].channels.len() as f64
     };
-    let step = (0.5 * period).max(values(a).max(values(b)) / MOST_VALUES);
+    // A few samples on either side of a vast gap do not earn a vast grid.
+    let samples: usize = a.iter().chain(b).map(|take| take.times.len() * take.channels.len()).sum();
+    let step =
+        (0.5 * period).max(values(a).max(values(b)) / MOST_VALUES.min(100.0 * samples as f64));
     [Pyramid::new(a, step), Pyramid::new(b, step)]
 }

@@ -1,27 +1,14 @@
 //! From a line that is right to within a cell to the best that the signals allow.
 
-use super::aligned::{Aligned, Mode};
-use super::band::{Band, Pyramid};
-use super::evidence::Evidence;
-use super::locate::{Located, locate, weigh};
+use super::band::{Pyramid, Scale};
+use super::level::{Level, windows};
+use super::locate::{Located, locate};
+use super::rivals::weigh;
 use crate::Refusal;
 use crate::hint::Hint;
-use crate::line::{Fit, Line, Span, grouped};
-use crate::numbers::{dot, most, nanoseconds, running_mean};
-use crate::outcome::{OVERLAY_POINTS, Outcome};
-
-/// The evidence that a level needs at a line that is already known.
-const CONFIRMING: f64 = 4.0;
-/// Choosing the level with the least scatter, and discounting misfits, both flatter the scatter.
-const FLATTERY: f64 = 1.15;
-
-/// The match at one level.
-struct Settled {
-    outcome: Outcome,
-    step: f64,
-    /// Stretches of A that are lively, and yet fit far worse than others.
-    lost: Vec<Span>,
-}
+use crate::line::{Fit, Line, Reading, Span, grouped};
+use crate::numbers::{most, nanoseconds};
+use crate::outcome::Outcome;
 
 pub(crate) fn settle(
     a: &Pyramid,
@@ -30,55 +17,96 @@ pub(crate) fn settle(
     period: f64,
     hint: &Hint,
 ) -> Result<Outcome, Refusal> {
-    let Located { best, level, mut span, .. } = located;
+    let levels = levels(a, b, located, period, hint);
+    let best = most(&levels, |level| -level.fit.sigma).ok_or(Refusal::NothingInCommon)?;
+    let (fit, pairs) = combined(&levels, best, hint).ok_or(Refusal::NothingInCommon)?;
+    let mut lost: Vec<Span> = Vec::new();
+    for &stretch in best.lost.iter().chain(&levels[0].lost) {
+        if lost.iter().all(|known| {
+            (known.0 - stretch.0).abs() + (known.1 - stretch.1).abs() > 0.1 * (known.1 - known.0)
+        }) {
+            fits_elsewhere(a, b, stretch, &fit, period)?;
+            lost.push(stretch);
+        }
+    }
+    let clearest = most(&levels, |level| level.evidence.plain * level.correlation).unwrap_or(best);
+    Ok(Outcome {
+        fit: fit.steady(period.max(5e-3))?,
+        overlap: fit.line.overlap(a.span, b.span),
+        score: clearest.correlation,
+        evidence: levels.iter().map(|level| level.evidence.plain).fold(0.0, f64::max),
+        guided: located.guided,
+        pairs,
+        overlay: clearest.overlay.clone(),
+    })
+}
+
+/// The level at which the line was found, and those finer and coarser that confirm it.
+fn levels(
+    a: &Pyramid,
+    b: &Pyramid,
+    Located { best, scale, mut span, .. }: Located,
+    period: f64,
+    hint: &Hint,
+) -> Vec<Level> {
     let mut line = best.line;
     // An excerpt knows little of the drift, so it grows by steps.
     while span.0 > a.span.0 || span.1 < a.span.1 {
         let length = span.1 - span.0;
         span = (span.0 - length, span.1 + length);
-        line = weigh(a.band(level), b.band(level), line, span, hint.may_drift)
+        line = weigh(a.band(scale), b.band(scale), line, span, hint.may_drift)
             .map_or(line, |grown| grown.line);
     }
-    let at =
-        |level: usize, line: Line| at_level(a.band(level), b.band(level), line, hint.may_drift);
-    let first = at(level, line).ok_or(Refusal::NothingInCommon)?;
-    let mut coarser = (level + 1..a.levels().min(b.levels()))
-        .take(2)
-        .map_while(|level| at(level, first.outcome.fit.line))
-        .collect::<Vec<_>>();
-    let mut levels = vec![first];
-    for level in (0..level).rev() {
-        let Some(known) =
-            most(&levels, |settled| -settled.outcome.fit.sigma).map(|settled| settled.outcome.fit)
-        else {
+    let at = |level: usize, line: Line| {
+        let at_scale = |scale: Scale| Level::at(a.band(scale), b.band(scale), line, hint.may_drift);
+        most(a.scales(b, level).filter_map(at_scale), |level| -level.fit.sigma)
+    };
+    let mut levels: Vec<Level> = at(scale.level, line).into_iter().collect();
+    let coarser = (scale.level + 1..a.levels().min(b.levels())).take(2);
+    for level in coarser.chain((0..scale.level).rev()) {
+        let Some(known) = most(&levels, |level| -level.fit.sigma).map(|level| level.fit) else {
             break;
         };
         // A cell smaller than the error could lock onto the wrong cycle.
-        let step = levels[0].step / f64::from(1 << (located.level - level));
-        if known.sigma > step || (known.sigma < 0.01 * period && a.cells(level) > 1 << 17) {
-            break;
+        if known.sigma < a.step(level) && (known.sigma > 0.02 * period || a.cells(level) < 1 << 17)
+        {
+            levels.extend(at(level, known.line));
         }
-        levels.extend(at(level, known.line));
     }
-    levels.append(&mut coarser);
-    let best =
-        most(&levels, |settled| -settled.outcome.fit.sigma).ok_or(Refusal::NothingInCommon)?;
-    let mut outcome = best.outcome.clone();
-    for stretch in best.lost.iter().chain(&levels[0].lost) {
-        fits_elsewhere(a, b, *stretch, &outcome.fit, period)?;
+    levels
+}
+
+/// One fit to the readings of all levels, each weighed by how well it agrees with itself.
+fn combined(levels: &[Level], best: &Level, hint: &Hint) -> Option<(Fit, Vec<(f64, f64)>)> {
+    let (base, total) =
+        (best.fit.line, levels.iter().map(|level| level.fit.sigma.powi(-2)).sum::<f64>());
+    let share = |level: &Level| level.fit.sigma.powi(-2) / total;
+    let mean = |of: &dyn Fn(&Level) -> f64| {
+        levels.iter().map(|level| share(level) * of(level)).sum::<f64>()
+    };
+    let mut readings: Vec<Reading> = Vec::new();
+    for level in levels {
+        let scale = share(level) / level.readings.iter().map(|r| r.weight).sum::<f64>();
+        let rebased = level.readings.iter().map(|r| r.against(level.fit.line, base));
+        readings.extend(rebased.map(|r| Reading {
+            pull: r.pull * scale,
+            weight: r.weight * scale,
+            ..r
+        }));
     }
+    readings.sort_by(|a, b| a.at.total_cmp(&b.at));
+    let count = mean(&|level| windows(&level.evidence) as f64).round() as usize;
+    let flattery = mean(&|level| level.flattery);
+    let fit = Fit::new(base, &grouped(&readings, count), hint.may_drift, flattery)?;
+    let fit = Fit { sigma: fit.sigma.max(total.powf(-0.5)), ..fit };
     // A filter delays slow and fast changes differently, and then no one lag is the whole truth.
-    let fit = outcome.fit;
-    let neighbours = levels
-        .iter()
-        .filter(|other| (0.4..2.5).contains(&(other.step / best.step)))
-        .map(|other| other.outcome.fit);
-    let unexplained = neighbours.map(|other| {
-        (other.line.lag(fit.line.at) - fit.line.offset).powi(2) - 4.0 * other.sigma.powi(2)
+    let unexplained = mean(&|Level { fit: own, .. }| {
+        (own.line.offset - fit.line.lag(own.line.at)).powi(2) - own.sigma.powi(2)
     });
-    outcome.fit = fit.steady(period.max(5e-3))?.widened(unexplained.fold(0.0, f64::max).sqrt());
-    outcome.overlap = fit.line.overlap(a.span, b.span);
-    Ok(outcome)
+    Some((
+        fit.widened(unexplained.max(0.0).sqrt()),
+        Fit::pairs(base, &grouped(&readings, (count / 2).max(6))),
+    ))
 }
 
 /// Refuses if a stretch of A, searched alone, clearly belongs at another offset.
@@ -89,103 +117,10 @@ fn fits_elsewhere(
     fit: &Fit,
     period: f64,
 ) -> Result<(), Refusal> {
-    let Ok(Located { best, level, .. }) = locate(a, b, stretch, &Hint::NONE) else { return Ok(()) };
+    let Ok(Located { best, scale, .. }) = locate(a, b, stretch, &Hint::NONE) else { return Ok(()) };
     let spread = (best.line.offset - fit.line.lag(best.line.at)).abs();
-    match spread > period.max(a.band(level).step).max(4.0 * fit.sigma) {
+    match spread > period.max(a.step(scale.level)).max(4.0 * fit.sigma) {
         true => Err(Refusal::WindowsDisagree { spread_ns: nanoseconds(spread) }),
         false => Ok(()),
     }
-}
-
-fn at_level(a: &Band, b: &Band, mut line: Line, may_drift: bool) -> Option<Settled> {
-    let start = line;
-    let mut evidence = None;
-    for round in 0.. {
-        let mut aligned = Aligned::new(a, b, line, a.span())?;
-        let mut modes = aligned.modes();
-        let Evidence { plain, samples, modes: count, .. } =
-            *evidence.get_or_insert_with(|| Evidence::of(&aligned, &modes));
-        if plain < CONFIRMING {
-            return None;
-        }
-        let lost = lost(&aligned.times, modes.first()?);
-        modes.truncate(count);
-        aligned.discount_misfits(&modes);
-        let mut modes = aligned.modes();
-        modes.truncate(count);
-        let readings = aligned.readings(&modes, ((samples / 4.0) as usize).clamp(6, 48));
-        let fit = Fit::new(line, &readings, may_drift)?;
-        let moved = |from: Line| {
-            readings.iter().map(|r| (fit.line.lag(r.at) - from.lag(r.at)).abs()).fold(0.0, f64::max)
-        };
-        if moved(start) > 3.0 * a.step + 4.0 * fit.sigma {
-            return None;
-        }
-        if round < 5 && moved(line) > (0.3 * fit.sigma).max(0.003 * a.step) {
-            line = fit.line;
-            continue;
-        }
-        let windows = grouped(&readings, (readings.len() / 2).clamp(6, 24));
-        let typical = windows.iter().map(|w| w.weight).sum::<f64>() / windows.len() as f64;
-        let pairs = windows
-            .iter()
-            .filter(|w| w.weight > 0.2 * typical)
-            .map(|w| (w.at, line.to_b(w.at) + w.pull / w.weight));
-        let fit = Fit {
-            sigma: fit.sigma * FLATTERY,
-            drift_sigma: fit.drift_sigma.map(|sigma| sigma * FLATTERY),
-            ..fit
-        };
-        let mode = modes.first()?;
-        let outcome = Outcome {
-            // Interpolation is good to about a hundredth of a cell.
-            fit: fit.widened(0.01 * a.step),
-            overlap: a.span(),
-            score: mode.correlation,
-            pairs: pairs.collect(),
-            overlay: overlay(&aligned.times, mode, line),
-        };
-        return Some(Settled { outcome, step: a.step, lost });
-    }
-    None
-}
-
-fn lost(times: &[f64], Mode { values: [u, v], .. }: &Mode) -> Vec<Span> {
-    let (n, count) = (times.len(), (times.len() / 40).clamp(1, 12));
-    let window = |k: usize| {
-        let cells = k * n / count..(k + 1) * n / count;
-        let (u, v) = (&u[cells.clone()], &v[cells.clone()]);
-        let size = (dot(u, u) * dot(v, v)).sqrt();
-        (
-            (times[cells.start], times[cells.end - 1]),
-            dot(u, v) / size.max(1e-300),
-            size * count as f64,
-        )
-    };
-    let windows: Vec<_> = (0..count).map(window).collect();
-    let best = windows.iter().map(|w| w.1).fold(0.0, f64::max);
-    let runs = windows.split(|w| w.1 > 0.5 * best).filter(|run| run.iter().any(|w| w.2 > 0.1));
-    let mut runs: Vec<Span> = runs.map(|run| (run[0].0.0, run[run.len() - 1].0.1)).collect();
-    crate::numbers::keep_top(&mut runs, 2, |run| run.1 - run.0);
-    runs
-}
-
-fn overlay(times: &[f64], Mode { values, .. }: &Mode, line: Line) -> [Vec<(f64, f64)>; 2] {
-    let (n, count) = (times.len(), times.len().min(OVERLAY_POINTS));
-    let agreement: Vec<f64> = values[0].iter().zip(&values[1]).map(|(u, v)| u * v).collect();
-    let lively = running_mean(&agreement, count / 2);
-    let from = most(0..=n - count, |&from| lively[from + count / 2]).unwrap_or(0);
-    let cells = from..from + count;
-    // Takes that are pooled lie far apart, and a plot shows one.
-    let centre = times[from + count / 2];
-    let reach =
-        2.0 * count as f64 * crate::numbers::median(crate::numbers::steps(&times[cells.clone()]));
-    let side = |side: usize| {
-        let scale = cells.clone().map(|i| values[side][i].abs()).fold(1e-300, f64::max);
-        let point = |i: usize| {
-            (if side == 0 { times[i] } else { line.to_b(times[i]) }, values[side][i] / scale)
-        };
-        cells.clone().filter(|&i| (times[i] - centre).abs() <= reach).map(point).collect()
-    };
-    [side(0), side(1)]
 }
