@@ -2,7 +2,7 @@
 //!
 //! Say what each [`Signal`] is, and [`find`] chooses the method. A wrong match is worse than none,
 //! so a line must beat chance and its rivals, and hold from window to window, or the result is a
-//! [`Refusal`]. Nothing here touches a file. `docs/sync.md` has the measured accuracy.
+//! [`Refusal`]. Nothing here touches a file. `docs/sync-accuracy.md` has the measured errors.
 //!
 //! ```
 //! use ca3_sync::{Search, Signal, find};
