@@ -9,6 +9,7 @@ from functools import partial
 os.environ.update(HF_HUB_OFFLINE="1", HF_HUB_DISABLE_TELEMETRY="1", HF_DATASETS_DISABLE_PROGRESS_BARS="1")
 
 import batch
+import checking
 import finding_clocks
 import footprint
 import from_sources
@@ -34,6 +35,7 @@ CASES: dict[str, Callable[[int], None]] = {
     "db3": partial(from_sources.from_bag, storage="db3"),
     "ros1": partial(from_sources.from_bag, storage="bag"),
     "large-inputs": footprint.large_inputs,
+    "content": checking.content,
     "touched": footprint.bytes_touched,
     "memory": footprint.memory,
     "scaling": footprint.scaling,

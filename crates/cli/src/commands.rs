@@ -21,6 +21,7 @@ pub(crate) fn command(program: Program) -> Command {
             .about("Inspect, check and repair timed sensor recordings")
             .subcommand_required(true)
             .arg_required_else_help(true)
+            .subcommand(crate::init::command())
             .subcommands(tools())
             .subcommand(job())
             .subcommands(crate::timing::commands())
@@ -72,27 +73,30 @@ fn job() -> Command {
         .after_help(example)
 }
 
+pub(crate) fn target() -> Arg {
+    let arg = Arg::new("to").long("to").value_name("TARGET");
+    arg.value_parser(PossibleValuesParser::new(ca3::targets()))
+}
+
+pub(crate) fn target_args() -> impl Iterator<Item = Arg> {
+    let flags = flags::target_flags().into_iter();
+    flags.map(|(target, flag)| flag.arg().help_heading(format!("For {target}")))
+}
+
 fn exporting(command: Command) -> Command {
-    let to = Arg::new("to")
-        .long("to")
-        .value_name("TARGET")
-        .value_parser(PossibleValuesParser::new(ca3::targets()));
-    let of_targets = flags::target_flags()
-        .into_iter()
-        .map(|(target, flag)| flag.arg().help_heading(format!("For {target}")));
     command
         .arg(
             inputs("INPUT", "CA3 files, folders of them, or anything that ca3-import reads")
                 .num_args(1..),
         )
-        .arg(to.help("The format to write"))
+        .arg(target().help("The format to write"))
         .arg(out("OUT", "The folder to write, or an s3:// or gs:// URL"))
         .args(group(None, &[OVERWRITE, DEEP, JOBS]))
         .args(group(None, flags::EXPORTING))
         .args(group(Some("Batches"), &[APPEND, KEEP_GOING, DELETE_SOURCE]))
         .args(group(Some("Rows"), flags::TIMESYNC))
         .args(group(Some("Video"), flags::VIDEO))
-        .args(of_targets)
+        .args(target_args())
         .args(group(Some("Reading"), &flags::reading(false)))
 }
 

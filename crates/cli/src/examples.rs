@@ -3,6 +3,8 @@
 use clap::Command;
 
 const EXAMPLES: &[&str] = &[
+    "ca3 init bags/ --to lerobot > recipe.toml",
+    "ca3 init episodes/ --to hdf5 --layout aloha --fps 50",
     "ca3 info take.ca3",
     "ca3 info session.xdf --json",
     "ca3 hash take.ca3 dataset",
@@ -14,6 +16,7 @@ const EXAMPLES: &[&str] = &[
     "ca3 report take.ca3 -o report.html",
     "ca3 report takes/ --reference wrist -o ranking.html",
     "ca3 check take.ca3 --max-offset 5ms --max-gaps 1%",
+    "ca3 check bags/ --config recipe.toml --fail-on content --max-idle 30%",
     "ca3 check dataset --max-gaps 0.5% --json",
     "ca3 check takes/ --sync /camera=/imu --max-lag 10ms",
     "ca3 sync capture",

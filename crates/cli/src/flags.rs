@@ -121,6 +121,13 @@ pub(crate) const TIMESYNC: &[Flag] = &[
 
 pub(crate) const LIMITS: &[Flag] = &[
     Flag("max-offset", Text, "TIME", "How far a sample may be from its row, like 5ms"),
+    Flag("max-idle", Text, "PERCENT", "How much of the episodes may be idle, like 30%"),
+    Flag(
+        "fail-on",
+        List,
+        "KIND,KIND",
+        "Warnings that are errors, like black-camera; content is all such",
+    ),
     Flag("max-gaps", Text, "PERCENT", "How much of a stream may be missing, like 1%"),
     Flag("max-trimmed", Text, "TIME", "How much may be trimmed as streams start late or end early"),
     Flag(

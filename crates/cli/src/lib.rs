@@ -7,6 +7,7 @@ mod config;
 mod examples;
 mod flags;
 mod heap;
+mod init;
 mod invocation;
 mod signals;
 mod sync;
@@ -174,6 +175,7 @@ fn act(action: &str, matches: &ArgMatches, invocation: &Invocation) -> ca3::Resu
             }
         }
         "commit" => Outcome::of_export(&ca3::job::commit(invocation.out()?, options, bar)?),
+        "init" => init::run(invocation, bar)?,
         "info" => {
             let infos = ca3::info(invocation.input(0)?, options)?;
             let each = infos.iter().map(|one| (&one.name, &one.notes));

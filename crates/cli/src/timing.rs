@@ -10,11 +10,11 @@ use crate::invocation::Invocation;
 use crate::{Outcome, text};
 
 pub(crate) fn commands() -> [Command; 2] {
-    let report = base("report", "Write a page that shows the timing of recordings")
+    let report = base("report", "Write a page that shows the timing and content of recordings")
         .arg(out("REPORT.html", "The file to write"))
         .args(group(None, &[OVERWRITE, THUMBNAILS]))
         .after_help("Exit codes: 0 done; 1 failed, or the page shows an error; 2 wrong usage.");
-    let check = base("check", "Check the timing of recordings against limits").after_help(
+    let check = base("check", "Check the timing and content of recordings").after_help(
         "Exit codes: 0 within the limits; 1 a limit is broken, or an input failed; 2 wrong usage.",
     );
     [report, check].map(with_shared_flags)
@@ -24,7 +24,9 @@ fn with_shared_flags(command: Command) -> Command {
     let choosing = [
         Flag("streams", flags::Takes::List, "A,B", "Look only at these streams"),
         Flag("exclude", flags::Takes::List, "A,B", "Look at all streams but these"),
-        Flag("no-verify", flags::Takes::Nothing, "", "Read the times only, and check no hash"),
+        Flag("state", flags::Takes::List, "SELECTOR,...", "The robot's state [default: guessed]"),
+        Flag("action", flags::Takes::List, "SELECTOR,...", "Its action [default: guessed]"),
+        Flag("no-verify", flags::Takes::Nothing, "", "Read the times only: no hash, no content"),
     ];
     command
         .arg(inputs("INPUT", "CA3 files, exports, or anything that ca3-import reads").num_args(1..))

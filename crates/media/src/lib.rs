@@ -34,6 +34,7 @@ mod telemetry;
 
 pub use align::{Aligned, Clip, Demands, Forecast, clip_format, forecast, write_aligned};
 pub use check::{check_clip, check_clip_deep, check_clip_shape};
+pub use decode::glances;
 pub use decode::{
     PixelHistograms, RgbImage, decode_depth, decode_frames, depth_histogram, is_depth_video,
     pixel_histograms, thumbnails,

@@ -44,6 +44,7 @@ pub(crate) fn command(
                 serde_json::to_string(&ca3::check(&inputs, options, &Quiet).map_err(locate)?)?
             }
             "sync" => serde_json::to_string(&ca3::sync(&inputs, options, &Quiet).map_err(locate)?)?,
+            "init" => serde_json::to_string(&ca3::init(&inputs, options, &Quiet)?)?,
             "plan" => serde_json::to_string(
                 &ca3::job::plan(&inputs, &out, options, &Quiet).map_err(locate)?,
             )?,

@@ -27,6 +27,14 @@ def test_the_wheel_brings_the_commands(demo, tmp_path):
     assert [run("ca3", *arguments).returncode for arguments in (["hash", tmp_path / "none"], ["--spam"])] == [1, 2]
 
 
+def test_a_drafted_recipe_runs(demo, tmp_path):
+    recipe = ca3.init(demo, to="parquet", exclude=["front", "wrist"])
+    assert recipe == run("ca3", "init", demo, "--to", "parquet", "--exclude", "front,wrist").stdout
+    (tmp_path / "recipe.toml").write_text(recipe)
+    ca3.export(demo, to="parquet", out=tmp_path / "out", config=tmp_path / "recipe.toml")
+    assert any("observation.state" in name for name in pq.read_schema(tmp_path / "out/demo/aligned.parquet").names)
+
+
 def test_an_export_comes_back_with_its_hash(demo, exported, path):
     report = ca3.import_recording(exported, out=path)
     assert report["recordings"][0]["verified"] and ca3.open(path).hash == ca3.open(demo).hash

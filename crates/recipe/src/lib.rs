@@ -23,7 +23,7 @@ pub use episodes::{Attributes, Dropped, Episode, Line, SPLIT, TASK, split_rank};
 pub use error::{Error, Mistake, Result, unknown};
 pub use feature::{Feature, HELD, Slice};
 pub use order::Order;
-pub use prepared::Prepared;
+pub use prepared::{LAST_POINT, Prepared};
 pub use selection::{Element, Numbers, Selection};
 pub use selector::Selector;
 pub use shown::Shown;

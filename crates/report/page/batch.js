@@ -56,8 +56,8 @@ function rankingSection(ranking, drawn, details) {
   filter.addEventListener("input", fill);
   fill();
   return section(
-    "ranking", null, el("div.toolbar", el("h2", "Ranked by sync quality, worst first"), filter),
-    el("p.faint", `Errors come first, then ${hasLags ? "the lag, then " : ""}the most that is missing of any stream (or trimmed, if over a quarter), then the worst offset. ${details}`),
+    "ranking", null, el("div.toolbar", el("h2", "Ranked, worst first"), filter),
+    el("p.faint", `Errors come first, then frozen, black and stuck sensors, then ${hasLags ? "the lag, then " : ""}the most that is missing of any stream (or trimmed, if over a quarter), then the worst offset. ${details}`),
     body,
   );
 }

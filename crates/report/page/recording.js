@@ -6,7 +6,7 @@ const STATUS_WORDS = { verified: "verified", hashed: "no hash to verify", lossy:
 function recordingPage(recording) {
   const { detail } = recording;
   const view = detail && recording.rows.count > 0 ? new View(recording) : null;
-  const charts = view ? [timelineSection(recording, view), pictureSection(recording, view), offsetSection(recording, view), linkSection(recording, view), clockSection(recording, view)] : [];
+  const charts = view ? [timelineSection(recording, view), valueSection(recording, view), pictureSection(recording, view), offsetSection(recording, view), linkSection(recording, view), clockSection(recording, view)] : [];
   const tables = detail ? [streamSection(detail), descriptorSection(detail.descriptors)] : [];
   const article = el("article", heading(recording), findingSection(recording, view), charts, tables, verificationSection(recording.verification));
   const longest = Math.max(0, ...(detail ? [...detail.streams, ...detail.clocks] : []).map(({ name }) => name.length));

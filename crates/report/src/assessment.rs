@@ -4,6 +4,7 @@ use ca3_core::{Hash, Recording};
 use ca3_timesync::{Alignment, LinkSummary};
 use serde::Serialize;
 
+use crate::content::Content;
 use crate::detail::{Detail, Room};
 use crate::timing::Survey;
 use crate::{Finding, Options, Severity, Timing, findings};
@@ -35,6 +36,8 @@ pub struct Assessment {
     pub(crate) link_plots: Vec<serde_json::Value>,
     #[serde(skip)]
     pub(crate) detail: Option<Detail>,
+    #[serde(skip)]
+    pub(crate) content: Content,
 }
 
 /// What was checked of a recording's bytes.
@@ -84,6 +87,7 @@ impl Assessment {
             lag_ns: None,
             link_plots: Vec::new(),
             detail: None,
+            content: Content::default(),
         }
     }
 
@@ -116,7 +120,8 @@ impl Assessment {
         Ok(())
     }
 
-    /// Worst first: those that failed, then by the lag, the share that is missing, and the worst offset.
+    /// Worst first: those that failed, then those with a faulty sensor, then by the lag, the share that is missing,
+    /// and the worst offset.
     pub fn rank(&self, other: &Self) -> Ordering {
         let key = |one: &Self| {
             let timing = one.timing.as_ref();
@@ -129,7 +134,8 @@ impl Assessment {
                     0.0
                 })
             });
-            (!one.passed, one.lag_ns, missing, timing.and_then(|timing| timing.worst_offset_ns))
+            let offset = timing.and_then(|timing| timing.worst_offset_ns);
+            (!one.passed, one.has_faulty_sensor(), one.lag_ns, missing, offset)
         };
         key(other).partial_cmp(&key(self)).unwrap_or(Ordering::Equal)
     }

@@ -21,6 +21,11 @@ pub struct Options {
     /// How far apart two streams may stamp what both saw.
     #[serde(deserialize_with = "not_negative")]
     pub max_lag: Option<TimeDelta>,
+    /// How much of the episodes may be idle.
+    pub max_idle: Option<Share>,
+    /// The kinds of warnings about content that are errors.
+    #[serde(deserialize_with = "crate::content::kinds")]
+    pub fail_on: Vec<String>,
     /// The rows to show pictures of. With none, some are chosen.
     #[serde(deserialize_with = "row_numbers")]
     pub thumbnails: Vec<usize>,

@@ -70,6 +70,12 @@ pub(crate) fn name(text: &str) -> String {
     clipped(text, 120).replace(char::is_control, "\u{fffd}")
 }
 
+/// The first few of some names.
+pub(crate) fn listed(names: &[String]) -> String {
+    let first = Vec::from_iter(names.iter().take(4).map(|it| name(it))).join(", ");
+    if names.len() > 4 { format!("{first} and {} more", names.len() - 4) } else { first }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -76,7 +76,7 @@ pub use doubts::Doubt;
 pub use episodes::Episode;
 pub use error::{Error, Result};
 pub use links::{Correction, Devices, Link, LinkSummary, Linked, Placement, Trace};
-pub use meaning::limit_ranges;
+pub use meaning::{is_command, limit_ranges, message_type};
 pub use options::Options;
 pub use outliers::outliers;
 pub use plan::{Blend, Dejitter, Plan, RowPlan, Shift, Spacing, Step, StreamPlan, Void, Way};

@@ -37,13 +37,13 @@ pub(crate) fn has_word(name: &str, words: &[&str]) -> bool {
 }
 
 /// The name of a stream's message type, without its package.
-pub(crate) fn message_type(stream: &Stream) -> &str {
+pub fn message_type(stream: &Stream) -> &str {
     let named = stream.metadata.iter().find(|(key, _)| key == "type");
     named.and_then(|(_, name)| name.rsplit(['/', '.', ':']).next()).unwrap_or_default()
 }
 
 /// Whether a signal says by itself that it holds commands.
-pub(crate) fn is_command(stream: &Stream) -> bool {
+pub fn is_command(stream: &Stream) -> bool {
     // "Action" is also a word for cameras, potentials and muscles.
     let last = stream.name.rsplit('/').next().unwrap_or_default();
     matches!(last.split('.').next(), Some("action" | "actions" | "base_action"))

@@ -2,18 +2,17 @@
 
 use ca3_archive::Exported;
 use ca3_core::{Ca3File, Recording};
-use ca3_format::{Error, Result, in_order};
-use ca3_report::{Assessment, Finding, Severity, VerificationStatus as Status};
-use ca3_timesync::{Alignment, Span};
+use ca3_format::{Error, Result, Staging, in_order};
+use ca3_report::{Assessment, Finding, Look, Severity, VerificationStatus as Status};
+use ca3_timesync::{Alignment, Consensus, Span};
 use rayon::prelude::*;
 
+use super::chosen::Features;
 use super::inputs::Inputs;
 use super::links;
 use crate::Options;
 use crate::input::{Opened, Origin, Ours, Source};
 use crate::new_file::scratch_in;
-use crate::subset::StreamsSeen;
-use crate::sync::Linker;
 
 pub(super) struct Assessed {
     pub assessment: Assessment,
@@ -22,34 +21,29 @@ pub(super) struct Assessed {
 }
 
 struct Assessor<'a> {
+    inputs: &'a Inputs<'a>,
     source: &'a Source,
     options: &'a Options,
-    linker: &'a Linker<'a>,
     drawn_among: Option<usize>,
     found: Assessment,
 }
 
 /// `drawn_among` is the number of recordings on the page that this one is drawn for.
 pub(super) fn assess(
-    inputs: &Inputs,
+    inputs: &Inputs<'_>,
     number: usize,
     options: &Options,
     drawn_among: Option<usize>,
 ) -> Assessed {
     let name = ca3_format::original_name(&inputs.sources[number].name);
     let source = inputs.sources[number].readable();
-    let mut assessor = Assessor {
-        source,
-        options,
-        linker: &inputs.linker,
-        drawn_among,
-        found: Assessment::new(name),
-    };
+    let mut assessor =
+        Assessor { inputs, source, options, drawn_among, found: Assessment::new(name) };
     let result = match &source.origin {
         Origin::Ours(ours) if !source.is_redescribed(options) => {
             assessor.export(ours, inputs.dataset_faults.get(&source.path).and_then(Option::as_ref))
         }
-        _ => assessor.recording(&inputs.streams_seen),
+        _ => assessor.recording(),
     };
     let error = result.err();
     if let Some(error) = &error {
@@ -60,8 +54,8 @@ pub(super) fn assess(
     Assessed { assessment: assessor.found, error }
 }
 
-impl Assessor<'_> {
-    fn recording(&mut self, streams_seen: &StreamsSeen) -> Result<()> {
+impl<'a> Assessor<'a> {
+    fn recording(&mut self) -> Result<()> {
         let scratch = scratch_in(&std::env::temp_dir())?;
         let staged = self.source.stage(scratch.path(), self.options)?;
         let notes = staged.notes.clone();
@@ -85,17 +79,17 @@ impl Assessor<'_> {
                 verification.not_checked.push(why.into());
             }
         }
-        streams_seen.add(file.catalog());
+        self.inputs.streams_seen.add(file.catalog());
         let chosen = self.options.chosen_streams(&*file)?;
-        let (linking, is_drawn) = ((self.linker, self.options), self.drawn_among.is_some());
+        let (linking, is_drawn) = ((&self.inputs.linker, self.options), self.drawn_among.is_some());
         let rows = links::rows_options(
             linking,
             &mut self.found,
             (&self.source.name, &*file, &chosen),
             is_drawn,
         )?;
-        let alignment = self.resolve(&chosen, rows)?;
-        self.found.measure(&chosen, &alignment, &self.options.report, self.drawn_among)?;
+        let staging = self.resolve(&file, &chosen, rows)?;
+        self.measure(&staging)?;
         for warning in notes.warnings {
             let is_doubt = notes.doubts.contains(&warning);
             let severity = if is_doubt { Severity::Warning } else { Severity::Note };
@@ -105,23 +99,83 @@ impl Assessor<'_> {
     }
 
     /// A clock that nothing links is an error, but the page is the best place to see how far off it is.
-    fn resolve(
+    fn resolve<'r>(
         &mut self,
-        recording: &dyn Recording,
+        file: &Opened,
+        recording: &'r dyn Recording,
         mut options: ca3_timesync::Options,
-    ) -> Result<Alignment> {
-        match Alignment::resolve(recording, &options, Span::Overlap) {
-            Err(error @ ca3_timesync::Error::UnlinkedClock { .. }) => {
+    ) -> Result<Staging<'r>>
+    where
+        'a: 'r,
+    {
+        match self.stage(file, recording, options.clone()) {
+            Err(error @ Error::Timesync(ca3_timesync::Error::UnlinkedClock { .. })) => {
                 options.assume_synced = true;
-                let Ok(assumed) = Alignment::resolve(recording, &options, Span::Overlap) else {
-                    return Err(error.into());
-                };
+                let Ok(assumed) = self.stage(file, recording, options) else { return Err(error) };
                 let message = format!("{error}. The rest is measured as if there were none");
                 self.error("unlinked-clock", message);
                 Ok(assumed)
             }
-            resolved => Ok(resolved?),
+            resolved => resolved,
         }
+    }
+
+    /// Only a recipe changes the rows. `--state` and `--action` alone choose what is drawn.
+    fn stage<'r>(
+        &mut self,
+        file: &Opened,
+        recording: &'r dyn Recording,
+        options: ca3_timesync::Options,
+    ) -> Result<Staging<'r>>
+    where
+        'a: 'r,
+    {
+        let (name, shaper) = (self.source.name.as_str(), &self.inputs.shaper);
+        if shaper.recipe.is_empty() {
+            let alignment = Alignment::resolve(recording, &options, Span::Overlap)?;
+            return Ok(Staging::plain(name, recording, alignment));
+        }
+        let resolved = shaper.resolve(
+            (name, file.hash()?),
+            recording,
+            options,
+            Span::Overlap,
+            &Consensus::default(),
+        )?;
+        for warning in resolved.warnings {
+            self.found.add(Finding::new("notice", Severity::Note, warning));
+        }
+        resolved.staging
+    }
+
+    /// The timing, and then the content. Of that, only a wrong selector is an error.
+    fn measure(&mut self, staging: &Staging<'_>) -> Result<()> {
+        let (options, source) = (self.options, (staging.aligned(), staging.rows()));
+        self.found.measure(source.0, source.1, &options.report, self.drawn_among)?;
+        let look = match (options.general.no_verify, options.general.deep) {
+            (true, _) if options.report.max_idle.is_none() && options.report.fail_on.is_empty() => {
+                Look::Skip
+            }
+            (_, false) => Look::Usual,
+            (_, true) => Look::Deep,
+        };
+        if look == Look::Skip && self.drawn_among.is_none() {
+            return Ok(());
+        }
+        let (asked, is_given) = self.inputs.selectors(self.source, options)?;
+        let features = match Features::of(staging, &asked) {
+            Err(error) if is_given && error.is_usage() => return Err(error),
+            features => features,
+        };
+        let chosen = features.as_ref().map_err(Error::to_string);
+        let chosen = chosen.and_then(|it| it.chosen(staging).map_err(|error| error.to_string()));
+        let chosen = chosen.or_else(|why| {
+            let message = format!("the state and the action could not be examined: {why}");
+            self.found.add(Finding::new("unexamined", Severity::Note, message));
+            Features::None.chosen(staging)
+        })?;
+        self.found.examine(source, chosen, (&options.report, look), self.drawn_among);
+        Ok(())
     }
 
     fn verify_file(&mut self, file: &Ca3File) {
@@ -166,19 +220,15 @@ impl Assessor<'_> {
                         format!("--lossy left out {omitted}, so its content is unverified");
                     self.found.add(Finding::new("lossy", Severity::Warning, message));
                 }
-                let (linking, is_drawn) = ((self.linker, self.options), self.drawn_among.is_some());
+                let (linking, is_drawn) =
+                    ((&self.inputs.linker, self.options), self.drawn_among.is_some());
                 links::audit(
                     linking,
                     &mut self.found,
                     (&exported, Some(&manifest.plan)),
                     is_drawn,
                 )?;
-                self.found.measure(
-                    staging.aligned(),
-                    staging.rows(),
-                    &self.options.report,
-                    self.drawn_among,
-                )?;
+                self.measure(&staging)?;
             }
             Err(_) if !omitted.is_empty() => self.error(
                 "lossy",

@@ -1,6 +1,7 @@
 //! The timing of recordings: as findings, and as a page.
 
 mod assess;
+mod chosen;
 mod inputs;
 mod links;
 
@@ -70,8 +71,10 @@ pub fn report(
             rank(&inputs, options, progress, all_are_drawn.then_some(drawn), |_| true)?;
         if !all_are_drawn {
             // Reading the worst again costs less than keeping the plots of all.
-            let again = run_stage(progress, "drawing", &ranked[..drawn], |_, &(number, _)| {
-                (number, assess(&inputs, number, options, Some(drawn)).assessment)
+            let again = run_stage(progress, "drawing", &ranked[..drawn], |_, (number, earlier)| {
+                let mut drawn = assess(&inputs, *number, options, Some(drawn)).assessment;
+                drawn.keep_comparisons(earlier);
+                (*number, drawn)
             });
             ranked.splice(..drawn, again);
         }
@@ -95,7 +98,7 @@ impl CheckReport {
 /// Each recording's assessment with its number among the inputs, the worst first. It fails if every
 /// recording does, with errors that are all `fatal`.
 fn rank(
-    inputs: &Inputs,
+    inputs: &Inputs<'_>,
     options: &Options,
     progress: &dyn Progress,
     drawn_among: Option<usize>,
@@ -106,12 +109,13 @@ fn rank(
     });
     ca3_core::Cancellation::check()?;
     inputs.streams_seen.check(options)?;
-    let (assessments, errors): (Vec<_>, Vec<_>) =
+    let (mut assessments, errors): (Vec<_>, Vec<_>) =
         assessed.into_iter().map(|Assessed { assessment, error }| (assessment, error)).unzip();
     if errors.iter().all(|error| error.as_ref().is_some_and(fatal)) {
         let names = inputs.sources.iter().map(|source| source.name.as_str());
         all_or_named::<()>(names, errors.into_iter().flatten().map(Err).collect())?;
     }
+    ca3_report::compare(&mut assessments, &options.report);
     let mut ranked: Vec<_> = assessments.into_iter().enumerate().collect();
     ranked.sort_by(|(_, a), (_, b)| a.rank(b));
     Ok(ranked)

@@ -1,10 +1,11 @@
 use std::path::Path;
 
-use ca3::{Assessment, CheckReport, Severity};
+use ca3::{Assessment, CheckReport, Finding, Severity};
 
 use super::counted;
 
-/// Of more recordings than this, the worst have their warnings listed, and the rest only their errors.
+/// Of more recordings than this, the worst have their warnings listed, and the rest only their errors
+/// and their warnings about content.
 const DETAILED_RECORDINGS: usize = 4;
 
 pub(crate) fn check(report: &CheckReport) -> String {
@@ -25,10 +26,15 @@ fn findings(report: &CheckReport, least: Severity) -> String {
     let (worst, rest) =
         report.recordings.split_at(report.recordings.len().min(DETAILED_RECORDINGS));
     let least = if rest.is_empty() { least } else { Severity::Warning };
-    let mut text: String = worst.iter().map(|one| recording(one, least)).collect();
-    text.extend(rest.iter().map(|one| recording(one, Severity::Error)));
-    let has_warning =
-        |one: &&Assessment| one.findings.iter().any(|it| it.severity == Severity::Warning);
+    let mut text: String =
+        worst.iter().map(|one| recording(one, &|it| it.severity <= least)).collect();
+    let is_listed = |it: &Finding| {
+        it.severity == Severity::Error || it.severity == Severity::Warning && it.is_about_content()
+    };
+    text.extend(rest.iter().map(|one| recording(one, &is_listed)));
+    let has_warning = |one: &&Assessment| {
+        one.findings.iter().any(|it| it.severity == Severity::Warning && !is_listed(it))
+    };
     match rest.iter().filter(has_warning).count() as u64 {
         0 => text,
         more => {
@@ -37,8 +43,8 @@ fn findings(report: &CheckReport, least: Severity) -> String {
     }
 }
 
-fn recording(one: &Assessment, least: Severity) -> String {
-    let shown = one.findings.iter().filter(|finding| finding.severity <= least);
+fn recording(one: &Assessment, is_listed: &dyn Fn(&Finding) -> bool) -> String {
+    let shown = one.findings.iter().filter(|finding| is_listed(finding));
     let lines: String = shown
         .map(|finding| format!("  {:7}  {}\n", word(finding.severity), finding.message))
         .collect();

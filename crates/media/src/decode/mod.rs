@@ -1,6 +1,7 @@
 //! Getting pixels out of packets, through ffmpeg.
 
 mod depth;
+mod glances;
 pub(crate) mod grey;
 mod histograms;
 mod job;
@@ -12,6 +13,7 @@ use std::io::Read;
 
 use ca3_core::{Picture, Ratio, Recording};
 pub use depth::{decode_depth, is_depth_video};
+pub use glances::glances;
 pub use histograms::{PixelHistograms, depth_histogram, pixel_histograms};
 pub(crate) use job::Job;
 pub use thumbnails::thumbnails;

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from . import job
-from ._commands import check, export, import_recording, recover, report, sync, verify
+from ._commands import check, export, import_recording, init, recover, report, sync, verify
 from ._errors import Error, FormatError, LossWarning, MismatchError, UnfinishedError, UsageError
 from ._field import Field
 from ._native import VERSION
@@ -29,6 +29,7 @@ __all__ = [
     "check",
     "export",
     "import_recording",
+    "init",
     "job",
     "open",
     "recover",

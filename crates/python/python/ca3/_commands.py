@@ -34,6 +34,14 @@ def export(
     return run_command("export", inputs, out, {"to": to, **options}, config)
 
 
+def init(inputs: Path | Iterable[Path], *, to: str, **options: Any) -> str:
+    """The text of a first recipe, as `ca3 init` prints it. If the export would fail even so, a warning says why."""
+    result = run_command("init", inputs, "", {"to": to, **options}, None)
+    if result["problem"]:
+        warnings.warn(result["problem"], stacklevel=2)
+    return str(result["recipe"])
+
+
 def import_recording(inputs: Path | Iterable[Path], *, out: Path, config: Path | None = None, **options: Any) -> Report:
     """Reads anything importable into the `.ca3` file or the folder `out`, as `ca3-import` does."""
     return run_command("import", inputs, out, options, config)

@@ -9,7 +9,7 @@ const OWN_SHARE: f64 = 0.02;
 /// And this share of the widest range among those beside it, since a joint that is not used still trembles.
 const NEIGHBOURS_SHARE: f64 = 0.005;
 /// And this many times its noise. It began to move where it was last within half as many.
-const NOISES: f64 = 8.0;
+pub(super) const NOISES: f64 = 8.0;
 /// How long before that it may have begun.
 const LONGEST_ONSET_SECONDS: f64 = 1.0;
 /// A shorter rest is a turning point.
@@ -39,7 +39,7 @@ fn noise(values: impl Iterator<Item = f64>) -> f64 {
 
 impl Watched<'_> {
     /// For each element, the least distance that is motion, and its noise.
-    fn measure(&self, rows: &Range<usize>) -> Result<Vec<(f64, f64)>> {
+    pub(super) fn measure(&self, rows: &Range<usize>) -> Result<Vec<(f64, f64)>> {
         let (mut extremes, mut noises) = (Vec::new(), Vec::new());
         for start in rows.clone().step_by(NOISE_ROWS[1]) {
             let numbers = (self.read)(start..rows.end.min(start + NOISE_ROWS[1]))?;

@@ -7,6 +7,7 @@ mod idle;
 mod labels;
 mod marked;
 mod markers;
+mod pauses;
 mod watching;
 
 use std::collections::BTreeMap;

@@ -12,7 +12,7 @@ use ca3_core::{
 };
 
 /// What the fields of a trajectory's last point start with. Those of its first have their plain names.
-pub(crate) const LAST_POINT: &str = "last point.";
+pub const LAST_POINT: &str = "last point.";
 /// A message does not say which joints turn and which slide.
 const QUANTITIES: [(&str, &str); 5] = [
     ("positions", "rad or m"),

@@ -9,7 +9,8 @@ use std::ops::Range;
 use ca3_core::{Batches, Catalog, Kind, Recording, Select};
 
 use self::joints::Joints;
-pub(crate) use self::joints::{LAST_POINT, is_trajectory, names_joints};
+pub use self::joints::LAST_POINT;
+pub(crate) use self::joints::{is_trajectory, names_joints};
 use crate::syntax::feature::Operand;
 use crate::{Recipe, Result, Selector};
 

@@ -37,7 +37,7 @@ pub struct Finding {
 pub enum Severity {
     /// A limit is broken, or the input failed.
     Error,
-    /// Data are missing, or their times are in doubt.
+    /// Data are missing, or their times or values are in doubt.
     Warning,
     /// Worth knowing.
     Note,
@@ -54,7 +54,7 @@ impl Finding {
         self.values.get("share").and_then(Json::as_f64).unwrap_or(0.0)
     }
 
-    fn about(self, stream: Option<&String>) -> Self {
+    pub(crate) fn about(self, stream: Option<&String>) -> Self {
         Self { stream: stream.cloned(), ..self }
     }
 
@@ -62,14 +62,14 @@ impl Finding {
         Self { at_ns: place.map(|bin| [bin.start, bin.end]), ..self }
     }
 
-    fn with(mut self, name: &str, value: impl Into<Json>) -> Self {
+    pub(crate) fn with(mut self, name: &str, value: impl Into<Json>) -> Self {
         self.values.insert(name.to_owned(), value.into());
         self
     }
 }
 
 impl Severity {
-    fn warning_if(grave: bool) -> Self {
+    pub(crate) fn warning_if(grave: bool) -> Self {
         if grave { Self::Warning } else { Self::Note }
     }
 }
