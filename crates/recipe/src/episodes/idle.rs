@@ -16,6 +16,9 @@ const LONGEST_ONSET_SECONDS: f64 = 1.0;
 const LEAST_REST_SECONDS: f64 = 0.25;
 /// The rows at an end from which the noise at rest is measured, and those of the whole.
 const NOISE_ROWS: [usize; 2] = [15, 2048];
+/// With fewer rows in a second, or in all, jerky motion looks like noise.
+const SMOOTH_RATE: f64 = 15.0;
+const SMOOTH_ROWS: usize = 30;
 
 /// Numbers whose motion counts.
 pub(super) struct Watched<'a> {
@@ -39,7 +42,7 @@ fn noise(values: impl Iterator<Item = f64>) -> f64 {
 
 impl Watched<'_> {
     /// For each element, the least distance that is motion, and its noise.
-    pub(super) fn measure(&self, rows: &Range<usize>) -> Result<Vec<(f64, f64)>> {
+    pub(super) fn measure(&self, rows: &Range<usize>, rate: f64) -> Result<Vec<(f64, f64)>> {
         let (mut extremes, mut noises) = (Vec::new(), Vec::new());
         for start in rows.clone().step_by(NOISE_ROWS[1]) {
             let numbers = (self.read)(start..rows.end.min(start + NOISE_ROWS[1]))?;
@@ -52,11 +55,13 @@ impl Watched<'_> {
             }
         }
         let ranges: Vec<_> = extremes.iter().map(|(low, high)| (high - low).max(0.0)).collect();
+        let is_coarse = rate < SMOOTH_RATE || rows.len() < SMOOTH_ROWS;
         let of_kind = |kind: &Range<usize>| {
             let widest = ranges[kind.clone()].iter().copied().fold(0.0, f64::max);
             let (ranges, noises) = (&ranges, &noises);
+            let loudest = if is_coarse { OWN_SHARE * widest / NOISES } else { f64::INFINITY };
             kind.clone().map(move |at| {
-                ((OWN_SHARE * ranges[at]).max(NEIGHBOURS_SHARE * widest), noises[at])
+                ((OWN_SHARE * ranges[at]).max(NEIGHBOURS_SHARE * widest), noises[at].min(loudest))
             })
         };
         Ok(self.kinds.iter().flat_map(of_kind).collect())
@@ -111,7 +116,7 @@ pub(super) fn moving(
 ) -> Result<Option<Range<usize>>> {
     let mut rests = [None::<usize>; 2];
     for watched in watched {
-        let scales = watched.measure(&rows)?;
+        let scales = watched.measure(&rows, rate)?;
         for (side, rest) in rests.iter_mut().enumerate() {
             *rest = watched.rest(&rows, &scales, side == 1, rate)?.into_iter().chain(*rest).min();
         }

@@ -27,8 +27,12 @@ impl Shown<'_> {
         let mut is_idle = vec![true; moving.len()];
         for watched in &watched {
             let least_rows = (LEAST_PAUSE_SECONDS * rate).max(2.0) as usize;
-            let paused =
-                pauses(watched, &rows, &moving, (least_rows, self.all_rows().batch_rows()))?;
+            let paused = pauses(
+                watched,
+                watched.measure(&rows, rate)?,
+                &moving,
+                (least_rows, self.all_rows().batch_rows()),
+            )?;
             is_idle.iter_mut().zip(paused).for_each(|(is_idle, paused)| *is_idle &= paused);
         }
         Ok(rows.map(|row| !moving.contains(&row) || is_idle[row - moving.start]).collect())
@@ -38,11 +42,11 @@ impl Shown<'_> {
 /// For each row that is `moving`, whether it is one of at least so many that stay near the first of them.
 fn pauses(
     watched: &Watched<'_>,
-    all: &Range<usize>,
+    scales: Vec<(f64, f64)>,
     moving: &Range<usize>,
     (least_rows, batch_rows): (usize, usize),
 ) -> Result<Vec<bool>> {
-    let limits = watched.measure(all)?.into_iter().map(|(least, noise)| least.max(NOISES * noise));
+    let limits = scales.into_iter().map(|(least, noise)| least.max(NOISES * noise));
     let limits = Vec::from_iter(limits);
     let (mut paused, mut first, mut since) = (Vec::new(), vec![f64::NAN; limits.len()], 0);
     for start in moving.clone().step_by(batch_rows) {
