@@ -56,7 +56,10 @@ fn lineages<'a>(
     };
     let lineage = |key: &str, name: &str| {
         let missing = || {
-            place.and(key).mistake(unknown("frame", name, catalog.frames.iter().map(|it| &it.name)))
+            let problem = unknown("frame", name, catalog.frames.iter().map(|it| &it.name));
+            let subset =
+                "With `streams` or `exclude`, only the frames that a kept field is given in remain";
+            place.and(key).mistake(format!("{problem}. {subset}"))
         };
         let first = find(name).ok_or_else(missing)?;
         // A parent is declared before its children, so this ends.

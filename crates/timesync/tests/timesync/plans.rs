@@ -70,7 +70,7 @@ fn a_newer_or_foreign_plan_is_refused() {
     plan.version = Plan::VERSION + 1;
     assert!(matches!(
         Alignment::replay(&recording, &plan),
-        Err(Error::PlanVersion { found: 3, .. })
+        Err(Error::PlanVersion { found: 4, .. })
     ));
 }
 
