@@ -75,7 +75,12 @@ pub(super) fn refuse_mistakes(
     failed: &mut Vec<Failed>,
     several: bool,
 ) -> Result<()> {
-    let is_mistake = |it: &Failed| matches!(it.error.unshared(), Error::Recipe(_));
+    // A flag that one recording does not fit fails that recording alone.
+    let is_table = |key: &String| ["feature", "episode", "stream", "sync"].contains(&key.as_str());
+    let is_mistake = |it: &Failed| match it.error.unshared() {
+        Error::Recipe(mistake) => mistake.keys().first().is_some_and(is_table),
+        _ => false,
+    };
     if request.options.general.keep_going || !failed.iter().any(is_mistake) {
         return Ok(());
     }
