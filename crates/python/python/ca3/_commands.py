@@ -23,9 +23,7 @@ if sys.executable and not getattr(sys, "frozen", False):
     _native.use_helper(sys.executable, ["-S", "-c", _HELPER, os.path.dirname(_native.__file__)])
 
 
-def export(
-    inputs: Path | Iterable[Path], *, to: str | None = None, out: Path, config: Path | None = None, **options: Any
-) -> Report:
+def export(inputs: Path | Iterable[Path], *, to: str, out: Path, config: Path | None = None, **options: Any) -> Report:
     """Exports recordings to the folder `out` and verifies them, as `ca3-export` does.
 
     Options are its flags: `fps=30`, `align={"imu": "mean"}`, `overwrite=True`, and `from_` for `--from`.

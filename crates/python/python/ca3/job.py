@@ -10,9 +10,7 @@ from ._commands import Path, Report, options_json, run_command
 __all__ = ["commit", "plan", "run"]
 
 
-def plan(
-    inputs: Path | Iterable[Path], *, to: str | None = None, out: Path, config: Path | None = None, **options: Any
-) -> Report:
+def plan(inputs: Path | Iterable[Path], *, to: str, out: Path, config: Path | None = None, **options: Any) -> Report:
     """Freezes the inputs, the options and the dataset's schema in `out`. The options are those of `ca3.export`."""
     return run_command("plan", inputs, out, {"to": to, **options}, config)
 

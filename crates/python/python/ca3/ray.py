@@ -19,7 +19,7 @@ _SHARDS_PER_SLOT = 4
 def export(
     inputs: Path | Iterable[Path],
     *,
-    to: str | None = None,
+    to: str,
     out: Path,
     shards: int | None = None,
     jobs: int = 1,
