@@ -155,7 +155,9 @@ def test_a_recipe_is_a_file_or_arguments_or_both(demo, tmp_path):
     parts = [{"select": "state[elbow]", "unit": "deg", "clip": (None, 1000)}, "state[elbow]"]
     options = dict(config=tmp_path / "recipe.toml", feature={"elbow": {"from_": parts}})
     done = ca3.export(demo, to="parquet", out=tmp_path / "out", stream={"state": {"on_gap": "hold"}}, **options)
-    assert [episode["rows"] for episode in done["recordings"][0]["recipe"]["episodes"]] == [100]
+    times = ca3.open(demo)["state"][:]["time_ns"]
+    within = np.count_nonzero((times >= 10**9) & (times < 2 * 10**9))
+    assert [episode["rows"] for episode in done["recordings"][0]["recipe"]["episodes"]] == [within]
     degrees, radians = np.array(pq.read_table(next(tmp_path.glob("out/*/aligned.parquet")))["elbow"].to_pylist()).T
     np.testing.assert_allclose(degrees, np.degrees(radians))
     (tmp_path / "recipe.toml").write_text('to = "parquet"\n[feature.a]\nfrom = "state[elbo]"\n')
