@@ -3,6 +3,7 @@
 TOOLS := $(CURDIR)/.tools
 UV := $(TOOLS)/build/bin/uv
 READERS := $(TOOLS)/readers/bin
+OVERLAYS := $(foreach name,lerobot-v21 lerobot-newest analysis pynwb-3,$(TOOLS)/$(name)/installed)
 DEMO := target/demo
 FUZZ := $(basename $(notdir $(wildcard fuzz/targets/*.rs)))
 FUZZ_SECONDS := 300
@@ -72,7 +73,7 @@ ffmpeg:
 
 build-tools: $(TOOLS)/build/installed
 
-readers: $(TOOLS)/readers/installed $(TOOLS)/lerobot-v21/installed $(TOOLS)/lerobot-newest/installed
+readers: $(TOOLS)/readers/installed $(OVERLAYS)
 
 $(TOOLS)/build/installed: scripts/requirements.txt
 	scripts/make-venv $(TOOLS)/build
@@ -89,7 +90,7 @@ $(TOOLS)/tfds/installed: fixtures/requirements-tfds.txt | build-tools
 	$(UV) pip install --quiet --python $(@D)/bin/python -r $<
 	touch $@
 
-# Other releases of LeRobot, laid over the same PyTorch.
-$(TOOLS)/lerobot-%/installed: fixtures/requirements-lerobot-%.txt | $(TOOLS)/readers/installed
+# Further readers and other releases of some, which a test lays over the others with PYTHONPATH.
+$(OVERLAYS): $(TOOLS)/%/installed: fixtures/requirements-%.txt | $(TOOLS)/readers/installed
 	$(UV) pip install --quiet --python $(READERS)/python --no-deps --target $(@D) -r $<
 	touch $@
