@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from . import job
+from . import job, plugin
 from ._commands import check, export, import_recording, init, recover, report, sync, verify
 from ._errors import Error, FormatError, LossWarning, MismatchError, UnfinishedError, UsageError
 from ._field import Field
@@ -32,6 +32,7 @@ __all__ = [
     "init",
     "job",
     "open",
+    "plugin",
     "recover",
     "report",
     "sync",

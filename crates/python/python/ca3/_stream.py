@@ -21,6 +21,7 @@ from ._unpack import Array, Packed, codes_shape
 
 Selection: TypeAlias = slice | Sequence[int] | NDArray[Any]
 Numbers: TypeAlias = range | NDArray[np.int64]
+Runs: TypeAlias = list[tuple[int, int]]
 
 _TIME_RANGE = np.iinfo(np.int64)
 _ITERATION_BYTES = 4 << 20
@@ -71,7 +72,7 @@ def _layout(text: str) -> _Layout:
     )
 
 
-def _runs(numbers: Numbers) -> list[tuple[int, int]]:
+def _runs(numbers: Numbers) -> Runs:
     if isinstance(numbers, range) and numbers.step == 1:
         return [(numbers.start, numbers.stop)]
     array = np.asarray(numbers, np.int64)
@@ -249,17 +250,20 @@ class Stream:
             self._timelines[own_clock] = _native.Timeline(file, self._position, own_clock)
         return self._timelines[own_clock]
 
-    def _read(self, numbers: Numbers, samples: Numbers) -> Table:
-        layout, file, runs = self._layout, self._handle.file, _runs(samples)
-        times, fields = file.read(self._position, runs)
+    def _derived(self, runs: Runs, times: Sequence[Array]) -> dict[str, Column]:
+        """The columns on the reference clock, which are computed when they are first used."""
+        file = self._handle.file
 
         def on_reference_clock(ticks: Array) -> Packed:
             return Packed(self._timeline(file, False).times(runs, ticks.view(np.int64)).view(np.uint8))
 
-        columns: dict[str, Column] = {}
-        if self._is_linked:
-            for name, (field, at) in layout.derived.items():
-                columns[name] = field, functools.partial(on_reference_clock, times[at])
+        derived = self._layout.derived.items() if self._is_linked else ()
+        return {name: (field, functools.partial(on_reference_clock, times[at])) for name, (field, at) in derived}
+
+    def _read(self, numbers: Numbers, samples: Numbers) -> Table:
+        layout, runs = self._layout, _runs(samples)
+        times, fields = self._handle.file.read(self._position, runs)
+        columns = self._derived(runs, times)
         for (name, field), ticks in zip(layout.times.items(), times, strict=True):
             columns[name] = field, Packed(ticks)
         for (name, field), packed in zip(layout.fields.items(), fields, strict=True):
