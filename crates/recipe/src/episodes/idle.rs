@@ -1,5 +1,6 @@
 //! `trim-idle`: the rows at either end of an episode in which nothing moves.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use crate::{Numbers, Result};
@@ -25,6 +26,9 @@ pub(super) struct Watched<'a> {
     pub read: Box<dyn Fn(Range<usize>) -> Result<Numbers> + 'a>,
     /// The elements that are of one kind.
     pub kinds: Vec<Range<usize>>,
+    all_rows: usize,
+    /// Each element's range in the whole recording, once it has been asked for.
+    all_ranges: OnceCell<Vec<f64>>,
 }
 
 fn column(numbers: &Numbers, element: usize) -> impl DoubleEndedIterator<Item = f64> + '_ {
@@ -40,9 +44,17 @@ fn noise(values: impl Iterator<Item = f64>) -> f64 {
     bends.get(bends.len() / 2).map_or(0.0, |median| median / 1.652)
 }
 
-impl Watched<'_> {
-    /// For each element, the least distance that is motion, and its noise.
-    pub(super) fn measure(&self, rows: &Range<usize>, rate: f64) -> Result<Vec<(f64, f64)>> {
+impl<'a> Watched<'a> {
+    pub(super) fn new(
+        read: impl Fn(Range<usize>) -> Result<Numbers> + 'a,
+        kinds: Vec<Range<usize>>,
+        all_rows: usize,
+    ) -> Self {
+        Self { read: Box::new(read), kinds, all_rows, all_ranges: OnceCell::new() }
+    }
+
+    /// Each element's range, and its noise in the first rows.
+    fn survey(&self, rows: &Range<usize>) -> Result<(Vec<f64>, Vec<f64>)> {
         let (mut extremes, mut noises) = (Vec::new(), Vec::new());
         for start in rows.clone().step_by(NOISE_ROWS[1]) {
             let numbers = (self.read)(start..rows.end.min(start + NOISE_ROWS[1]))?;
@@ -54,15 +66,29 @@ impl Watched<'_> {
                 noises.extend((start == rows.start).then(|| noise(column(&numbers, element))));
             }
         }
-        let ranges: Vec<_> = extremes.iter().map(|(low, high)| (high - low).max(0.0)).collect();
+        Ok((extremes.iter().map(|(low, high)| (high - low).max(0.0)).collect(), noises))
+    }
+
+    fn all_ranges(&self) -> Result<&[f64]> {
+        if let Some(known) = self.all_ranges.get() {
+            return Ok(known);
+        }
+        let (ranges, _) = self.survey(&(0..self.all_rows))?;
+        Ok(self.all_ranges.get_or_init(|| ranges))
+    }
+
+    /// For each element, the least distance that is motion, and its noise.
+    pub(super) fn measure(&self, rows: &Range<usize>, rate: f64) -> Result<Vec<(f64, f64)>> {
+        let (ranges, noises) = self.survey(rows)?;
+        // The range of an idle episode is its noise, so only the recording says what is too large for that.
         let is_coarse = rate < SMOOTH_RATE || rows.len() < SMOOTH_ROWS;
+        let all_ranges = is_coarse.then(|| self.all_ranges()).transpose()?;
         let of_kind = |kind: &Range<usize>| {
-            let widest = ranges[kind.clone()].iter().copied().fold(0.0, f64::max);
-            let (ranges, noises) = (&ranges, &noises);
-            let loudest = if is_coarse { OWN_SHARE * widest / NOISES } else { f64::INFINITY };
-            kind.clone().map(move |at| {
-                ((OWN_SHARE * ranges[at]).max(NEIGHBOURS_SHARE * widest), noises[at].min(loudest))
-            })
+            let widest = |ranges: &[f64]| ranges[kind.clone()].iter().copied().fold(0.0, f64::max);
+            let loudest = all_ranges.map_or(f64::INFINITY, |all| OWN_SHARE * widest(all) / NOISES);
+            let (least, ranges, noises) = (NEIGHBOURS_SHARE * widest(&ranges), &ranges, &noises);
+            kind.clone()
+                .map(move |at| ((OWN_SHARE * ranges[at]).max(least), noises[at].min(loudest)))
         };
         Ok(self.kinds.iter().flat_map(of_kind).collect())
     }

@@ -16,9 +16,13 @@ impl Shown<'_> {
 
     /// For each of those rows, whether the features rest: at an end that `trim-idle` would cut, or in a pause.
     pub fn idle_rows(&self, features: &[&Feature], rows: Range<usize>) -> Result<Vec<bool>> {
-        let watched = features.iter().map(|&feature| Watched {
-            read: Box::new(move |rows| self.numbers(feature, rows)),
-            kinds: feature.slices.iter().map(|slice| slice.elements.clone()).collect(),
+        let watched = features.iter().map(|&feature| {
+            let kinds = feature.slices.iter().map(|slice| slice.elements.clone()).collect();
+            Watched::new(
+                move |rows| self.numbers(feature, rows),
+                kinds,
+                self.all_rows().row_times().len(),
+            )
         });
         let (watched, rate) = (Vec::from_iter(watched), self.all_rows().rate().to_f64());
         let moving =

@@ -16,6 +16,7 @@ impl Cutter<'_> {
         if !self.rule.trims_idle {
             return Ok(watched);
         }
+        let all_rows = self.alignment.row_times().len();
         let is_chosen =
             |name: &str| is_action(name) || ["observation.state", "state"].contains(&name);
         let mut inputs =
@@ -27,10 +28,11 @@ impl Cutter<'_> {
             match made {
                 Made::Same { source, .. } => inputs.push(self.whole(*source)?),
                 Made::Filled(input) => inputs.push(Some(input.clone())),
-                Made::Feature(feature) => watched.push(Watched {
-                    read: Box::new(|rows| feature.read(self.prepared, self.alignment, rows)),
-                    kinds: feature.slices.iter().map(|slice| slice.elements.clone()).collect(),
-                }),
+                Made::Feature(feature) => watched.push(Watched::new(
+                    |rows| feature.read(self.prepared, self.alignment, rows),
+                    feature.slices.iter().map(|slice| slice.elements.clone()).collect(),
+                    all_rows,
+                )),
             }
         }
         for input in inputs.into_iter().flatten() {
@@ -39,10 +41,8 @@ impl Cutter<'_> {
                 end += beside.len();
                 end - beside.len()..end
             });
-            watched.push(Watched {
-                kinds: kinds.collect(),
-                read: Box::new(move |rows| self.read(&input, rows)),
-            });
+            let kinds = kinds.collect();
+            watched.push(Watched::new(move |rows| self.read(&input, rows), kinds, all_rows));
         }
         watched.retain(|it| it.kinds.last().is_some_and(|last| last.end <= MOST_WATCHED));
         if watched.is_empty() {
