@@ -86,9 +86,16 @@ impl Exported {
         Ok(self.stored.additions()?.into_iter().map(words).collect())
     }
 
-    /// Fails for an export that `--lossy` left something out of.
+    /// Why no sample can be read, if only the files' bytes can be checked.
+    pub fn why_unreadable(&self) -> Option<&str> {
+        self.stored.why_unreadable()
+    }
+
+    /// Fails for an export that `--lossy` left something out of, or that cannot be read back.
     pub fn require_complete(&self) -> Result<()> {
-        if self.manifest.omitted.is_empty() {
+        if let Some(why) = self.why_unreadable() {
+            return Err(Error::file(self.root.join(&self.manifest.folder), why));
+        } else if self.manifest.omitted.is_empty() {
             return Ok(());
         }
         let omitted = self.manifest.omitted.join(", ");

@@ -18,6 +18,6 @@ pub use content::content_of;
 pub use episodes::AttributeColumns;
 pub use exported::Exported;
 pub use write::{
-    aligned_video_path, embed_side_data, warn_of_gaps, write_common, write_common_with,
-    write_timesync,
+    aligned_video_path, attachment_name, embed_side_data, warn_of_gaps, write_common,
+    write_common_with, write_timesync,
 };

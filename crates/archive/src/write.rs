@@ -19,7 +19,8 @@ pub(crate) fn side_name(name: &str) -> String {
     format!("{SIDE_FOLDER}/{name}")
 }
 
-pub(crate) fn attachment_name(index: usize) -> String {
+/// The name of an attachment among the side data.
+pub fn attachment_name(index: usize) -> String {
     format!("attachment-{index}.bin")
 }
 

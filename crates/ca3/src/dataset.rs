@@ -7,6 +7,7 @@ use ca3_format::{Exporter, FileRecord, Members, Notes, Registry, Result, in_orde
 use rayon::prelude::*;
 
 use crate::index::{self, Index, Listed, Recordings};
+use crate::options::reader_of;
 use crate::store::{self, Local};
 use crate::work::interrupted_append;
 
@@ -51,7 +52,7 @@ pub(crate) fn check_at<T>(
     then: impl FnOnce(DatasetFiles<'_>) -> Result<T>,
 ) -> Result<Option<T>> {
     let Some(index) = Index::read(root)? else { return Ok(None) };
-    let exporter = &**registry.exporter(&index.target)?;
+    let exporter = &*reader_of(&index.target, registry);
     then(check(exporter, root, &index, &index.listed(root)?, notes)?).map(Some)
 }
 

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use crate::error::all_or_named;
 use crate::index::{Index, Listed};
 use crate::input::{Origin, Ours, Reading, Source};
+use crate::options::reader_of;
 use crate::progress::run_stage;
 use crate::{ImportReport, ImportedRecording, Options, Progress, Result, dataset, store};
 
@@ -42,8 +43,8 @@ pub(crate) fn verify_export(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<ImportReport> {
-    let (exporter, mut notes) = (options.registry.exporter(&index.target)?, Notes::default());
-    let files = dataset::check(&**exporter, root, index, all, &mut notes)?;
+    let (exporter, mut notes) = (reader_of(&index.target, &options.registry), Notes::default());
+    let files = dataset::check(&*exporter, root, index, all, &mut notes)?;
     let results = run_stage(progress, "verifying", some, |_, listed| {
         let origin = Origin::Ours(Ours::Listed(exporter.clone(), Box::new(listed.clone())));
         let (name, path) = (listed.name.clone(), root.to_owned());

@@ -1,13 +1,15 @@
 //! Which command takes which flags.
 
+use std::ffi::OsStr;
 use std::path::PathBuf;
 
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, Command, value_parser};
 
 use crate::Program;
 use crate::flags::{
     self, APPEND, COMPRESS, DEEP, DELETE_SOURCE, DRY_RUN, Flag, JOBS, KEEP_GOING, OVERWRITE,
+    PLUGIN_TIMEOUT, TO_OPTION, Takes,
 };
 
 const EXIT_CODES: &str =
@@ -74,13 +76,34 @@ fn job() -> Command {
 }
 
 pub(crate) fn target() -> Arg {
-    let arg = Arg::new("to").long("to").value_name("TARGET");
-    arg.value_parser(PossibleValuesParser::new(ca3::targets()))
+    Arg::new("to").long("to").value_name("TARGET").value_parser(Targets)
+}
+
+/// Offers the built-in targets in help and completions, and lets any name through, since it may be a plug-in's.
+#[derive(Clone)]
+struct Targets;
+
+impl TypedValueParser for Targets {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        arg: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<String, clap::Error> {
+        StringValueParser::new().parse_ref(command, arg, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(ca3::targets().into_iter().map(PossibleValue::new)))
+    }
 }
 
 pub(crate) fn target_args() -> impl Iterator<Item = Arg> {
     let flags = flags::target_flags().into_iter();
-    flags.map(|(target, flag)| flag.arg().help_heading(format!("For {target}")))
+    let built_in = flags.map(|(target, flag)| flag.arg().help_heading(format!("For {target}")));
+    built_in.chain([TO_OPTION.arg().help_heading("For a plug-in")])
 }
 
 fn exporting(command: Command) -> Command {
@@ -89,7 +112,7 @@ fn exporting(command: Command) -> Command {
             inputs("INPUT", "CA3 files, folders of them, or anything that ca3-import reads")
                 .num_args(1..),
         )
-        .arg(target().help("The format to write"))
+        .arg(target().help("The format to write, or a plug-in"))
         .arg(out("OUT", "The folder to write, or an s3:// or gs:// URL"))
         .args(group(None, &[OVERWRITE, DEEP, JOBS]))
         .args(group(None, flags::EXPORTING))
@@ -121,7 +144,16 @@ fn tools() -> [Command; 6] {
             .arg(JOBS.arg()),
         base("verify", "Check a CA3 file or an export, and name any change")
             .arg(inputs("PATH", "A CA3 file, a folder of them, or an export"))
-            .args(group(None, &[DEEP, JOBS])),
+            .arg(
+                Flag(
+                    "from",
+                    Takes::Text,
+                    "PLUGIN",
+                    "Run the plug-in that wrote the export, to check its content",
+                )
+                .arg(),
+            )
+            .args(group(None, &[PLUGIN_TIMEOUT, DEEP, JOBS])),
         reading(base("diff", "Compare two recordings; exit 1 if they differ"))
             .arg(inputs("FILE", anything).num_args(2).value_names(["A", "B"])),
         base("recover", "Save every whole chunk of a cut or damaged CA3 file")

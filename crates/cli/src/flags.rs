@@ -14,13 +14,15 @@ pub(crate) enum Takes {
     Repeated,
     /// `STREAM=VALUE`, repeatable.
     PerStream,
+    /// `KEY=VALUE`, repeatable, where the value may hold `=`.
+    Pairs,
 }
 
 /// A flag's name, what it takes, that value's name, and its help.
 #[derive(Clone, Copy)]
 pub(crate) struct Flag(pub &'static str, pub Takes, pub &'static str, pub &'static str);
 
-use Takes::{Count, List, Nothing, PerStream, Repeated, Text};
+use Takes::{Count, List, Nothing, Pairs, PerStream, Repeated, Text};
 
 pub(crate) const OVERWRITE: Flag =
     Flag("overwrite", Nothing, "", "Replace the output if it exists");
@@ -29,6 +31,11 @@ pub(crate) const COMPRESS: Flag =
 pub(crate) const DEEP: Flag =
     Flag("deep", Nothing, "", "Also decode the videos, and check that every row shows its frame");
 pub(crate) const JOBS: Flag = Flag("jobs", Count, "N", "Threads to use [default: one per core]");
+
+pub(crate) const TO_OPTION: Flag =
+    Flag("to-option", Pairs, "KEY=VALUE", "An option of the plug-in that --to names");
+pub(crate) const PLUGIN_TIMEOUT: Flag =
+    Flag("plugin-timeout", Text, "TIME", "How long a plug-in may show no progress [default: 5min]");
 
 pub(crate) const KEEP_GOING: Flag =
     Flag("keep-going", Nothing, "", "Publish without the recordings that fail, and exit with 3");
@@ -46,12 +53,19 @@ pub(crate) const DRY_RUN: Flag = Flag("dry-run", Nothing, "", "Print the plan, a
 /// since commands that make rows have it for those.
 pub(crate) fn reading(with_fps: bool) -> Vec<Flag> {
     let own = [
-        Flag("from", Text, "FORMAT", "The input's format [default: told from its content]"),
+        Flag(
+            "from",
+            Text,
+            "FORMAT",
+            "The input's format, or a plug-in [default: told from its content]",
+        ),
+        Flag("from-option", Pairs, "KEY=VALUE", "An option of the plug-in that --from names"),
+        PLUGIN_TIMEOUT,
         Flag(
             "join",
             Nothing,
             "",
-            "Make the files beside a bag or an HDF5 file part of its recording",
+            "Make the files beside a bag, an HDF5 file or a device's files part of its recording",
         ),
         Flag("allow-modified", Nothing, "", "Read an edited export as it now is, unverified"),
     ];
@@ -195,11 +209,19 @@ impl Flag {
             Count => arg.value_name(value_name).value_parser(clap::value_parser!(u32)),
             List => arg.value_name(value_name).action(ArgAction::Append).value_delimiter(','),
             Repeated => arg.value_name(value_name).action(ArgAction::Append),
+            Pairs => {
+                arg.value_name(value_name).action(ArgAction::Append).value_parser(key_and_value)
+            }
             PerStream => {
                 arg.value_name(value_name).action(ArgAction::Append).value_parser(stream_and_value)
             }
         }
     }
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(key, _)| !key.is_empty());
+    pair.map(|(key, value)| (key.to_owned(), value.to_owned())).ok_or("write it as KEY=VALUE")
 }
 
 fn stream_and_value(text: &str) -> Result<(String, String), &'static str> {
@@ -211,7 +233,7 @@ fn stream_and_value(text: &str) -> Result<(String, String), &'static str> {
 /// The flags that were given, as the library's options.
 pub(crate) fn given(matches: &ArgMatches) -> Json {
     let own = [
-        &[OVERWRITE, COMPRESS, DEEP, JOBS, Flag("to", Text, "", "")][..],
+        &[OVERWRITE, COMPRESS, DEEP, JOBS, TO_OPTION, Flag("to", Text, "", "")][..],
         &[KEEP_GOING, DELETE_SOURCE, APPEND, DRY_RUN],
         &reading(false),
         EXPORTING,
@@ -228,7 +250,7 @@ pub(crate) fn given(matches: &ArgMatches) -> Json {
             Text => matches.try_get_one::<String>(name).ok()??.as_str().into(),
             Count => (*matches.try_get_one::<u32>(name).ok()??).into(),
             List | Repeated => matches.try_get_many::<String>(name).ok()??.cloned().collect(),
-            PerStream => {
+            PerStream | Pairs => {
                 let typed = |value: &str| {
                     value
                         .parse::<u32>()

@@ -52,6 +52,11 @@ pub trait Exporter: Send + Sync {
         true
     }
 
+    /// Whether [`open`](Self::open) gives the source back. If not, `--delete-source` is refused.
+    fn reads_back(&self) -> bool {
+        true
+    }
+
     /// Whether it cuts the view's episodes out of the rows itself. Any other target is given only the rows of
     /// a recipe's episodes.
     fn has_episodes(&self) -> bool {

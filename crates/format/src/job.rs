@@ -79,6 +79,11 @@ impl<'a> Job<'a> {
         locked(&self.notes).warn(warning);
     }
 
+    /// Names something that the files lack, which makes the command exit with 3.
+    pub fn lose(&self, loss: impl Into<String>) {
+        locked(&self.notes).lose(loss);
+    }
+
     /// Records that `--lossy` left something out, so that the recording cannot be rebuilt.
     pub fn omit(&self, what: impl Into<String>) {
         locked(&self.omitted).push(what.into());

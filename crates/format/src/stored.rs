@@ -10,6 +10,11 @@ use crate::{Result, View};
 ///
 /// Reading does not judge: an edited value is simply read, and the content hash finds it.
 pub trait Stored: Send + Sync {
+    /// Why no sample can be read, if only the files' bytes can be checked.
+    fn why_unreadable(&self) -> Option<&str> {
+        None
+    }
+
     /// The samples that a stream has now.
     fn sample_count(&self, stream: usize) -> u64;
 

@@ -1,7 +1,7 @@
 //! The commands, as functions and as programs.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ca3::{Options, Quiet};
 use ca3_cli::{Config, Program};
@@ -74,7 +74,18 @@ pub(crate) fn program(py: Python<'_>, name: &str, arguments: Vec<OsString>) -> u
         "ca3-import" => Program::Import,
         _ => Program::Ca3,
     };
+    find_plugins_beside(py, |sys| sys.getattr("argv")?.get_item(0));
     py.detach(|| ca3_cli::run(program, [name.into()].into_iter().chain(arguments)))
+}
+
+/// An environment that is not activated has its plug-ins beside its interpreter and its commands. `program` takes
+/// the path of one from `sys`, where an embedded interpreter has none.
+pub(crate) fn find_plugins_beside<'py>(
+    py: Python<'py>,
+    program: impl FnOnce(Bound<'py, PyModule>) -> PyResult<Bound<'py, PyAny>>,
+) {
+    let path = py.import("sys").and_then(program).ok().and_then(|it| it.extract::<PathBuf>().ok());
+    path.as_deref().and_then(Path::parent).into_iter().for_each(ca3_plugin::also_look_in);
 }
 
 /// Names the command in whose process HDF5 files are tried first. There, it does the trials and exits.

@@ -16,6 +16,8 @@ mod writer;
 
 #[pyo3::pymodule]
 mod _native {
+    use pyo3::prelude::*;
+
     #[pymodule_export]
     use crate::{
         arrow::arrow_stream,
@@ -28,8 +30,9 @@ mod _native {
 
     /// The hook is this module's own, as is its copy of Rust's standard library.
     #[pymodule_init]
-    fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+    fn init(module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
         ca3_cli::hide_caught_panics();
+        crate::commands::find_plugins_beside(module.py(), |sys| sys.getattr("executable"));
         Ok(())
     }
 

@@ -30,12 +30,7 @@ pub(super) struct Request<'a> {
 impl<'a> Request<'a> {
     pub fn new(options: &'a Options, progress: &'a dyn Progress) -> Result<Self> {
         let general = &options.general;
-        let no_target = || {
-            let targets = options.registry.targets().join(", ");
-            Error::usage(format!("say which target to write with --to: {targets}"))
-        };
-        let exporter =
-            &**options.registry.exporter(general.to.as_deref().ok_or_else(no_target)?)?;
+        let exporter = options.target("say which target to write")?;
         check_combination(options)?;
 
         let mut shared = changed(&options.timesync);
@@ -65,7 +60,15 @@ impl<'a> Request<'a> {
             }
             setting.is_some()
         });
+        shared.extend(options.plugins.target_options().map(|it| ("to-option".into(), it)));
+        notes.warnings.extend(options.plugins.unused(ca3_plugin::Direction::To));
         exporter.check_options(&own_options)?;
+        if general.delete_source && !exporter.reads_back() {
+            return Err(Error::usage(format!(
+                "--delete-source is refused with --to {}: it cannot read its output back, so the export is unverified",
+                exporter.name()
+            )));
+        }
         let shaper = Shaper::new(options, Some(exporter))?;
         shared.extend(shaper.recipe.options().clone());
         own_options.recipe = (!shaper.recipe.is_empty()).then(|| recipe::as_toml(&shared));

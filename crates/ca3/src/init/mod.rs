@@ -33,12 +33,7 @@ pub struct InitReport {
 /// Drafts a recipe for exporting the inputs to the target that the option `to` names. The other options go
 /// into it as they are given.
 pub fn init(inputs: &[PathBuf], options: &Options, progress: &dyn Progress) -> Result<InitReport> {
-    let no_target = || {
-        let targets = options.registry.targets().join(", ");
-        Error::usage(format!("say which target the recipe is for with --to: {targets}"))
-    };
-    let exporter =
-        &**options.registry.exporter(options.general.to.as_deref().ok_or_else(no_target)?)?;
+    let exporter = options.target("say which target the recipe is for")?;
     let stock = options.on_threads(|| {
         let (sources, _) = input::find(inputs, options)?;
         Stock::take(&sources, options, exporter.default_span(), progress)

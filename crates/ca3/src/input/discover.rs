@@ -10,7 +10,7 @@ use ca3_ingest::limits::read_start;
 
 use super::beside::{Surroundings, holds_recording};
 use super::naming::Found;
-use super::{Origin, ours};
+use super::{Origin, devices, ours};
 use crate::Options;
 use crate::formats::CAPTURE_FOLDER;
 use crate::store::is_url;
@@ -49,6 +49,11 @@ impl<'a> Finder<'a> {
         if from != Some(CAPTURE_FOLDER) && self.add_whole_recordings(path)? {
             return Ok(());
         }
+        // Some would pass for a table or a capture.
+        if let Some(error) = from.is_none().then(|| devices::refusal(path)).flatten() {
+            self.add(path, Err(error));
+            return Ok(());
+        }
         let registry = &self.options.registry;
         let fallback = registry
             .importer(CAPTURE_FOLDER)
@@ -60,7 +65,8 @@ impl<'a> Finder<'a> {
                 None => {
                     let remedy =
                         format!("the formats are {}", registry.source_formats().join(", "));
-                    self.add(path, Err(unrecognised(path, remedy)));
+                    let error = devices::refusal_of_any(path);
+                    self.add(path, Err(error.unwrap_or_else(|| unrecognised(path, remedy))));
                 }
             },
         }
@@ -159,9 +165,11 @@ impl<'a> Finder<'a> {
         };
         let broken: Vec<_> = others.extract_if(.., is_broken).collect();
         let Some(capture) = registry.importer(CAPTURE_FOLDER) else { return Ok(true) };
-        let (folders, files): (Vec<_>, Vec<_>) = others
+        let (captured, rest): (Vec<_>, Vec<_>) = others.into_iter().partition(|other| {
+            capture.detect(other) > Detection::No && devices::refusal(other).is_none()
+        });
+        let (folders, files): (Vec<_>, Vec<_>) = captured
             .into_iter()
-            .filter(|other| capture.detect(other) > Detection::No)
             .partition(|other| other.is_dir() && self.options.general.from.is_none());
         let is_media = |file: &PathBuf| capture.detect(file) == Detection::Certain;
         let is_table =
@@ -181,6 +189,7 @@ impl<'a> Finder<'a> {
             self.found.truncate(found_before);
             return Ok(false);
         }
+        self.notes.losses.extend(devices::passed_over(&rest, &self.found[found_before..]));
         for path in broken {
             let error = match path.exists() {
                 true => unrecognised(&path, "restore or remove it".into()),

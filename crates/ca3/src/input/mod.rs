@@ -2,6 +2,7 @@
 
 mod beside;
 mod describing;
+mod devices;
 mod discover;
 mod naming;
 mod ours;
@@ -18,6 +19,7 @@ pub(crate) use self::naming::absolute;
 pub(crate) use self::ours::Ours;
 pub(crate) use self::staging::{Opened, Staged};
 use crate::Options;
+use crate::formats::CAPTURE_FOLDER;
 use crate::new_file::scratch_in;
 use crate::store::{self, Local};
 
@@ -68,6 +70,7 @@ pub(crate) fn find_outside(
 ) -> Result<(Vec<Source>, Notes)> {
     let mut finder = discover::Finder::new(options, out);
     inputs.iter().try_for_each(|input| finder.add_input(input))?;
+    finder.notes.warnings.extend(options.plugins.unused(ca3_plugin::Direction::From));
     Ok((naming::name_and_order(finder.found)?, finder.notes))
 }
 
@@ -103,10 +106,13 @@ impl Source {
                 ca3_core::copy(&exported, sink)?;
                 reading
             }
-            Origin::Foreign(_, entry) => Reading {
-                notes: entry.read(sink, scratch_in(scratch_parent)?.path())?,
-                promised: None,
-            },
+            Origin::Foreign(importer, entry) => {
+                let mut notes = entry.read(sink, scratch_in(scratch_parent)?.path());
+                if importer.name() == CAPTURE_FOLDER {
+                    notes = devices::name_in_capture(&self.path, entry, notes);
+                }
+                Reading { notes: notes?, promised: None }
+            }
             Origin::Fetched { copy, .. } => copy.read_as_stored(sink, scratch_parent, options)?,
             Origin::Unreadable(error) => return Err(Error::Shared(error.clone())),
         };

@@ -12,6 +12,7 @@ use super::naming::Found;
 use super::{Origin, Reading};
 use crate::error::is_fatal;
 use crate::index::{self, Index, Listed};
+use crate::options::reader_of;
 use crate::work::WORK_FOLDER;
 use crate::{Options, dataset};
 
@@ -83,8 +84,8 @@ pub(super) fn listed(
     options: &Options,
     notes: &mut Notes,
 ) -> Result<Vec<Found>> {
-    let (exporter, listed) = (options.registry.exporter(&index.target)?, index.listed(root)?);
-    if let Err(error) = dataset::check(&**exporter, root, index, &listed, notes) {
+    let (exporter, listed) = (reader_of(&index.target, &options.registry), index.listed(root)?);
+    if let Err(error) = dataset::check(&*exporter, root, index, &listed, notes) {
         leave_behind(error, "The recordings are read without that file", options, notes)?;
     }
     let found = |listed: Listed| Found {
@@ -149,7 +150,7 @@ impl Ours {
                 let file = path.join(Manifest::FILE_NAME);
                 let manifest = ca3_archive::manifest::parse(&document::read_bytes(&file)?, &file)?
                     .rooted_at_folder();
-                Exported::open(&**registry.exporter(&manifest.target)?, path, manifest)
+                Exported::open(&*reader_of(&manifest.target, registry), path, manifest)
             }
             Self::File(exporter) => Exported::open_file(&**exporter, path)?.ok_or_else(|| {
                 read_start(path, 8).err().unwrap_or(Error::file(path, "it has lost its manifest"))

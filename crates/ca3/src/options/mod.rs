@@ -1,5 +1,6 @@
 mod builder;
 mod describing;
+mod plugins;
 pub(crate) mod recipe;
 
 use ca3_format::{AtPath, ExportOptions, ImportOptions, Registry, Setting, SettingKind};
@@ -10,6 +11,8 @@ use serde_json::{Map, Value as Json, json};
 
 pub use self::builder::OptionsBuilder;
 pub(crate) use self::describing::Descriptions;
+use self::plugins::Plugins;
+pub(crate) use self::plugins::reader_of;
 use crate::{Error, Result, registry};
 
 /// Options under their flags' names.
@@ -20,6 +23,7 @@ pub(crate) type OptionValues = Map<String, Json>;
 pub struct Options {
     pub(crate) registry: Registry,
     pub(crate) general: General,
+    pub(crate) plugins: Plugins,
     pub(crate) timesync: ca3_timesync::Options,
     pub(crate) sync: crate::sync::Settings,
     pub(crate) import: ImportOptions,
@@ -57,6 +61,7 @@ impl Default for Options {
         Self {
             registry: registry(),
             general: General::default(),
+            plugins: Plugins::default(),
             timesync: ca3_timesync::Options::default(),
             sync: Default::default(),
             import: ImportOptions::default(),
@@ -120,6 +125,7 @@ impl Options {
             sync: take(&mut table)?,
             report: take(&mut table)?,
             general: take(&mut table)?,
+            plugins: take(&mut table)?,
             export: ExportOptions::default(),
             recipe: recipe::take(&mut table)?,
         };
@@ -140,19 +146,18 @@ impl Options {
             let (_, setting) = setting.ok_or_else(|| options.no_such_option(&key))?;
             options.export.settings.insert(key, of_kind(setting, value));
         }
-        let known = options.registry.source_formats();
-        if let Some(format) = options.general.from.as_deref().filter(|it| !known.contains(it)) {
-            let known = known.join(", ");
-            return Err(Error::usage(format!(
-                "this build has no format {format:?} for --from; it has {known}"
-            )));
-        }
+        options.registry = options.plugins.add_to(options.registry, &options.general)?;
         Ok(options)
     }
 
     fn no_such_option(&self, key: &str) -> Mistake {
-        let defaults =
-            [json!(self.general), json!(self.timesync), json!(self.sync), json!(self.report)];
+        let defaults = [
+            json!(self.general),
+            json!(self.timesync),
+            json!(self.sync),
+            json!(self.report),
+            json!(self.plugins),
+        ];
         let mut known: Vec<_> = defaults
             .iter()
             .filter_map(Json::as_object)

@@ -212,6 +212,10 @@ impl<'a> Assessor<'a> {
             self.verify_export(ours, &exported);
             dataset_fault.into_iter().for_each(|fault| self.fail(fault.clone()));
         }
+        if let Some(why) = exported.why_unreadable() {
+            self.error("unreadable", format!("its timing cannot be measured: {why}"));
+            return Ok(());
+        }
         let omitted = manifest.omitted.join(", ");
         match exported.replay() {
             Ok(staging) => {
@@ -247,7 +251,7 @@ impl<'a> Assessor<'a> {
         if matches!(ours, Ours::Listed(_, listed) if listed.hash != manifest.content.hash) {
             self.fail("its index lists it under another hash".into());
         }
-        if manifest.omitted.is_empty() {
+        if exported.require_complete().is_ok() {
             let claim =
                 "The recording, rebuilt from the export's own files, has the recorded hash.";
             if self.record(claim, exported.verify_content()) {

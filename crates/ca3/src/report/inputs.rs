@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::chosen::Selectors;
 use crate::index::{Index, Listed};
 use crate::input::{self, Origin, Ours, Source};
+use crate::options::reader_of;
 use crate::shaping::Shaper;
 use crate::subset::StreamsSeen;
 use crate::sync::Linker;
@@ -104,7 +105,7 @@ impl<'a> Inputs<'a> {
 /// read a lossy one as another program's.
 fn listed(root: &Path, options: &Options) -> Result<Option<Vec<Source>>> {
     let Some(index) = Index::read(root)? else { return Ok(None) };
-    let exporter = options.registry.exporter(&index.target)?;
+    let exporter = reader_of(&index.target, &options.registry);
     let source = |listed: Listed| Source {
         name: listed.name.clone(),
         path: root.to_owned(),
