@@ -251,7 +251,13 @@ impl<'a> Assessor<'a> {
         if matches!(ours, Ours::Listed(_, listed) if listed.hash != manifest.content.hash) {
             self.fail("its index lists it under another hash".into());
         }
-        if exported.require_complete().is_ok() {
+        if let Some(why) = exported.why_unreadable() {
+            let verification = &mut self.found.verification;
+            if verification.status == Status::Verified {
+                verification.status = Status::Unverified;
+            }
+            verification.not_checked.push(format!("Its content was not checked: {why}."));
+        } else if manifest.omitted.is_empty() {
             let claim =
                 "The recording, rebuilt from the export's own files, has the recorded hash.";
             if self.record(claim, exported.verify_content()) {
