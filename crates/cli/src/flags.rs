@@ -130,6 +130,7 @@ pub(crate) const TIMESYNC: &[Flag] = &[
     ),
     Flag("assume-synced", Nothing, "", "Take clocks that nothing links to read the same"),
     Flag("keep-steps", Nothing, "", "Take times as they are where their clock seems to step"),
+    Flag("regular", List, "STREAM", "Give a stream that was stamped in bursts evenly spaced times"),
     Flag("dejitter", List, "STREAM", "Even out burst arrival times, for matching only"),
 ];
 

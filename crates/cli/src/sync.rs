@@ -9,8 +9,17 @@ use crate::invocation::Invocation;
 use crate::{Outcome, text};
 
 /// The flags for rows that bear on a stream's times.
-const TIMES: [&str; 8] =
-    ["sync", "pool", "offset", "reference", "time", "assume-synced", "keep-steps", "dejitter"];
+const TIMES: [&str; 9] = [
+    "sync",
+    "pool",
+    "offset",
+    "reference",
+    "time",
+    "assume-synced",
+    "keep-steps",
+    "dejitter",
+    "regular",
+];
 
 pub(crate) fn command() -> Command {
     let times = TIMES.iter().filter_map(|name| flags::TIMESYNC.iter().find(|flag| flag.0 == *name));

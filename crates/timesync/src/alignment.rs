@@ -112,6 +112,9 @@ pub(crate) fn replayed_tracks(recording: &dyn Recording, plan: &Plan) -> Result<
     in_order(catalog.streams.par_iter().enumerate().map(|(index, stream)| {
         let planned = plan.stream(&stream.name);
         let source = Source::read(recording, index, planned.time.as_ref())?;
+        let has_items =
+            planned.regular.last().is_none_or(|last| last.last_item < source.item_count() as u64);
+        require(has_items, || format!("it evens out samples that {:?} lacks", stream.name))?;
         let route = Route::new(catalog, &maps, &source, &planned);
         Track::new(source, route, planned.dejitter)
     }))

@@ -4,7 +4,7 @@ use crate::alignment::Aligned;
 use crate::arith::{MILLISECOND, SECOND, difference, seconds};
 use crate::shifts::{first_lasting_fall, habitual_falls, is_video};
 use crate::track::Track;
-use crate::{Doubt, Policy};
+use crate::{Doubt, Policy, bursts};
 
 /// Jitter and late deliveries move a time back by less than this.
 const LEAST_FALL_NS: i64 = SECOND;
@@ -72,8 +72,9 @@ fn sawtooth(track: &Track) -> Option<String> {
     Some(format!(
         "the times of {name:?} go back at least {count} times, first at sample {}, so the rows show \
          its samples in another order than they were recorded in. If they were taken steadily, use \
-         --dejitter {name}",
+         {remedy}",
         track.source.sample_of(item),
+        remedy = bursts::remedy(name),
     ))
 }
 
@@ -84,8 +85,9 @@ fn shuffled_frames(track: &Track) -> Option<String> {
     let (first, name) = (track.item_at(early.next()?), track.name());
     Some(format!(
         "the times of {name:?} put its frames out of order, so the rows go back in the video at frame \
-         {first} (in all: {}). If the times only jitter, use --dejitter {name}",
+         {first} (in all: {}). If the times only jitter, use {remedy}",
         1 + early.count(),
+        remedy = bursts::remedy(name),
     ))
 }
 
@@ -103,10 +105,11 @@ fn standstill(track: &Track) -> Option<String> {
         format!(
             "the times of {name:?} stand still for {} samples from sample {} on, which usually take \
              {}, so rows cannot tell those apart. If they were held up and stamped on arrival, use \
-             --dejitter {name}; otherwise align by another column with --time",
+             {remedy}; otherwise align by another column with --time",
             longest.len(),
             track.sample_at(longest.start),
             seconds(lost),
+            remedy = bursts::remedy(name),
         )
     })
 }
@@ -118,9 +121,10 @@ fn repetition(track: &Track) -> Option<String> {
     (repeats > STRAYS && 2 * repeats >= times.len()).then(|| {
         format!(
             "the {} samples of {name:?} have only {} different times, so rows cannot tell them apart. If \
-             the times were rounded, or taken on arrival, use --dejitter {name}",
+             the times were rounded, or taken on arrival, use {remedy}",
             times.len(),
             times.len() - repeats,
+            remedy = bursts::remedy(name),
         )
     })
 }

@@ -2,7 +2,7 @@
 //!
 //! Each is a notice of an export, and a finding of its own kind in `ca3 check`.
 
-use crate::{Alignment, arrival, bursts, disorder, files, shifts, unmet};
+use crate::{Alignment, arrival, bursts, disorder, files, regular, shifts, unmet};
 
 const MOST_NAMES: usize = 4;
 
@@ -44,6 +44,7 @@ impl Alignment {
         doubts.extend(shifts::leap_doubt(self));
         doubts.extend(arrival::doubts(self));
         doubts.extend(self.by_name().filter_map(|(_, it)| bursts::doubt(it, &self.plan)));
+        doubts.extend(self.by_name().flat_map(|(_, it)| regular::doubts(it)));
         doubts.extend(files::doubt(self));
         doubts.extend(unmet::doubts(self));
         let matched = self.by_name().filter(|(_, aligned)| aligned.plan.policy.is_some());

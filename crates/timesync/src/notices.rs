@@ -4,7 +4,9 @@ use ca3_core::{Kind, Scalar};
 
 use crate::alignment::Aligned;
 use crate::arith::{SECOND, difference};
-use crate::{Alignment, ClockFit, Error, FitMethod, Policy, Spacing, StreamSummary, Summary};
+use crate::{
+    Alignment, ClockFit, Error, FitMethod, Policy, Spacing, StreamSummary, Summary, bursts,
+};
 
 /// With more samples per row than this, picking one of them aliases enough to mention.
 const ALIASING_SAMPLES: u64 = 5;
@@ -19,8 +21,9 @@ impl Alignment {
         if let (Some(name), Spacing::UniformRuns) = (irregular, self.plan.rows.spacing) {
             notices.push(format!(
                 "the stream {name:?} is too irregular to follow, so the rows are a uniform grid at {} Hz; \
-                 if its samples only arrived in bursts, use --dejitter {name}",
-                summary.rate
+                 if its samples only arrived in bursts, use {}",
+                summary.rate,
+                bursts::remedy(name),
             ));
         }
         if let Some(second) = self.runs().get(1) {

@@ -35,6 +35,8 @@ pub struct Options {
     pub time: BTreeMap<String, String>,
     /// Whether to even out burst arrival times before matching.
     pub dejitter: BTreeMap<String, bool>,
+    /// Whether to give it evenly spaced times, by a line for each unbroken stretch.
+    pub regular: BTreeMap<String, bool>,
     /// The least number of slots under [`Policy::Window`], to give recordings one shape.
     pub window: BTreeMap<String, u32>,
     /// What a recipe does with the streams. The plan keeps only the decisions that follow.
@@ -75,6 +77,7 @@ impl Options {
         options.offset.retain(|name, _| keep("offset", name));
         options.time.retain(|name, _| keep("time", name));
         options.dejitter.retain(|name, _| keep("dejitter", name));
+        options.regular.retain(|name, _| keep("regular", name));
         options.window.retain(|name, _| keep("window", name));
         options
     }
@@ -127,6 +130,11 @@ impl Options {
         }
         for name in self.dejitter.keys() {
             find_matched("dejitter", name)?;
+        }
+        for (name, &is_wanted) in &self.regular {
+            let is_sampled = is_matched(find("regular", name)?.kind);
+            let reason = "only signals and cameras are sampled at a rate";
+            require(is_sampled || !is_wanted, "regular", Some(name), reason)?;
         }
         for name in self.window.keys() {
             find("window", name)?;

@@ -8,7 +8,7 @@ use crate::options::is_matched;
 use crate::plan::{Dejitter, StreamPlan};
 use crate::source::Source;
 use crate::track::Track;
-use crate::{ClockFit, Options, Result, arrival, files, in_order, shifts};
+use crate::{ClockFit, Options, Result, arrival, files, in_order, regular, shifts};
 
 /// The tracks and their plans are in the catalog's order.
 pub(crate) struct Placing {
@@ -86,7 +86,10 @@ impl Placing {
 
 /// Makes the decisions that rest on a stream's cadence.
 fn measure(mut track: Track, plan: &mut StreamPlan, options: &Options) -> Result<Track> {
-    if options.dejitter.get(track.name()) == Some(&true) {
+    if options.regular.get(track.name()) == Some(&true) {
+        plan.regular = regular::stretches(&track)?;
+        track = Track::new(track.source, track.route.evened(&plan.regular), None)?;
+    } else if options.dejitter.get(track.name()) == Some(&true) {
         plan.dejitter = track.cadence().map(Dejitter::for_cadence);
         track = Track::new(track.source, track.route, plan.dejitter)?;
     }

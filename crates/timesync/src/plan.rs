@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::options::{is_matched, suits};
 use crate::values::blendable;
-use crate::{ClockFit, Correction, Error, Fps, Link, Policy, Result, Span};
+use crate::{ClockFit, Correction, Error, Fps, Link, Policy, Result, Span, Stretch};
 
 /// Times that take part in one alignment lie this close, so their differences cannot overflow.
 pub(crate) const MAX_SPAN_NS: u64 = 1 << 62;
@@ -98,6 +98,9 @@ pub struct StreamPlan {
     /// Whether its clock is only assumed to be the one that it names, so that its uncertainty is unknown.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub assumed: bool,
+    /// The even times that take the place of all that.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub regular: Vec<Stretch>,
     /// How its times are evened out for matching.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dejitter: Option<Dejitter>,
@@ -307,6 +310,8 @@ impl StreamPlan {
             && self.corrections.iter().all(Correction::is_sound)
             && self.steps.is_sorted_by(|a, b| a.piece < b.piece)
             && self.shifts.is_sorted_by(|a, b| a.first_sample < b.first_sample)
+            && Stretch::are_sound(&self.regular)
+            && (self.regular.is_empty() || is_matched(stream.kind))
             && self.dejitter.is_none_or(|dejitter| dejitter.period_ns > 0)
             && self.tolerance_ns.is_none_or(|tolerance| tolerance >= 0)
             && self.period_ns.is_none_or(|period| period > 0)

@@ -35,6 +35,8 @@ pub(crate) struct Source {
     absent: Vec<u64>,
     /// For a camera, the sample of each frame.
     frames: Option<Packed>,
+    /// And the frame of each sample, or -1 for a hidden one.
+    items: Option<Packed>,
 }
 
 impl Source {
@@ -67,6 +69,7 @@ impl Source {
             companion: companion.map(|_| Packed::default()),
             absent: Vec::new(),
             frames: None,
+            items: None,
             stream,
             base,
         };
@@ -81,6 +84,8 @@ impl Source {
         if source.stream.kind == Kind::Frames {
             let frames = FrameIndex::read(recording, index)?;
             source.frames = Some(frames.samples().iter().map(|&sample| sample as i64).collect());
+            let items = frames.frames().iter().map(|frame| frame.map_or(-1, |frame| frame as i64));
+            source.items = Some(items.collect());
         }
         Ok(source)
     }
@@ -132,6 +137,12 @@ impl Source {
 
     pub(crate) fn sample_of(&self, item: usize) -> u64 {
         self.frames.as_ref().map_or(item as u64, |frames| frames.get(item) as u64)
+    }
+
+    /// `None` for a hidden frame, and beyond the last sample.
+    pub(crate) fn item_of(&self, sample: u64) -> Option<u64> {
+        let sample = Some(sample).filter(|&sample| sample < self.ticks.len() as u64)?;
+        self.items.as_ref().map_or(Some(sample), |it| it.get(sample as usize).try_into().ok())
     }
 
     /// A sample's time on its own clock; `None` if that does not fit in 64 bits.

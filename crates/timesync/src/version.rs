@@ -23,6 +23,7 @@ impl StreamPlan {
             steps: _,
             shifts,
             assumed,
+            regular,
             dejitter: _,
             policy: _,
             tolerance_ns: _,
@@ -33,7 +34,7 @@ impl StreamPlan {
             void,
             blends,
         } = self;
-        if !corrections.is_empty() {
+        if !corrections.is_empty() || !regular.is_empty() {
             return 3;
         }
         let moves = !shifts.is_empty() || *assumed;

@@ -77,7 +77,7 @@ impl OptionsBuilder {
     setters!(sync: &[&str], pool: bool, max_lag: TimeDelta);
     setters!(video: VideoMode, codec: VideoCodec, crf: u32, gop: u32);
     stream_setters!(align: Policy, tolerance: TimeDelta, window: u32);
-    stream_setters!(time: &str, offset: TimeDelta, dejitter: bool);
+    stream_setters!(time: &str, offset: TimeDelta, dejitter: bool, regular: bool);
 
     /// Resizes every camera that its feature gives no size.
     pub fn resize(self, width: u32, height: u32) -> Self {

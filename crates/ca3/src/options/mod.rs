@@ -217,7 +217,7 @@ fn normalised(layer: Json) -> Result<OptionValues> {
         *value = match (key.as_str(), value.take()) {
             ("streams" | "exclude", value) => listed(value),
             ("fps", value) => as_text(value),
-            ("dejitter", value) => match listed(value) {
+            ("dejitter" | "regular", value) => match listed(value) {
                 Json::Array(names) => {
                     names.iter().filter_map(Json::as_str).map(|name| (name, true)).collect()
                 }

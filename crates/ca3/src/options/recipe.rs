@@ -10,7 +10,8 @@ use super::OptionValues;
 /// The option that gathers the keys of `[stream.NAME]` which fill a stream in. One of them is a flag's name too.
 const FILLING: &str = "filling";
 /// The flags that take a value for each stream.
-const BY_STREAM: [&str; 6] = ["align", "tolerance", "offset", "time", "dejitter", "window"];
+const BY_STREAM: [&str; 7] =
+    ["align", "tolerance", "offset", "time", "dejitter", "regular", "window"];
 
 /// JSON has sorted the keys of parts and markers by name.
 const READING_ORDER: [&str; 14] = [

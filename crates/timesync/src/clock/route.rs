@@ -8,10 +8,10 @@ use ca3_core::{Catalog, Ratio};
 
 use super::map::{capped, deviation};
 use super::{ClockFit, ClockMap, FitMethod};
-use crate::Correction;
 use crate::arith::difference;
 use crate::plan::{Shift, Step, StreamPlan};
 use crate::source::Source;
+use crate::{Correction, Stretch};
 
 pub(crate) type ClockMaps = BTreeMap<String, Arc<ClockMap>>;
 
@@ -35,6 +35,7 @@ pub(crate) struct Route {
     guessed: Vec<u32>,
     offset_ns: i64,
     corrections: Vec<Correction>,
+    regular: Vec<Stretch>,
     /// The variance of the tick's rounding; `None` where the uncertainty is unknown anyway.
     tick_variance: Option<i128>,
 }
@@ -84,8 +85,13 @@ impl Route {
             shifts: plan.shifts.clone(),
             offset_ns: plan.offset_ns,
             corrections: plan.corrections.clone(),
+            regular: plan.regular.clone(),
             tick_variance,
         }
+    }
+
+    pub(crate) fn evened(self, regular: &[Stretch]) -> Self {
+        Self { regular: regular.to_vec(), ..self }
     }
 
     /// The own clock's map and the pieces that a sample can be in; `None` where times pass as they are.
@@ -118,6 +124,27 @@ impl Route {
 
     /// The time on the timeline of `own_time`, read at `sample`.
     pub(crate) fn map(&self, source: &Source, sample: u64, own_time: i64) -> Option<i64> {
+        let Some(even) = self.even_time(source, sample) else {
+            return self.stamped(source, sample, own_time);
+        };
+        let stamp = source.own_time(sample)?;
+        if stamp == own_time {
+            return Some(even);
+        }
+        // Another time of the sample, such as that of its arrival, moves with it.
+        let [time, stamp] = [own_time, stamp].map(|time| self.stamped(source, sample, time));
+        even.checked_add(time?.checked_sub(stamp?)?)
+    }
+
+    fn even_time(&self, source: &Source, sample: u64) -> Option<i64> {
+        if self.regular.is_empty() {
+            return None;
+        }
+        Stretch::time_among(&self.regular, source.item_of(sample)?)
+    }
+
+    /// The same before it is evened out.
+    pub(crate) fn stamped(&self, source: &Source, sample: u64, own_time: i64) -> Option<i64> {
         let time = self.uncorrected(source, sample, own_time)?;
         self.corrections.iter().try_fold(time, |time, correction| correction.apply(time))
     }
@@ -145,7 +172,8 @@ impl Route {
     }
 
     pub(crate) fn uncertainty(&self, source: &Source, sample: u64, own_time: i64) -> Option<i64> {
-        let tick_variance = self.tick_variance.filter(|_| self.shift(sample) == 0)?;
+        let tick_variance =
+            self.tick_variance.filter(|_| self.shift(sample) == 0 && self.regular.is_empty())?;
         let (mut variance, mut time) = (tick_variance, own_time);
         if !self.corrections.is_empty() {
             // The links were measured after the clock's own fit, so they hold its error.
