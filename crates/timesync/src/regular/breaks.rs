@@ -146,7 +146,7 @@ impl Search<'_> {
             items.map(|it| self.stamps.lag(item, it, self.period)).reduce(f64::min)
         };
         let [earlier, before, after, later] = [0, 1, 2, 3].map(|number| {
-            let edge = |number| (item + number * self.block).saturating_sub(2 * self.block);
+            let edge = |number: usize| (item + number * self.block).saturating_sub(2 * self.block);
             floor(edge(number), edge(number + 1))
         });
         let change =

@@ -54,7 +54,8 @@ pub(super) fn farthest(stamps: &Stamps, stretches: &[Stretch]) -> Option<(f64, u
         let piece = stretch.first_item as usize..stretch.last_item as usize + 1;
         let mut floors = floors(stamps, &piece, stamps.block, period(stretch));
         let mut changes: Vec<_> = floors.windows(2).map(|it| (it[1] - it[0]).abs()).collect();
-        let scatter = 3.0 * quantile(&mut changes, 0.5)?;
+        // A lost burst would put them half a wait off the line.
+        let scatter = f64::max(3.0 * quantile(&mut changes, 0.5)?, stamps.wait / 4.0);
         // A line through a few long bursts tilts a little.
         let tilt = stamps.wait.powi(2) / (period_ns * piece.len() as f64);
         let level = quantile(&mut floors.clone(), 0.5)?;
