@@ -12,6 +12,7 @@ import batch
 import checking
 import finding_clocks
 import footprint
+import from_devices
 import from_sources
 import recipes
 import to_archives
@@ -35,6 +36,7 @@ CASES: dict[str, Callable[[int], None]] = {
     "db3": partial(from_sources.from_bag, storage="db3"),
     "ros1": partial(from_sources.from_bag, storage="bag"),
     "large-inputs": footprint.large_inputs,
+    "neo": from_devices.from_neo,
     "content": checking.content,
     "touched": footprint.bytes_touched,
     "memory": footprint.memory,

@@ -15,6 +15,7 @@ pub(crate) struct Declared {
     #[serde(with = "json")]
     tick: Ratio,
     rate: Option<(u64, u64)>,
+    nominal_times: bool,
     /// Width, height and pixel format.
     raw: Option<(u32, u32, String)>,
     rotation: u32,
@@ -98,6 +99,7 @@ impl Declared {
             self.rate.and_then(|(numerator, denominator)| Ratio::new(numerator, denominator));
         stream.calibration =
             self.calibration.clone().map(json::from_json::<Calibration>).transpose()?;
+        stream.nominal_times = self.nominal_times;
         stream.metadata.clone_from(&self.metadata);
         stream.fields[Stream::DATA].frame.clone_from(&self.frame);
         // A rotation that is given goes before what an image says of itself.

@@ -48,6 +48,8 @@ class Field:
     """The coordinate frame that it is expressed in."""
     encoding: str | None
     """The codec of a bytes field."""
+    attributes: tuple[tuple[str, tuple[str, ...]], ...]
+    """Facts in words, such as `location`: each one's name, and a text for each element."""
 
     def __init__(
         self,
@@ -64,6 +66,7 @@ class Field:
         role: str | None = None,
         frame: str | None = None,
         encoding: str | None = None,
+        attributes: Mapping[str, Iterable[str]] | Iterable[tuple[str, Iterable[str]]] = (),
     ) -> None:
         axes = shape if isinstance(shape, Iterable) else [shape]
         self.__dict__.update(
@@ -79,6 +82,7 @@ class Field:
             role=role,
             frame=frame,
             encoding=encoding,
+            attributes=tuple((key, tuple(texts)) for key, texts in dict(attributes).items()),
         )
 
 
@@ -124,6 +128,7 @@ def describe(field: Field) -> Descriptor:
         role=field.role,
         frame=field.frame,
         encoding={"name": field.encoding} if field.encoding else None,
+        attributes=[{"name": name, "texts": texts} for name, texts in field.attributes],
     )
 
 
@@ -140,5 +145,6 @@ def described(descriptor: Descriptor) -> Field:
         unit=descriptor.get("unit", {}).get("ucum"),
         unknown_unit=descriptor.get("unit", {}).get("unknown"),
         encoding=descriptor.get("encoding", {}).get("name"),
+        attributes={it["name"]: it["texts"] for it in descriptor.get("attributes", ()) if "texts" in it},
         **{key: descriptor[key] for key in same if key in descriptor},
     )

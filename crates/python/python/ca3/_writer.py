@@ -139,9 +139,10 @@ class Writer:
         tick: Ratio = _NANOSECOND,
         rate: Ratio | None = None,
         on_change: bool = False,
+        nominal_times: bool = False,
         metadata: Metadata = (),
     ) -> None:
-        """Declares a stream. `tick` is in seconds, and `rate` in hertz."""
+        """Declares a stream. `tick` is in seconds, and `rate` in hertz. Nominal times were computed from a rate."""
         fields, clock = list(fields), clock or self._reference
         end = {"name": "end", "kind": "i64", "tick": _ratio(tick), "clock": clock}
         self._declare(
@@ -152,6 +153,7 @@ class Writer:
             tick=_ratio(tick),
             rate=None if rate is None else _ratio(rate),
             on_change=on_change,
+            nominal_times=nominal_times,
             times=[end] if kind == "intervals" else [],
             fields=[describe(_with_ucum(field)) for field in fields],
             metadata=pairs(metadata),
@@ -201,6 +203,7 @@ class Writer:
         clock: str | None = None,
         tick: Ratio = _NANOSECOND,
         rate: Ratio | None = None,
+        nominal_times: bool = False,
         width: int | None = None,
         height: int | None = None,
         pixel_format: str | None = None,
@@ -223,6 +226,7 @@ class Writer:
             clock=clock or self._reference,
             tick=_ratio(tick),
             rate=None if rate is None else _ratio(rate),
+            nominal_times=nominal_times,
             raw=raw if codec == "raw" else None,
             rotation=rotation,
             frame=frame,

@@ -1,0 +1,1 @@
+"""The plug-ins that come with the package. Each has an extra of its name."""
