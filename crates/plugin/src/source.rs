@@ -31,7 +31,7 @@ impl Importer for Source {
         let is_listed = || self.0.description().is_ok_and(|it| it.extensions.contains(&extension));
         let is_its_own = match devices::recognise(path) {
             Some(seen) if seen.is_read_by(name) => seen.is_recording(path),
-            Some(_) => is_listed(),
+            Some(seen) => seen.has_reader() && is_listed(),
             // A damaged file must fail, and not be passed over.
             None => is_listed() || path.is_file() && devices::is_meant_for(name, &extension),
         };

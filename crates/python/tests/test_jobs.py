@@ -21,6 +21,9 @@ DRIVER = """
 import sys, ray, ca3.ray
 ray.init(address="local", num_cpus=2, include_dashboard=False, object_store_memory=100_000_000, _temp_dir=sys.argv[1])
 assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
+"""
+
+EXPORT = """
 report = ca3.ray.export("takes", out="cluster", shards=2, **{options})
 assert len(report["recordings"]) == 6 and all(one["verified"] for one in report["recordings"])
 """
@@ -38,6 +41,24 @@ exec ffmpeg "$@"
 
 def tree(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def on_ray(code, folder, home, **variables):
+    """Runs some code in a process that has started a cluster."""
+    # Without this file Ray asks the clouds' metadata services where it is, even with usage statistics off.
+    (home / "ray_bootstrap_config.yaml").write_text("provider:\n  type: local\n")
+    env = {
+        **{name: value for name, value in os.environ.items() if not name.startswith("RAY_")},
+        "HOME": str(home),
+        **variables,
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    }
+    # Its sockets need a short path.
+    with tempfile.TemporaryDirectory(prefix="ray") as sockets:
+        driver = [sys.executable, "-c", DRIVER + code, sockets]
+        done = subprocess.run(driver, cwd=folder, env=env, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.fixture(scope="module")
@@ -69,19 +90,6 @@ def test_ray_survives_a_killed_worker_and_gives_the_same_bytes(batch, tmp_path):
     ffmpeg, mark = tmp_path / "ffmpeg", tmp_path / "killed"
     ffmpeg.write_text(ASSASSIN.format(out=batch / "cluster", mark=mark))
     ffmpeg.chmod(0o755)
-    # Without this file Ray asks the clouds' metadata services where it is, even with usage statistics off.
-    (tmp_path / "ray_bootstrap_config.yaml").write_text("provider:\n  type: local\n")
-    env = {
-        **{name: value for name, value in os.environ.items() if not name.startswith("RAY_")},
-        "HOME": str(tmp_path),
-        "CA3_FFMPEG": str(ffmpeg),
-        "RAY_USAGE_STATS_ENABLED": "0",
-        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    }
-    # Its sockets need a short path.
-    with tempfile.TemporaryDirectory(prefix="ray") as sockets:
-        driver = [sys.executable, "-c", DRIVER.format(options=OPTIONS), sockets]
-        done = subprocess.run(driver, cwd=batch, env=env, capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0, done.stderr
+    on_ray(EXPORT.format(options=OPTIONS), batch, tmp_path, CA3_FFMPEG=str(ffmpeg))
     assert Path(mark / "victim").read_text().startswith("ray::")
     assert tree(batch / "cluster") == tree(batch / "alone")

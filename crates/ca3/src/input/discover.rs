@@ -182,10 +182,12 @@ impl<'a> Finder<'a> {
             Origin::Ca3 => self.found.len() == found_before + 1 && files.iter().any(is_media),
             _ => false,
         };
-        if !loose.is_empty()
-            && self.options.general.from.is_none()
-            && self.found[found_before..].iter().all(is_output)
-        {
+        // So does a folder that a plug-in reads whole.
+        let has_own_files = match self.options.general.from {
+            None => !loose.is_empty(),
+            Some(_) => self.options.plugins.has_source && !(files.is_empty() && rest.is_empty()),
+        };
+        if has_own_files && self.found[found_before..].iter().all(is_output) {
             self.found.truncate(found_before);
             return Ok(false);
         }
@@ -229,6 +231,8 @@ impl<'a> Finder<'a> {
             let table =
                 self.options.recipe.table().and_then(|it| Path::new(it).canonicalize().ok());
             beside.paths.retain(|path| table.is_none() || path.canonicalize().ok() != table);
+            let others = beside.paths.iter().filter(|path| !entry.companions().contains(path));
+            self.notes.warnings.extend(devices::passed_over(others, &[]));
             let origin = Origin::Foreign(importer, beside.join(entry, &self.options.import)?);
             found.push(Found { path, inner_name, origin });
         }

@@ -22,7 +22,7 @@ pub(crate) struct Plugins {
     plugin_timeout: Option<TimeDelta>,
     /// Whether `from` names a program.
     #[serde(skip)]
-    has_source: bool,
+    pub has_source: bool,
     #[serde(skip)]
     has_target: bool,
 }

@@ -3,6 +3,8 @@
 mod folders;
 mod signs;
 
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use ca3_ingest::first_bytes;
@@ -32,7 +34,12 @@ pub fn recognise(path: &Path) -> Option<Sighting> {
         let path = path.with_extension(extension);
         std::ptr::eq(by_first_bytes(&path)?, device).then_some(Sighting { device, path })
     });
-    let own = || Some(Sighting { device: by_first_bytes(path)?, path: first_of_split(path) });
+    let own = || {
+        Some(Sighting {
+            device: by_first_bytes(path)?,
+            path: first_of_split(path).unwrap_or(path.into()),
+        })
+    };
     let Sighting { device, path } = header.or_else(own)?;
     let path = if device.is_folder { folders::root_of(&path, device) } else { path };
     Some(Sighting { device, path })
@@ -45,21 +52,24 @@ fn by_first_bytes(path: &Path) -> Option<&'static Device> {
 }
 
 /// MNE goes on from `raw.fif` in `raw-1.fif`, and in BIDS from `split-01` in `split-02`.
-fn first_of_split(path: &Path) -> PathBuf {
-    let first = || {
-        let stem = path.file_name()?.to_str()?.strip_suffix(".fif")?;
-        let name = match stem.split_once("_split-") {
-            Some((before, rest)) => format!("{before}_split-01_{}.fif", rest.split_once('_')?.1),
-            None => {
-                let (before, number) = stem.rsplit_once('-')?;
-                number.parse::<u8>().ok().map(|_| format!("{before}.fif"))?
-            }
-        };
-        // Files are split only when they are large, and `raw-1.fif` may as well be another take.
-        let first = path.with_file_name(name);
-        (first.metadata().ok()?.len() > 1 << 29 || stem.contains("_split-")).then_some(first)
+fn first_of_split(path: &Path) -> Option<PathBuf> {
+    let stem = path.file_name()?.to_str()?.strip_suffix(".fif")?;
+    let [first, second] = match stem.split_once("_split-") {
+        Some((before, rest)) => {
+            let after = rest.split_once('_')?.1;
+            [1, 2].map(|number| format!("{before}_split-0{number}_{after}.fif"))
+        }
+        None => {
+            let (before, _) = stem.rsplit_once('-').filter(|it| it.1.parse::<u16>().is_ok())?;
+            [format!("{before}.fif"), format!("{before}-1.fif")]
+        }
     };
-    first().unwrap_or_else(|| path.to_owned())
+    // It may as well be another take, unless the first file ends with the name of the second.
+    let (first, mut end) = (path.with_file_name(first), Vec::new());
+    let mut file = File::open(first.is_file().then_some(&first)?).ok()?;
+    let start = file.metadata().ok()?.len().saturating_sub(Start::BYTES);
+    file.seek(SeekFrom::Start(start)).and_then(|_| file.read_to_end(&mut end)).ok()?;
+    memchr::memmem::find(&end, second.as_bytes()).map(|_| first)
 }
 
 /// Whether a file with this extension can only be one that the plug-in reads.
@@ -75,8 +85,12 @@ pub(crate) fn extension(path: &Path) -> String {
 
 impl Sighting {
     /// Whether the plug-in of this name reads it.
-    pub fn is_read_by(&self, plugin: &str) -> bool {
+    pub(crate) fn is_read_by(&self, plugin: &str) -> bool {
         self.device.readers.contains(&plugin)
+    }
+
+    pub(crate) fn has_reader(&self) -> bool {
+        !self.device.readers.is_empty()
     }
 
     /// Whether a path is the recording, and not one of its parts.

@@ -21,6 +21,7 @@ from ._recording import Recording
 __all__ = ["PROTOCOL", "Writer", "exporter", "importer", "lost", "progress", "warn"]
 
 PROTOCOL = 1
+_MOST_CHARACTERS = 4000
 
 Read: TypeAlias = Callable[[Path, "Writer", Mapping[str, str]], None]
 Write: TypeAlias = Callable[[Recording, Path, Mapping[str, str]], None]
@@ -99,13 +100,13 @@ def exporter(write: Write, *, read: Read | None = None, version: str = "1", need
 
 def warn(text: str) -> None:
     """Tells the user something. Outside a plug-in's run, it is a `UserWarning`."""
-    if not _reply(warning=str(text)):
+    if not _reply(warning=_fitting(text)):
         warnings.warn(text, stacklevel=2)
 
 
 def lost(text: str) -> None:
     """Names something that is left behind, which makes the command exit with 3. Outside a run, a `LossWarning`."""
-    if not _reply(lost=str(text)):
+    if not _reply(lost=_fitting(text)):
         warnings.warn(text, LossWarning, stacklevel=2)
 
 
@@ -129,6 +130,11 @@ def _reading(read: Read) -> Callable[..., None]:
             writer.seal()
 
     return reading
+
+
+def _fitting(text: object) -> str:
+    """A reply has room for so much, and only for Unicode, which a path need not be."""
+    return str(text).encode(errors="backslashreplace").decode()[:_MOST_CHARACTERS]
 
 
 def _reply(**message: object) -> bool:
@@ -160,10 +166,10 @@ def _serve(description: dict[str, Any], verbs: Mapping[str, Callable[..., None]]
             verbs[verb](options, *map(Path, paths))
     except ImportError as error:
         remedy = f"; install the extra {needs!r} of the Python package ca3, as ca3[{needs}]" if needs else ""
-        _reply(error=f"{error}{remedy}")
+        _reply(error=_fitting(error) + remedy)
     except (ValueError, OSError, Error) as error:
         with contextlib.suppress(BrokenPipeError):
-            _reply(error=str(error) or type(error).__name__)
+            _reply(error=_fitting(error) or type(error).__name__)
     else:
         _reply(done=True)
         return 0
