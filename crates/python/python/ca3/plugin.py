@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -170,6 +171,9 @@ def _serve(description: dict[str, Any], verbs: Mapping[str, Callable[..., None]]
     except (ValueError, OSError, Error) as error:
         with contextlib.suppress(BrokenPipeError):
             _reply(error=_fitting(error) or type(error).__name__)
+    except Exception:
+        # Only the end of what is printed is shown, so the outer frames are left out.
+        traceback.print_exc(limit=-3)
     else:
         _reply(done=True)
         return 0
