@@ -83,8 +83,9 @@ fn lateness(stamps: &Stamps, period: f64) -> f64 {
     let items = 1..stamps.times.len();
     let ends = items.filter(|&next| stamps.elapsed(next - 1, next) > period / 2.0).take(1 << 16);
     let lags: Vec<_> = ends.map(|next| stamps.lag(0, next - 1, period)).collect();
-    let mut falls: Vec<_> = lags.windows(2).map(|pair| pair[0] - pair[1]).collect();
-    1.5 * quantile(&mut falls, 0.99).unwrap_or(0.0).max(0.0)
+    let falls = lags.windows(2).map(|pair| pair[0] - pair[1]);
+    let mut falls: Vec<_> = falls.filter(|&fall| fall > period / 10.0).collect();
+    1.5 * quantile(&mut falls, 0.99).unwrap_or(0.0)
 }
 
 struct Search<'a> {
@@ -105,11 +106,12 @@ impl Search<'_> {
         let (mut pieces, mut start) = (Vec::new(), piece.start);
         while let Some((item, rise)) = rises.next() {
             // With less than a block to vouch for it, a rise may be one late burst, or half of the last.
-            let (end, unfinished) = match rises.peek() {
-                Some(&(next, _)) => (next, 0.0),
-                None => (piece.end, (self.stamps.wait - self.period).max(0.0)),
+            let burst = (self.stamps.wait - self.period).max(0.0);
+            let (end, doubtful) = match rises.peek() {
+                Some(&(next, _)) => (next, f64::max(self.least_rise() + self.late, 0.75 * burst)),
+                None => (piece.end, self.least_rise() + self.late + burst),
             };
-            if end - item >= self.block || rise > self.least_rise() + self.late + unfinished {
+            if end - item >= self.block || rise > doubtful {
                 pieces.push(std::mem::replace(&mut start, item)..item);
             }
         }

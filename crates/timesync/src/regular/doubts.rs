@@ -61,7 +61,9 @@ pub(super) fn farthest(stamps: &Stamps, stretches: &[Stretch]) -> Option<(f64, u
         let level = quantile(&mut floors.clone(), 0.5)?;
         let groups = floors.chunks_exact_mut(BLOCKS).enumerate();
         let distances = groups.filter_map(|(at, group)| {
-            Some(((quantile(group, 0.5)? - level).abs(), piece.start + at * BLOCKS * stamps.block))
+            let is_stalled = quantile(group, 1.0)? - quantile(group, 0.0)? > stamps.stall();
+            let distance = (quantile(group, 0.5)? - level).abs();
+            (!is_stalled).then_some((distance, piece.start + at * BLOCKS * stamps.block))
         });
         distances
             .filter(|it| it.0 > period_ns.max(scatter) + tilt)
