@@ -67,6 +67,12 @@ pub(crate) fn reading(with_fps: bool) -> Vec<Flag> {
             "",
             "Make the files beside a bag, an HDF5 file or a device's files part of its recording",
         ),
+        Flag(
+            "drop-metadata",
+            Repeated,
+            "PATTERN",
+            "Leave out the metadata whose key or value matches, like hostname or '*/home/*'",
+        ),
         Flag("allow-modified", Nothing, "", "Read an edited export as it now is, unverified"),
     ];
     let declared = ca3::registry().source_settings().into_iter().filter_map(Flag::of);

@@ -1,10 +1,11 @@
 //! What importers share: finding and reading times, headings and their units, how images are to be seen, what
-//! a user says of a stream, and bounds on what a file may ask for.
+//! a user says of a stream, personal details in headers, and bounds on what a file may ask for.
 
 pub mod describe;
 pub mod heading;
 pub mod limits;
 mod listing;
+pub mod metadata;
 pub mod pixels;
 pub mod settings;
 pub mod time;

@@ -19,12 +19,13 @@ pub(super) struct Describing {
 
 impl Source {
     /// Describes a source that is staged as its file has it. Nothing is copied for that.
-    pub(super) fn describe(&self, staged: Staged, options: &Options) -> Result<Staged> {
+    pub(super) fn describe(&self, mut staged: Staged, options: &Options) -> Result<Staged> {
         let said = &options.descriptions;
         if said.is_empty() {
             return Ok(staged);
         }
         let described = self.described(self.open(&staged)?, said)?;
+        described.amend(&mut staged.notes);
         if !described.differs() {
             return Ok(staged);
         }
@@ -61,11 +62,15 @@ impl Source {
         let said = &options.descriptions;
         !said.is_empty()
             && ours.open(&self.path).is_ok_and(|exported| {
-                Described::new(&exported, &said.by_stream).map_or(true, |it| it.differs())
+                let described = Described::new(&exported, &said.by_stream).ok();
+                described
+                    .and_then(|it| it.without(&said.dropped).ok())
+                    .is_none_or(|it| it.differs())
             })
     }
 
     fn described(&self, given: Opened, said: &Descriptions) -> Result<Described<Opened>> {
-        Described::new(given, &said.by_stream).map_err(|it| Descriptions::mistake(it, &self.path))
+        let described = Described::new(given, &said.by_stream);
+        Ok(described.map_err(|it| Descriptions::mistake(it, &self.path))?.without(&said.dropped)?)
     }
 }

@@ -11,12 +11,16 @@ use serde_json::{Value as Json, json};
 
 use super::OptionValues;
 
+pub(super) const DROP_METADATA: &str = "drop-metadata";
+
 /// What the options say of streams.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Descriptions {
     pub by_stream: BTreeMap<String, Description>,
     /// The same as options, each a table by stream.
     pub options: OptionValues,
+    /// The patterns of `--drop-metadata`. No export records them, since one may be the very name that it drops.
+    pub dropped: Vec<String>,
 }
 
 /// The option that gathers a key of the `[stream.NAME]` tables. Those that describe are set apart from the
@@ -32,6 +36,16 @@ impl Descriptions {
     /// Moves them out of the table.
     pub(super) fn take(table: &mut OptionValues) -> Result<Self, Error> {
         let (mut all, mut tables) = (Self::default(), BTreeMap::<String, OptionValues>::new());
+        all.dropped = match table.remove(DROP_METADATA) {
+            Some(Json::String(pattern)) => vec![pattern],
+            patterns => patterns
+                .map(|it| Vec::deserialize(&it))
+                .transpose()
+                .map_err(|error| {
+                    Mistake::about(&[DROP_METADATA], format!("--{DROP_METADATA}: {error}"))
+                })?
+                .unwrap_or_default(),
+        };
         for &key in Description::KEYS {
             let Some((option, given)) = table.remove_entry(&option_of(key.into())) else {
                 continue;
@@ -61,7 +75,7 @@ impl Descriptions {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.by_stream.is_empty()
+        self.by_stream.is_empty() && self.dropped.is_empty()
     }
 
     /// Fails if a described stream is none of those in all the inputs.

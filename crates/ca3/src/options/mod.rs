@@ -170,9 +170,13 @@ impl Options {
             .into_iter()
             .map(|it| it.1)
             .chain(self.registry.source_settings());
-        known.extend(
-            settings.map(|it| it.name).chain(Recipe::KEYS).chain(["video", "codec", "crf", "gop"]),
-        );
+        known.extend(settings.map(|it| it.name).chain(Recipe::KEYS).chain([
+            "video",
+            "codec",
+            "crf",
+            "gop",
+            describing::DROP_METADATA,
+        ]));
         let words = unknown("option", key, known);
         let nearest = words.rsplit_once(" There are ").map_or(&words[..], |it| it.0);
         Mistake::about(&[key], format!("{nearest} See --help"))
@@ -193,6 +197,7 @@ impl Options {
             (general.allow_modified, "--allow-modified"),
             (!general.streams.is_empty(), "--streams"),
             (!general.exclude.is_empty(), "--exclude"),
+            (!self.descriptions.dropped.is_empty(), "--drop-metadata"),
         ];
         flags.into_iter().find_map(|(is_set, flag)| is_set.then_some(flag))
     }

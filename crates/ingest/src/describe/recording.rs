@@ -10,6 +10,7 @@ use ca3_core::{
 use super::groups::{self, Origin};
 use super::stream::Making;
 use super::{Description, Misdescribed};
+use crate::metadata::{Dropped, Secrets, drop_matching};
 
 /// A recording with what is said of its streams. It has a hash of its own, unless it said all that itself.
 pub struct Described<R> {
@@ -17,6 +18,10 @@ pub struct Described<R> {
     catalog: Catalog,
     /// By stream, for those whose samples change.
     makings: BTreeMap<usize, Vec<Making>>,
+    /// For each attachment its position among the given ones, and its bytes if they were edited.
+    attachments: Vec<(usize, Option<Vec<u8>>)>,
+    secrets: Secrets,
+    warnings: Vec<String>,
 }
 
 impl<R: Deref<Target: Recording>> Described<R> {
@@ -37,7 +42,31 @@ impl<R: Deref<Target: Recording>> Described<R> {
             catalog.streams[index] = stream;
             catalog = catalog.checked().map_err(|error| wrong(("vectors", error.to_string())))?;
         }
-        Ok(Self { given, catalog, makings })
+        let attachments = (0..catalog.attachments.len()).map(|index| (index, None)).collect();
+        let (secrets, warnings) = Default::default();
+        Ok(Self { given, catalog, makings, attachments, secrets, warnings })
+    }
+
+    /// Leaves out the metadata that the patterns of `--drop-metadata` match.
+    pub fn without(self, patterns: &[String]) -> Result<Self>
+    where
+        R: Send + Sync,
+    {
+        if patterns.is_empty() {
+            return Ok(self);
+        }
+        let Dropped { headers, secrets, warnings } = drop_matching(&self, patterns)?;
+        let attachments =
+            headers.attachments.iter().map(|it| (it.origin, it.edited_bytes())).collect();
+        Ok(Self { catalog: headers.catalog, attachments, secrets, warnings, ..self })
+    }
+
+    /// Takes what was dropped out of the notes of reading it, and adds what the user should hear of that.
+    pub fn amend(&self, notes: &mut ca3_format::Notes) {
+        for note in notes.warnings.iter_mut().chain(&mut notes.losses).chain(&mut notes.doubts) {
+            *note = self.secrets.erased(note).unwrap_or(std::mem::take(note));
+        }
+        notes.warnings.extend(self.warnings.iter().cloned());
     }
 
     /// Whether it differs from the recording that it was given.
@@ -45,6 +74,7 @@ impl<R: Deref<Target: Recording>> Described<R> {
         // As text, since a descriptor may hold a NaN.
         let text = |catalog| ca3_core::json::to_json(catalog).to_string();
         text(&self.catalog) != text(self.given.catalog())
+            || self.attachments.iter().any(|it| it.1.is_some())
     }
 
     /// The recording that it was given.
@@ -118,6 +148,10 @@ impl<R: Deref<Target: Recording> + Send + Sync> Recording for Described<R> {
     }
 
     fn attachment(&self, index: usize) -> Result<Vec<u8>> {
-        self.given.attachment(index)
+        match self.attachments.get(index) {
+            Some((_, Some(edited))) => Ok(edited.clone()),
+            Some((origin, None)) => self.given.attachment(*origin),
+            None => self.given.attachment(usize::MAX),
+        }
     }
 }

@@ -126,6 +126,7 @@ fn survey(
     };
     let mut notes = staged.notes.clone();
     notes.warnings.extend(warnings);
+    notes.warnings.extend(ca3_ingest::metadata::personal_warning(&recording)?);
     let work = survey.map(|(survey, rows, recipe, summary)| Work {
         id: String::new(),
         name: source.name.clone(),
