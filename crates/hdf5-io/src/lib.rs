@@ -43,6 +43,7 @@ mod group;
 #[cfg(unix)]
 mod helper;
 mod object;
+mod poses;
 mod queue;
 mod scales;
 #[cfg(unix)]
@@ -57,5 +58,6 @@ pub use group::{Group, Member};
 #[cfg(unix)]
 pub use helper::use_helper;
 pub use object::{Object, ObjectId};
+pub use poses::PoseTable;
 pub use value::Value;
 pub use writer::DatasetWriter;

@@ -9,7 +9,7 @@ use ca3_media::VideoFile;
 
 use crate::names::natural_order;
 use crate::source::wav;
-use crate::text;
+use crate::{text, tracking};
 
 const SETTINGS: &str = "recording.toml";
 const LITTER: [&str; 6] =
@@ -22,6 +22,8 @@ pub enum FileKind {
     Table,
     /// A table, or any other text.
     Text,
+    /// Of a kind that only trackers write.
+    Tracking,
     Video,
     Image,
     Sound,
@@ -88,6 +90,7 @@ impl File {
             "toml" if self.name().eq_ignore_ascii_case(SETTINGS) => FileKind::Settings,
             "csv" | "tsv" => FileKind::Table,
             "txt" | "dat" | "log" | "tab" => FileKind::Text,
+            "trc" => FileKind::Tracking,
             "mp4" | "m4v" | "m4a" | "mov" | "mkv" | "webm" | "avi" | "mts" | "m2ts" => {
                 FileKind::Video
             }
@@ -102,7 +105,9 @@ impl File {
         const PROSE: [&str; 7] = ["readme", "licen", "note", "info", "calib", "meta", "descr"];
         let is_prose = || PROSE.iter().any(|start| self.stem().to_lowercase().starts_with(start));
         match self.kind() {
-            FileKind::Settings | FileKind::Other => false,
+            FileKind::Settings => false,
+            FileKind::Other => self.extension() == "h5" && tracking::is_hdf5(&self.path),
+            FileKind::Tracking => true,
             FileKind::Text => !is_prose(),
             FileKind::Table | FileKind::Video | FileKind::Image | FileKind::Sound => true,
         }
@@ -121,6 +126,7 @@ impl File {
         match text::likely_encoding(&head) {
             _ if wav::recognises(&head) => Some(FileKind::Sound),
             Some(_) => Some(FileKind::Table),
+            None if tracking::is_hdf5(&self.path) => Some(FileKind::Tracking),
             None => (VideoFile::recognises(&head) && !is_still).then_some(FileKind::Video),
         }
     }

@@ -9,6 +9,7 @@ use crate::settings::Settings;
 use crate::source::listing::Listing;
 use crate::source::sequence::Sequence;
 use crate::table::Table;
+use crate::tracking::{self, Part};
 
 const TIMESTAMP_WORDS: [&str; 5] = ["timestamps", "timestamp", "frame_times", "times", "pts"];
 
@@ -27,6 +28,7 @@ pub enum Found {
     Sequence(Sequence),
     Sound(File),
     Table(TableFile),
+    Tracking(File, Vec<Part>),
 }
 
 pub struct Item {
@@ -60,9 +62,10 @@ impl Item {
     /// A place that no other item has.
     fn exact_place(&self) -> Vec<String> {
         match &self.found {
-            Found::Video(file) | Found::Sound(file) | Found::Table(TableFile { file, .. }) => {
-                file.parts.clone()
-            }
+            Found::Video(file)
+            | Found::Sound(file)
+            | Found::Tracking(file, _)
+            | Found::Table(TableFile { file, .. }) => file.parts.clone(),
             Found::Listed(listing) => listing.exact_place(),
             Found::Sequence(sequence) => sequence.exact_place(),
         }
@@ -81,6 +84,14 @@ impl Inventory {
         let is_alone = files.len() == 1;
         for (file, kind) in files {
             let place = file.place_of(file.stem());
+            let may_track = matches!(kind, FileKind::Table | FileKind::Text | FileKind::Tracking)
+                && options.pixels.revision() >= tracking::SINCE
+                && !settings.attaches(&file)
+                && !settings.stream(file.stem()).lays_out_columns();
+            if may_track && let Some(parts) = tracking::open(&file.path, options.decimal, notes)? {
+                inventory.items.push(Item::new(place, Found::Tracking(file, parts)));
+                continue;
+            }
             match kind {
                 _ if settings.attaches(&file) => inventory.others.push(file),
                 FileKind::Video => inventory.items.push(Item::new(place, Found::Video(file))),
@@ -89,7 +100,9 @@ impl Inventory {
                 FileKind::Table | FileKind::Text => {
                     tables.extend(inventory.open_table(file, kind, is_alone, notes)?);
                 }
-                FileKind::Settings | FileKind::Other => inventory.others.push(file),
+                FileKind::Settings | FileKind::Tracking | FileKind::Other => {
+                    inventory.others.push(file)
+                }
             }
         }
         let (listings, tables) = Listing::find(tables, &mut images, &mut inventory.others)?;
@@ -178,7 +191,7 @@ impl Inventory {
         // Of `wrist.csv`, `wrist.mp4` and `wrist.wav`, the camera keeps the short name.
         self.items.sort_by_key(|item| match item.found {
             Found::Sound(_) => 1,
-            Found::Table(_) => 2,
+            Found::Table(_) | Found::Tracking(..) => 2,
             _ => 0,
         });
         let mut taken = std::collections::HashSet::new();

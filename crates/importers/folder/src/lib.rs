@@ -34,6 +34,7 @@ mod sync;
 mod table;
 mod text;
 mod time;
+mod tracking;
 
 use std::path::Path;
 

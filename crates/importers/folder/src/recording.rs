@@ -35,7 +35,9 @@ pub fn import(capture: &Capture, options: &Options, sink: &mut dyn Sink) -> Resu
     let settings =
         own_settings.map(|at| files.remove(at).0.path).or(capture.shared_settings.clone());
     let settings = settings.map(|path| Settings::read(&path)).transpose()?.unwrap_or_default();
-    let whole = files.iter().find(|(file, _)| is_whole_recording(file) && !settings.attaches(file));
+    let whole = files.iter().find(|(file, kind)| {
+        *kind != FileKind::Tracking && is_whole_recording(file) && !settings.attaches(file)
+    });
     let hint =
         whole.map(|(file, _)| format!("--join makes it one recording with {}", file.relative()));
     let mut written = write(files, &settings, None, options, sink, &mut notes);
@@ -96,6 +98,7 @@ pub fn write(
     let dated = base.filter(Base::is_dated).map(|base| base.path);
     let mut clocks = Clocks::plan(&sources, sync_files, dated, context, notes)?;
     retiming::unwrap(&mut sources, &mut clocks, context, notes);
+    let videos = Source::time_by_videos(&mut sources, context, notes)?;
     retiming::doubt_given_rate(&sources, context, notes);
     clocks.declare(sink)?;
     settings.declare(sink)?;
@@ -107,7 +110,7 @@ pub fn write(
     }
     attachments::write(&others, |file| settings.attaches(file), sink, notes)?;
     for (at, source) in sources.iter().enumerate() {
-        source.write(clocks.of_source(at), context, sink, notes)?;
+        source.write(clocks.of_source(videos[at].unwrap_or(at)), context, sink, notes)?;
     }
     Ok(())
 }

@@ -72,6 +72,8 @@ struct Source {
 pub(crate) fn detect(path: &Path) -> Detection {
     match path.is_dir() {
         true if folder::is_dataset(path) => Detection::Certain,
+        // These have no times, and are read with their video as a part of a capture.
+        false if ca3_hdf5_io::PoseTable::is_in(path) => Detection::No,
         false if is_hdf5(path) => Detection::Possible,
         _ => Detection::No,
     }

@@ -46,6 +46,14 @@ impl StreamSettings {
         self.kind.is_none_or(|kind| kind.0 == Kind::Intervals)
     }
 
+    /// Whether it says what a table's columns are, which then outranks what a tracker's header says.
+    pub fn lays_out_columns(&self) -> bool {
+        self.columns.is_some()
+            || self.time_column.is_some()
+            || !self.vectors.is_empty()
+            || !self.quaternions.is_empty()
+    }
+
     /// Adds the settings that mean the same for every source. `headings` are those of a table, whose
     /// types and units are already in place.
     pub fn describe(

@@ -7,7 +7,9 @@ pub mod listing;
 mod numbering;
 pub mod sequence;
 mod tabular;
+mod timed_by_video;
 pub mod timestamps;
+mod tracked;
 mod video;
 pub mod wav;
 
@@ -21,6 +23,7 @@ use ca3_ingest::time::wraps::Counter;
 use self::images::Images;
 use self::tabular::Tabular;
 use self::timestamps::Timestamps;
+use self::tracked::Tracked;
 use self::video::Video;
 use self::wav::Wav;
 use crate::files::File;
@@ -28,6 +31,7 @@ use crate::inventory::{Found, Item};
 use crate::options::Options;
 use crate::settings::Settings;
 use crate::time::{Era, Shifts};
+use crate::tracking::{Events, Part};
 
 /// What the user has said about a capture.
 #[derive(Clone, Copy)]
@@ -64,6 +68,8 @@ enum Body {
     Video(Video),
     Images(Images),
     Sound(Wav),
+    Tracked(Box<Tracked>),
+    Events(Events),
 }
 
 /// Where a source is written, and under which name and clock.
@@ -99,6 +105,9 @@ impl Source {
         let mut details = timestamps.as_mut().and_then(|timestamps| timestamps.details.take());
         let mut counter = timestamps.as_mut().and_then(|timestamps| timestamps.counter.take());
         let prepared = match found {
+            Found::Tracking(file, parts) => {
+                return Self::of_parts(parts, (&name, &place), &file, notes);
+            }
             Found::Video(file) => {
                 let is_first = !context.options.times.is_corrected;
                 let video = Video::open(&file.path, is_first, timestamps, notes)?;
@@ -149,6 +158,31 @@ impl Source {
         Ok(prepared.map(|prepared| source(name, prepared)).into_iter().chain(details).collect())
     }
 
+    /// One for each part of a tracker's file. Several are called like `walk.devices`.
+    fn of_parts(
+        parts: Vec<Part>,
+        (name, place): (&str, &[String]),
+        file: &File,
+        notes: &mut Notes,
+    ) -> Result<Vec<Self>> {
+        let (has_several, mut sources) = (parts.len() > 1, Vec::<Self>::new());
+        for part in parts {
+            let stem =
+                if has_several { format!("{name}.{}", part.word()) } else { name.to_owned() };
+            let mut names =
+                (1..).map(|it| if it == 1 { stem.clone() } else { format!("{stem}{it}") });
+            let name =
+                names.find(|name| sources.iter().all(|it| it.name != *name)).unwrap_or_default();
+            let body = match part {
+                Part::Samples(section) => Body::Tracked(Box::new(Tracked::new(section, notes)?)),
+                Part::Events(events) => Body::Events(events),
+            };
+            let (place, path) = (place.to_vec(), file.path.clone());
+            sources.push(Self { name, place, path, era: body.era(), counter: None, body });
+        }
+        Ok(sources)
+    }
+
     /// Corrects the times that its counter saw.
     pub fn shift(&mut self, shifts: Shifts) {
         match &mut self.body {
@@ -159,7 +193,7 @@ impl Source {
             }
             Body::Video(video) => shifts.apply(0, video.times_mut(), 1),
             Body::Images(images) => shifts.apply(0, &mut images.ticks, 1),
-            Body::Sound(_) => {}
+            Body::Sound(_) | Body::Tracked(_) | Body::Events(_) => {}
         }
     }
 
@@ -217,6 +251,13 @@ impl Source {
             Body::Video(video) => video.write(&self.path, target),
             Body::Images(images) => images.write(&self.path, target),
             Body::Sound(wav) => wav.write(&self.path, target),
+            Body::Tracked(tracked) => tracked.write(target),
+            Body::Events(events) => {
+                let mut target = target;
+                let (stream, batch) = events.stream(target.name, &target.clock.name);
+                let index = target.declare(stream, &self.path)?;
+                Ok(target.sink.append(index, &batch)?)
+            }
         }
     }
 }
@@ -227,7 +268,8 @@ impl Body {
             Self::Table(table) => table.era(),
             Self::Video(video) => video.era(),
             Self::Images(images) => images.era,
-            Self::Sound(_) => Some(Era::File),
+            Self::Tracked(tracked) => tracked.era(),
+            Self::Sound(_) | Self::Events(_) => Some(Era::File),
         }
     }
 }

@@ -77,7 +77,14 @@ impl Tabular {
             )));
         }
 
-        let survey = Survey::with_times(&table, columns.map(|columns| columns.time.column))?;
+        table.needed_time = columns.map(|columns| columns.time.column);
+        let survey = Survey::with_times(&table, table.needed_time)?;
+        if survey.rows == 0 && survey.skipped.untimed.is_some() {
+            let name = table.list_columns(table.needed_time);
+            return Err(table.error(format!(
+                "no row has a time in the column {name}. Name another with --time-column"
+            )));
+        }
         table.report(&survey, notes);
         let stated_unit = settings.time_unit.map(|unit| unit.0);
         let time_context = TimeContext { table: &table, survey: &survey, options, stated_unit };

@@ -96,6 +96,15 @@ impl Video {
         self.timestamps.as_mut().map_or(&mut [], |timestamps| &mut timestamps.times)
     }
 
+    /// The length of a tick, and the tick of each frame in presentation order.
+    pub(super) fn frame_ticks(&self) -> (Ratio, Vec<i64>) {
+        let track = &self.file.tracks()[self.main];
+        match &self.timestamps {
+            Some(timestamps) => (Ratio::NANOSECOND, timestamps.times.clone()),
+            None => (track.tick(), track.pts().to_vec()),
+        }
+    }
+
     /// How many frames it has, and their mean rate in hertz.
     pub fn pace(&self) -> Option<(u64, f64)> {
         let track = &self.file.tracks()[self.main];

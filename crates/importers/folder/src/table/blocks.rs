@@ -1,11 +1,14 @@
 //! Reads a table's rows in blocks, several at a time.
 
-use ca3_format::{Error, Result};
+use std::path::Path;
+
+use ca3_format::{Error, Notes, Result};
 use rayon::prelude::*;
 
 use super::Table;
+use super::cell::{is_not_available, non_finite};
 use super::head::is_value;
-use super::records::{Records, is_empty};
+use super::records::{Records, is_empty, unquote};
 use crate::text::TextReader;
 
 const BLOCK_BYTES: usize = 1 << 20;
@@ -21,6 +24,46 @@ pub struct Block<'a> {
     lines: usize,
 }
 
+/// The lines among a table's rows that are left out.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Skipped {
+    /// The line of the first comment that says something.
+    pub first_comment: Option<u64>,
+    /// The line of the first row without a time, and how many there are.
+    pub untimed: Option<(u64, u64)>,
+}
+
+impl Skipped {
+    pub fn add_untimed(&mut self, line: u64, count: u64) {
+        self.untimed.get_or_insert((line, 0)).1 += count;
+    }
+
+    pub fn extend(&mut self, next: Self) {
+        self.first_comment = self.first_comment.or(next.first_comment);
+        next.untimed.into_iter().for_each(|(line, count)| self.add_untimed(line, count));
+    }
+
+    pub fn report(&self, path: &Path, notes: &mut Notes) {
+        let path = path.display();
+        notes.losses.extend(self.untimed.map(|(line, count)| match count {
+            1 => format!("{path}: 1 row has no time, and was left out: line {line}"),
+            _ => format!(
+                "{path}: {count} rows have no time, and were left out, the first in line {line}"
+            ),
+        }));
+    }
+}
+
+/// A spreadsheet's error, such as `#REF!`, is a mistake and no absence.
+#[inline]
+fn is_no_time(cell: &str) -> bool {
+    !cell.starts_with(|it: char| it.is_ascii_digit() || it == '#') && {
+        let cell = unquote(cell);
+        let cell = cell.trim();
+        cell.is_empty() || is_not_available(cell) || non_finite(cell).is_some_and(f64::is_nan)
+    }
+}
+
 impl Block<'_> {
     /// The rows to make room for. Empty lines in a wide table must not count in full.
     pub fn likely_rows(&self) -> usize {
@@ -28,17 +71,17 @@ impl Block<'_> {
     }
 
     /// Calls `visit` with each row's line and exactly one cell per column. A problem that it returns is
-    /// reported with the file and the line. Returns the line of the first comment that says something.
+    /// reported with the file and the line.
     pub fn rows<'a>(
         &'a self,
         mut visit: impl FnMut(u64, &[&'a str]) -> Result<(), String>,
-    ) -> Result<Option<u64>> {
+    ) -> Result<Skipped> {
         let layout = &self.table.layout;
         let width = layout.headings.len();
         let named = layout.headings.iter().rposition(|heading| !heading.name.is_empty());
         let needed = named.map_or(width, |last| last + 1);
         let mut records = Records::new(&self.text, layout.delimiter, self.first_line);
-        let (mut cells, mut first_comment) = (Vec::new(), None);
+        let (mut cells, mut skipped) = (Vec::new(), Skipped::default());
         while let Some(record) = records.next(&mut cells) {
             let fail = |problem: String| self.table.error_at(record.line, problem);
             if record.has_open_quote {
@@ -55,7 +98,7 @@ impl Block<'_> {
                 || cells.iter().all(|cell| is_empty(cell))
             {
                 if !is_header && cells.iter().any(|cell| cell.contains(char::is_alphanumeric)) {
-                    first_comment.get_or_insert(record.line);
+                    skipped.first_comment.get_or_insert(record.line);
                 }
                 continue;
             }
@@ -63,9 +106,12 @@ impl Block<'_> {
                 return Err(fail(misfit(cells.len(), needed)));
             }
             cells.resize(width, "");
-            visit(record.line, &cells).map_err(fail)?;
+            match self.table.needed_time.is_some_and(|column| is_no_time(cells[column])) {
+                true => skipped.add_untimed(record.line, 1),
+                false => visit(record.line, &cells).map_err(fail)?,
+            }
         }
-        Ok(first_comment)
+        Ok(skipped)
     }
 }
 

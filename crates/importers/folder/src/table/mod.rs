@@ -21,7 +21,7 @@ pub use ca3_ingest::heading;
 use ca3_ingest::{first_few, limits};
 use encoding_rs::{Encoding, WINDOWS_1252};
 
-pub use self::blocks::Block;
+pub use self::blocks::{Block, Skipped};
 use self::cell::{Mark, Traits};
 use self::head::SAMPLE_ROWS;
 pub use self::head::is_value;
@@ -38,6 +38,8 @@ pub struct Table {
     pub path: PathBuf,
     encoding: &'static Encoding,
     pub layout: Layout,
+    /// Rows that have nothing in this column are left out.
+    pub needed_time: Option<usize>,
 }
 
 impl Table {
@@ -59,7 +61,7 @@ impl Table {
                 format!("its {columns} columns are over the limit of {limit}"),
             ));
         }
-        Ok(Some(Self { path: path.to_owned(), encoding, layout }))
+        Ok(Some(Self { path: path.to_owned(), encoding, layout, needed_time: None }))
     }
 
     pub fn headings(&self) -> &[Heading] {
@@ -171,10 +173,13 @@ impl Table {
 
     /// Tells the user of what was assumed or passed over in reading the file.
     pub fn report(&self, survey: &Survey, notes: &mut Notes) {
-        if let Some(line) = self.layout.preamble.map(|(line, _)| line).or(survey.first_comment) {
+        if let Some(line) =
+            self.layout.preamble.map(|(line, _)| line).or(survey.skipped.first_comment)
+        {
             notes
                 .pass_over(format!("{}: the title or comment in line {line}", self.path.display()));
         }
+        survey.skipped.report(&self.path, notes);
         if self.encoding == WINDOWS_1252 {
             self.warn(notes, "it is not UTF-8 and was read as Windows-1252. If its text is wrong, save it as UTF-8");
         }

@@ -3,7 +3,7 @@
 use ca3_format::Result;
 
 use super::Table;
-use super::blocks::Block;
+use super::blocks::{Block, Skipped};
 use super::cell::{Mark, Readings, Traits, readings};
 use super::records::unquote;
 use crate::time::glance::Glance;
@@ -17,8 +17,7 @@ pub struct Survey {
     pub columns: Vec<ColumnSurvey>,
     /// The cells of its first row and of its last, without quotes.
     pub ends: Option<[Vec<String>; 2]>,
-    /// The line of the first comment among the rows.
-    pub first_comment: Option<u64>,
+    pub skipped: Skipped,
 }
 
 /// What a whole column holds.
@@ -108,7 +107,7 @@ impl Survey {
     fn of_block(block: &Block<'_>, width: usize, glance: Option<Glance>) -> Result<Self> {
         let mut survey = Self { glance, ..Self::empty(width) };
         let mut ends = [Vec::new(), Vec::new()];
-        survey.first_comment = block.rows(|line, cells| {
+        survey.skipped = block.rows(|line, cells| {
             for (column, cell) in survey.columns.iter_mut().zip(cells) {
                 column.add(cell, survey.rows, line);
             }
@@ -129,9 +128,9 @@ impl Survey {
     }
 
     fn extend(&mut self, next: Self) {
-        let first_comment = self.first_comment.or(next.first_comment);
-        self.first_comment = first_comment;
-        let Some([_, last]) = &mut self.ends else { return *self = Self { first_comment, ..next } };
+        self.skipped.extend(next.skipped);
+        let skipped = self.skipped;
+        let Some([_, last]) = &mut self.ends else { return *self = Self { skipped, ..next } };
         let Some([_, next_last]) = next.ends else { return };
         *last = next_last;
         for (column, next) in self.columns.iter_mut().zip(next.columns) {

@@ -131,7 +131,6 @@ fn a_bad_row_is_named_by_its_line() {
         ("2,3\n", "this row has 2"),
         ("2,3,4,5\n3,1,1\n", "this row has 4"),
         ("Total,3,4\n", "\"Total\" in the column \"time_s\" is not a time"),
-        (",3,4\n", "is not a time"),
         ("#N/A,3,4\n", "is not a time"),
         ("2,\"3,4\n3,1,1\n", "quote"),
         ("1e30,3,4\n", "too large"),
