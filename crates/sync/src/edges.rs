@@ -14,6 +14,8 @@ pub(crate) struct Train {
     pub resolution: f64,
     /// Whether no sample caught an edge halfway, so that each is known only to the resolution.
     pub abrupt: bool,
+    /// For edges that were given as times, the step of which all are multiples, or zero.
+    pub tick: f64,
 }
 
 /// A change between the samples `after - 1` and `after`, from one level to another.
@@ -29,12 +31,14 @@ impl Train {
         ends: impl Iterator<Item = i64>,
         origin_ns: i64,
     ) -> Self {
+        let (onsets, ends): (Vec<i64>, Vec<i64>) = (onsets.collect(), ends.collect());
+        let tick = seconds(tick_ns(&onsets), 0);
         let ordered = |mut times: Vec<i64>| {
             times.sort_unstable();
             times.dedup();
             times.into_iter().map(|time| seconds(time, origin_ns)).collect()
         };
-        Self { onsets: ordered(onsets.collect()), ends: ordered(ends.collect()), ..Self::default() }
+        Self { onsets: ordered(onsets), ends: ordered(ends), tick, ..Self::default() }
     }
 
     pub fn of_series(series: &Series, origin_ns: i64, side: Side) -> Result<Self, Refusal> {
@@ -70,7 +74,7 @@ impl Train {
         let loud = quantile(found.iter().map(|onset| onset.1), 0.9);
         let onsets =
             found.into_iter().filter(|onset| onset.1 > 0.15 * loud).map(|onset| onset.0).collect();
-        Self { onsets, ends: Vec::new(), resolution: amplitude.period, abrupt: true }
+        Self { onsets, ends: Vec::new(), resolution: amplitude.period, abrupt: true, tick: 0.0 }
     }
 
     fn of_samples(times: &[f64], values: &[f64], side: Side) -> Result<Self, Refusal> {
@@ -110,6 +114,15 @@ impl Train {
         }
         Ok(train)
     }
+}
+
+/// The coarsest step of a device's timer that all the intervals are multiples of.
+fn tick_ns(times: &[i64]) -> i64 {
+    const TICKS_NS: [i64; 8] =
+        [10_000_000, 5_000_000, 4_000_000, 2_000_000, 1_000_000, 500_000, 200_000, 100_000];
+    let fits =
+        |&tick: &i64| times.windows(2).all(|t| t[0].rem_euclid(tick) == t[1].rem_euclid(tick));
+    TICKS_NS.into_iter().find(fits).unwrap_or(0)
 }
 
 /// The two levels at which the values rest, if they do.

@@ -5,10 +5,17 @@ use crate::hint::{Hint, plainer};
 use crate::numbers::{most, nanoseconds, seconds};
 use crate::outcome::Outcome;
 use crate::views::{self, Placed};
-use crate::{Found, Method, Refusal, Search, Side, Signal, pulses, sound, waves};
+use crate::{Found, Method, Refusal, Search, Side, Signal, pooling, pulses, sound, waves};
 
 /// Finds how A's clock maps onto B's, or says why the signals do not settle it.
 pub fn find(a: &Signal, b: &Signal, search: Search) -> Result<Found, Refusal> {
+    as_wholes(a, b, search).or_else(|why| match why {
+        Refusal::NothingInCommon => pooling::channel_by_channel(a, b, search).ok_or(why),
+        _ => Err(why),
+    })
+}
+
+fn as_wholes(a: &Signal, b: &Signal, search: Search) -> Result<Found, Refusal> {
     let (a, b) = (place(a, Side::A)?, place(b, Side::B)?);
     let apart_ns = b.origin_ns.saturating_sub(a.origin_ns);
     let (method, outcome) = compare(a, b, &hint(search, apart_ns))?;

@@ -2,10 +2,13 @@
 
 use crate::hint::{Hint, plainer};
 use crate::matching::{best, find, hint, is_pulsed, place};
-use crate::numbers::{mean, median, most, nanoseconds};
+use crate::numbers::{mean, median, most, nanoseconds, seconds};
 use crate::track::Track;
 use crate::views::{self, Placed, View};
-use crate::{Found, Refusal, Search, Side, Signal, waves};
+use crate::{Found, Method, Refusal, Search, Series, Side, Signal, waves};
+
+/// In seconds. Ordinary crystals part by some milliseconds in this time.
+const LONGEST_WITHOUT_DRIFT: f64 = 120.0;
 
 /// Finds the one offset that all takes share, with no drift. Each time is on its take's own clock.
 ///
@@ -48,6 +51,29 @@ fn averaged(takes: &[(&Signal, &Signal)], search: Search) -> Result<Found, Refus
         pair.residual_ns = pair.b_ns.saturating_sub(pair.a_ns).saturating_sub(pooled.offset_ns);
     }
     Ok(pooled)
+}
+
+/// Matches each channel with the other side's in the same place, as a joint with its command. A short
+/// take says more that way than blends of its channels do, which could fit anything.
+pub(crate) fn channel_by_channel(a: &Signal, b: &Signal, search: Search) -> Option<Found> {
+    let (Signal::Values(a), Signal::Values(b)) = (a, b) else { return None };
+    let is_short = |series: &Series| {
+        let ends = series.times.iter().min().zip(series.times.iter().max());
+        ends.is_some_and(|(&first, &last)| seconds(last, first) < LONGEST_WITHOUT_DRIFT)
+    };
+    if a.width != b.width || a.width < 2 || !(is_short(a) && is_short(b)) {
+        return None;
+    }
+    let channel = |series: &Series, k: usize| {
+        let values = series.values.iter().skip(k).step_by(series.width).copied().collect();
+        Signal::Values(Series::scalar(series.times.clone(), values))
+    };
+    let channels: Vec<_> = (0..a.width).map(|k| (channel(a, k), channel(b, k))).collect();
+    let takes: Vec<_> = channels.iter().map(|(a, b)| (a, b)).collect();
+    let mut found = together(&takes, search).ok()?;
+    found.method = Method::Motion;
+    found.pairs.sort_by_key(|pair| pair.a_ns);
+    Some(found)
 }
 
 /// Lays the takes end to end, so far apart that none can be matched with another.

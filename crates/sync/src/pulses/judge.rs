@@ -1,5 +1,6 @@
 //! Which line, if any, two lists of edges settle on.
 
+use super::leftovers::{Leftovers, MISCOUNTED};
 use super::pairing::{Pairing, extent, within};
 use super::seeds::candidates;
 use crate::Refusal;
@@ -9,6 +10,8 @@ use crate::numbers::{median, most, nanoseconds, quantile, steps};
 
 /// The logarithm of the odds against chance that a match needs, beyond those of the search.
 const ODDS: f64 = 9.0;
+/// So many pairs would show a wrong bar in every other code.
+const MANY_CODES: usize = 400;
 /// Clocks that wander stray this far from a line, and a clock that is set goes further.
 pub(crate) const WANDER: f64 = 5e-3;
 
@@ -102,11 +105,40 @@ fn judge(
             tied.push(other);
         }
     }
-    match tied.len() {
-        1 if !convincing(best) => Err(Refusal::NothingInCommon),
-        2.. if !hint.guides() => Err(periodic(tied.iter().map(lag))),
-        _ => hint.pick(tied, lag).cloned(),
+    let leftovers = |pairing: &Pairing| Leftovers::of(pairing, a, b, tolerance);
+    let near_misses =
+        others().filter(|other| evidence(other) > needed && other.share() > 0.5 * best.share());
+    let is_counter = near_misses.take(12).any(|other| leftovers(other).recurring() > 0.0);
+    let tied = without_miscounts(tied, is_counter, leftovers);
+    let chosen = match tied[..] {
+        [alone] if !convincing(alone) => return Err(Refusal::NothingInCommon),
+        [_, _, ..] if !hint.guides() => return Err(periodic(tied.iter().map(lag))),
+        _ => hint.pick(tied, lag)?,
+    };
+    // Two runs of one counter agree in their low bits.
+    match is_counter && leftovers(chosen).recurring() > MISCOUNTED {
+        true => Err(Refusal::NothingInCommon),
+        false => Ok(chosen.clone()),
     }
+}
+
+/// Takes from equal fits those that are a counter's codes paired with other codes.
+fn without_miscounts<'a, 'b>(
+    mut tied: Vec<&'a Pairing>,
+    is_counter: bool,
+    leftovers: impl Fn(&Pairing) -> Leftovers<'b>,
+) -> Vec<&'a Pairing> {
+    let Some(&longest) = most(&tied, |pairing| pairing.pairs.len() as f64) else { return tied };
+    let (least, count) = (leftovers(longest), longest.pairs.len());
+    if least.recurring() == 0.0 {
+        tied.retain(|other| {
+            let left = leftovers(other);
+            // A bit that flips beside a set one moves no rising edge, but only until that one flips too.
+            let is_brief = is_counter && count >= MANY_CODES && 2 * other.pairs.len() < count;
+            !(is_brief || left.outnumber(&least) || left.recurring() > 0.0)
+        });
+    }
+    tied
 }
 
 /// Whether another line pairs a stretch in which the best one, with pulses on both sides, fails.

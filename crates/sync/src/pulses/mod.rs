@@ -1,9 +1,11 @@
 //! Matching trains of pulses by their intervals.
 
 mod judge;
+mod leftovers;
 mod pairing;
 mod seeds;
 
+use leftovers::{Leftovers, MISCOUNTED};
 use pairing::{Pairing, extent, within};
 
 use crate::edges::Train;
@@ -92,6 +94,10 @@ fn by_edges(
             tolerance,
         );
         if others.share() > 0.7 * pairing.share() && others.pairs.len() >= FEWEST_PULSES {
+            // Another run of a counter may differ in one kind of edge alone.
+            if Leftovers::of(&others, second[0], second[1], tolerance).recurring() > MISCOUNTED {
+                return Err(Refusal::NothingInCommon);
+            }
             let wider = wider + mean(others.residuals());
             let chance =
                 (2.0 * mean(pairing.residuals().map(|x| x * x)) / others.pairs.len() as f64).sqrt();
@@ -114,11 +120,9 @@ fn by_edges(
     // Pulses that keep step with the sampling are all rounded alike, and that does not average out.
     let scatter =
         mean(readings.iter().map(|r| (r.pull + line.lag(r.at) - fit.line.lag(r.at)).powi(2)));
-    let rounding: f64 = trains
-        .iter()
-        .filter(|train| train.abrupt)
-        .map(|train| train.resolution.powi(2) / 12.0)
-        .sum();
+    let step =
+        |train: &Train| if train.abrupt { train.resolution.max(train.tick) } else { train.tick };
+    let rounding: f64 = trains.iter().map(|train| step(train).powi(2) / 12.0).sum();
     let hidden = if scatter < 0.5 * rounding { rounding - scatter } else { 0.0 };
     let fit = fit.steady(judge::WANDER.max(1.5 * resolution))?;
     // Two sides that round alike leave residuals of two values, whose extremes say nothing.

@@ -77,14 +77,12 @@ impl Pairing {
     pub fn evidence(&self, chance: f64, tolerance: f64) -> f64 {
         // One pair is free, since it defines the offset, and so is part of another for the drift.
         let trials = self.counts[0].min(self.counts[1]) as f64 - 1.0;
-        let share = (self.pairs.len() as f64 - 1.0) / trials;
-        if trials < 2.0 || share <= chance {
+        let surprise = surprise(self.pairs.len() as f64 - 1.0, trials, chance);
+        if trials < 2.0 || surprise == 0.0 {
             return 0.0;
         }
-        let part =
-            |seen: f64, expected: f64| if seen > 0.0 { seen * (seen / expected).ln() } else { 0.0 };
         let drifts = 1.0 + MOST_DRIFT * (self.overlap.1 - self.overlap.0) / tolerance;
-        trials * (part(share, chance) + part(1.0 - share, 1.0 - chance)) - drifts.ln()
+        surprise - drifts.ln()
     }
 
     /// How many pairs lie in a span of A's time.
@@ -107,6 +105,16 @@ impl Pairing {
         let between =
             mean(shares.iter().map(|x| (x - usual).powi(2))) / (shares.len().max(2) - 1) as f64;
         (pairs / n.max(1.0), between.max(cautious * (1.0 - cautious) / n.max(1.0)))
+    }
+}
+
+/// The logarithm of the odds against so many hits or more, if each trial has this `chance`.
+pub(crate) fn surprise(hits: f64, trials: f64, chance: f64) -> f64 {
+    let part =
+        |seen: f64, expected: f64| if seen > 0.0 { seen * (seen / expected).ln() } else { 0.0 };
+    match hits > chance * trials {
+        true => part(hits, chance * trials) + part(trials - hits, (1.0 - chance) * trials),
+        false => 0.0,
     }
 }
 

@@ -17,13 +17,17 @@ pub(crate) struct Consensus {
     /// The times of the windows that have any clear peak.
     pub clear: Vec<f64>,
     pub windows: usize,
+    /// Whether a window that agrees is clearly louder than all that do not.
+    stands_out: bool,
 }
 
 impl Consensus {
     /// The best line, and then the best among the peaks that it leaves.
     pub fn both(windows: &[Window]) -> Vec<Self> {
         let mut best: Vec<Self> = Vec::new();
-        for tolerance in TOLERANCES {
+        // In a short window, some peak of a hum or a beep lies near any line.
+        let tells = |tolerance: &f64| windows.iter().all(|window| window.length > 40.0 * tolerance);
+        for tolerance in TOLERANCES.into_iter().take_while(tells) {
             let Some(first) = Self::within(windows, tolerance) else { break };
             if let [tight, rest @ ..] = &best[..] {
                 // Two tight lines, one after the other, are a step, which a loose line would hide.
@@ -79,10 +83,22 @@ impl Consensus {
             .filter(|window| !window.peaks.is_empty())
             .map(|window| window.at)
             .collect();
-        let mut consensus =
-            Self { line, peaks: on(line).collect(), tolerance, clear, windows: windows.len() };
+        let mut consensus = Self {
+            line,
+            peaks: on(line).collect(),
+            tolerance,
+            clear,
+            windows: windows.len(),
+            stands_out: false,
+        };
         consensus.line = line.corrected(&consensus.readings(), (tolerance / MOST_DRIFT).powi(2))?;
         consensus.peaks = on(consensus.line).collect();
+        let loudest = |agrees: bool| {
+            let is_meant =
+                |window: &&Window| consensus.peaks.iter().any(|peak| peak.0 == window.at) == agrees;
+            windows.iter().filter(is_meant).map(|window| window.loudness).fold(0.0, f64::max)
+        };
+        consensus.stands_out = loudest(true) > 1.5 * loudest(false);
         (!consensus.peaks.is_empty()).then_some(consensus)
     }
 
@@ -112,13 +128,13 @@ impl Consensus {
         self.peaks.len() >= 4 && 4 * self.peaks.len() >= 3 * clear
     }
 
-    /// Whether it is more than chance. A clap fills one window, which must then be rich, and be
+    /// Whether it is more than chance. A clap fills one window, which must then be rich and loud, and be
     /// nearly all that `most_overlaps` has to say.
     pub fn convinces(&self, most_overlaps: bool) -> bool {
         let (count, clear) = (self.peaks.len(), self.clear.len());
         let rich = self.peaks.iter().any(|peak| peak.1.rich);
         match count {
-            ..=2 => rich && most_overlaps && count == clear,
+            ..=2 => rich && most_overlaps && count == clear && self.stands_out,
             3 => (rich || most_overlaps) && clear <= 4,
             _ => 2 * count >= clear,
         }

@@ -56,7 +56,8 @@ pub(crate) fn compare(a: &Timed, b: &Timed, hint: &Hint) -> Result<Outcome, Refu
     let mut tied = vec![best];
     for other in &found {
         let nearly = if apart(best, other) < ECHO { 0.93 } else { 0.7 };
-        let as_often = 2 * other.peaks.len() * best.windows > best.peaks.len() * other.windows;
+        let leeway = if best.peaks.len() < 8 { 3 } else { 2 };
+        let as_often = leeway * other.peaks.len() * best.windows > best.peaks.len() * other.windows;
         let counts =
             convinces(other) || (best.peaks.len() < 8 && 2 * other.peaks.len() >= best.peaks.len());
         if counts
@@ -71,10 +72,18 @@ pub(crate) fn compare(a: &Timed, b: &Timed, hint: &Hint) -> Result<Outcome, Refu
     let best = hint.pick(tied, |found| found.line.offset)?;
     // A few clicks or onsets can coincide by chance, and then the loudness must agree as well.
     let rich = best.peaks.iter().filter(|peak| peak.1.rich).count();
-    if best.peaks.len() < 8 && 2 * rich <= best.peaks.len() {
-        let loudness = by_loudness()?.fit.line;
-        if (loudness.lag(best.line.at) - best.line.offset).abs() > ECHO {
-            return Err(Refusal::NothingInCommon);
+    if best.peaks.len() < 8 {
+        let is_poor = 2 * rich <= best.peaks.len();
+        match by_loudness().map(|outcome| outcome.fit.line.lag(best.line.at) - best.line.offset) {
+            Ok(apart) if is_poor && apart.abs() > ECHO => return Err(Refusal::NothingInCommon),
+            // A metronome's ticks are rich, and all alike.
+            Err(why @ Refusal::Periodic { period_ns })
+                if period_ns < nanoseconds(length(a) / 6.0) =>
+            {
+                return Err(why);
+            }
+            Err(why) if is_poor => return Err(why),
+            _ => {}
         }
     }
     let fit = Fit::new(best.line, &best.readings(), hint.may_drift, 1.0)

@@ -24,6 +24,9 @@ pub(crate) struct Peak {
 pub(crate) struct Window {
     /// On A's clock.
     pub at: f64,
+    pub length: f64,
+    /// The product of the two sides' highest levels.
+    pub loudness: f64,
     pub peaks: Vec<Peak>,
 }
 
@@ -61,7 +64,10 @@ impl Listener<'_> {
             let theirs = whitened(b.read(line.to_b(from) + aside, step * (1.0 + line.drift), size));
             let mut peaks = peaks(&ours, &theirs, step);
             peaks.iter_mut().for_each(|peak| peak.lag += line.lag(at) + aside);
-            Window { at, peaks }
+            let highest = |side: usize, at: f64| {
+                middle_of(self.levels[side], at, length).iter().copied().fold(0.0, f64::max)
+            };
+            Window { at, length, loudness: highest(0, at) * highest(1, line.to_b(at)), peaks }
         };
         centres(overlap, length, MOST_WINDOWS, lively).into_iter().enumerate().map(window).collect()
     }
@@ -96,11 +102,15 @@ impl Listener<'_> {
     }
 }
 
-/// The mean square of the level in the middle of a window.
-fn liveliness(level: &Track, at: f64, length: f64) -> f64 {
+/// The level in the middle half of a window.
+fn middle_of(level: &Track, at: f64, length: f64) -> &[f64] {
     let [from, to] =
         [-0.25, 0.25].map(|side| level.times.partition_point(|&time| time < at + side * length));
-    mean(level.channels[0][from..to].iter().map(|x| x * x))
+    &level.channels[0][from..to]
+}
+
+fn liveliness(level: &Track, at: f64, length: f64) -> f64 {
+    mean(middle_of(level, at, length).iter().map(|x| x * x))
 }
 
 /// The liveliest moment in each of up to `count` parts of the span, no two of them in one window.

@@ -12,6 +12,8 @@ pub(crate) struct Evidence {
     pub strict: f64,
     /// How many independent samples the best mode is worth.
     pub samples: f64,
+    /// How closely the modes fit, whatever their samples are worth.
+    pub closeness: f64,
 }
 
 impl Evidence {
@@ -25,6 +27,7 @@ impl Evidence {
         let mut counted = 0;
         for (k, mode) in modes.iter().enumerate() {
             let surprise = -(1.0 - mode.correlation.powi(2).min(BEST_FIT)).ln();
+            evidence.closeness += surprise;
             let samples = independent_samples(mode);
             let [plain, strict] =
                 samples.map(|n| (((n - fitted).max(0.0) * surprise).sqrt() - blending).max(0.0));

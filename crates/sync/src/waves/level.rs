@@ -8,7 +8,7 @@ use crate::numbers::{dot, most, running_mean};
 use crate::outcome::OVERLAY_POINTS;
 
 /// The evidence that a band needs at a line that is already known.
-const CONFIRMING: f64 = 3.5;
+pub(crate) const CONFIRMING: f64 = 3.5;
 /// Interpolation is good to about this share of a cell.
 const INTERPOLATION: f64 = 0.006;
 

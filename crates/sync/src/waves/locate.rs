@@ -3,8 +3,9 @@
 use super::aligned::Aligned;
 use super::band::{Band, Pyramid, Scale};
 use super::evidence::{Evidence, threshold};
+use super::level::CONFIRMING;
 use super::peaks::peaks;
-use super::rivals::{Candidate, judge, weigh};
+use super::rivals::{Candidate, Lead, judge, weigh};
 use crate::Refusal;
 use crate::hint::{Hint, plainer};
 use crate::line::Span;
@@ -14,6 +15,8 @@ use crate::numbers::{keep_top, most, running_mean};
 pub(crate) const MOST_CELLS: usize = 1 << 13;
 /// Evidence that no finer level could overturn.
 const AMPLE: f64 = 14.0;
+/// Sampling beats against a wave that repeats, and that alone gives one repeat nearly this much.
+const NEWS_AMONG_REPEATS: f64 = 7.0;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Located {
@@ -21,8 +24,7 @@ pub(crate) struct Located {
     pub scale: Scale,
     /// The part of A that was searched.
     pub span: Span,
-    /// Whether others fit as well, and the hint chose.
-    pub guided: bool,
+    pub lead: Lead,
 }
 
 /// Searches from coarse to fine for the part of A in `span`.
@@ -45,10 +47,10 @@ pub(crate) fn locate(
                     candidates
                         .iter()
                         .filter(|c| c.evidence.plain > 0.5 * needed)
-                        .map(|&best| Located { best, scale, span, guided: false }),
+                        .map(|&best| Located { best, scale, span, lead: Lead::Clear }),
                 );
                 match judge(&candidates, needed, hint) {
-                    Ok((best, guided)) => accepted.push(Located { best, scale, span, guided }),
+                    Ok((best, lead)) => accepted.push(Located { best, scale, span, lead }),
                     Err(Refusal::NothingInCommon) => {}
                     Err(why) => {
                         refusal = plainer(Some(refusal), why);
@@ -60,7 +62,10 @@ pub(crate) fn locate(
                 }
             }
         }
-        if accepted.iter().any(|found| !found.guided && found.best.evidence.strict > AMPLE) {
+        if accepted
+            .iter()
+            .any(|found| found.lead != Lead::Guided && found.best.evidence.strict > AMPLE)
+        {
             break;
         }
     }
@@ -68,12 +73,20 @@ pub(crate) fn locate(
         return across_levels(a, b, promising, breadth, hint);
     }
     // What the signals settle alone goes before what the hint chose.
-    let best =
-        most(accepted, |found| found.best.evidence.plain * if found.guided { 1e-3 } else { 1.0 });
+    let weight = |found: &Located| if found.lead == Lead::Guided { 1e-3 } else { 1.0 };
+    let best = most(accepted, |found| found.best.evidence.plain * weight(found));
     // Nor does a faint band settle what a clear one leaves open.
-    let clear = |Located { best, guided, .. }: &Located| match guided {
-        true => best.evidence.plain > 0.6 * ambiguous.plain,
-        false => best.evidence.strict > (0.5 * ambiguous.strict).min(AMPLE),
+    let clear = |Located { best, lead, .. }: &Located| {
+        let Evidence { plain, strict, .. } = best.evidence;
+        let outweighs = match best.blends {
+            true if *lead == Lead::Towering && plain > 1.25 * ambiguous.plain => true,
+            true => ambiguous.plain == 0.0 || strict > 1.5 * NEWS_AMONG_REPEATS,
+            false => plain > ambiguous.plain || strict > NEWS_AMONG_REPEATS,
+        };
+        match lead {
+            Lead::Guided => plain > 0.6 * ambiguous.plain,
+            _ => outweighs && strict > (0.5 * ambiguous.strict).min(AMPLE),
+        }
     };
     best.filter(clear).ok_or(refusal)
 }
@@ -88,6 +101,9 @@ fn across_levels(
 ) -> Result<Located, Refusal> {
     keep_top(&mut promising, 16, |found| found.best.evidence.plain);
     for Located { best, scale, span, .. } in &mut promising {
+        // Counts of cells compare only within a level.
+        best.cells <<= scale.level;
+        let mut coarsest = *scale;
         // Neighbouring levels share an octave, so every other one is counted.
         let levels = (scale.level.saturating_sub(4)..a.levels().min(b.levels()))
             .filter(|&level| level != scale.level && level % 2 == scale.level % 2);
@@ -103,7 +119,12 @@ fn across_levels(
                 |known: f64, more: f64| (known * known + (more * more - 2.0).max(0.0)).sqrt();
             best.evidence.plain = added(best.evidence.plain, more.plain);
             best.evidence.strict = added(best.evidence.strict, more.strict);
+            if scale.level > coarsest.level && more.plain > CONFIRMING {
+                coarsest = scale;
+            }
         }
+        // What owes its evidence to a coarser level is known only to that one's cell.
+        *scale = coarsest;
     }
     keep_top(&mut promising, 16, |found| found.best.evidence.plain);
     let mut distinct: Vec<Located> = Vec::new();
@@ -114,17 +135,13 @@ fn across_levels(
                 > 1.5 * step(known).max(step(&found))
         };
         if distinct.iter().all(apart) {
-            // Counts of cells compare only within a level.
-            distinct.push(Located {
-                best: Candidate { cells: found.best.cells << found.scale.level, ..found.best },
-                ..found
-            });
+            distinct.push(found);
         }
     }
     let first = *distinct.first().ok_or(Refusal::NothingInCommon)?;
     let candidates: Vec<Candidate> = distinct.iter().map(|found| found.best).collect();
     match judge(&candidates, threshold(breadth / step(&first)) + 0.3, hint) {
-        Ok((_, false)) => Ok(first),
+        Ok((_, Lead::Clear | Lead::Towering)) => Ok(first),
         _ => Err(Refusal::NothingInCommon),
     }
 }

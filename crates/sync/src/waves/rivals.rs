@@ -8,12 +8,17 @@ use crate::hint::{Hint, periodic};
 use crate::line::{Line, MOST_DRIFT, Span, middle};
 use crate::numbers::most;
 
+/// A peak with this many times the evidence of every other one has no rival.
+const TOWERING: f64 = 1.6;
+
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Candidate {
     pub line: Line,
     pub evidence: Evidence,
     pub cells: usize,
     pub inverts: bool,
+    /// Whether either side has several channels.
+    pub blends: bool,
 }
 
 /// Moves a line onto its peak, so that rivals are compared at their best, and weighs it there.
@@ -48,37 +53,72 @@ pub(crate) fn weigh(
             None => {
                 let at = middle((ends[0], ends[1]));
                 let line = Line { at, offset: line.lag(at), ..line };
-                let inverts = aligned.widths() == [1, 1] && first.inverts();
+                let blends = aligned.widths() != [1, 1];
+                let inverts = !blends && first.inverts();
                 return Some(Candidate {
                     line,
                     evidence: Evidence::of(&aligned, &mut modes),
                     cells,
                     inverts,
+                    blends,
                 });
             }
         }
     }
 }
 
-/// The candidate that beats chance and its rivals, and whether that took the hint.
+/// By how much a candidate beats its rivals.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Lead {
+    /// Others fit as well, and the hint chose.
+    Guided,
+    Clear,
+    Towering,
+}
+
+/// The candidate that beats chance and its rivals.
 pub(crate) fn judge(
     candidates: &[Candidate],
     needed: f64,
     hint: &Hint,
-) -> Result<(Candidate, bool), Refusal> {
-    let best = most(candidates, |c| c.evidence.plain).filter(|best| best.evidence.plain > needed);
-    let best = best.ok_or(Refusal::NothingInCommon)?;
+) -> Result<(Candidate, Lead), Refusal> {
+    let best = most(candidates, |c| c.evidence.plain).ok_or(Refusal::NothingInCommon)?;
     let top = best.evidence.plain;
-    let ties = |rival: &Candidate| {
+    let fairly = |rival: &Candidate| {
         // A rival must not lose only because less of the signals overlaps there.
         let spared = (best.cells as f64 / rival.cells as f64).clamp(1.0, 4.0).sqrt();
-        let spared = if rival.evidence.plain > 0.8 * needed { spared } else { spared.min(1.2) };
-        rival.evidence.plain * spared > top - (0.12 * top).max(1.8)
+        rival.evidence.plain
+            * if rival.evidence.plain > 0.8 * needed { spared } else { spared.min(1.2) }
     };
+    // Chance is overstated for blends of a few slow motions, and the rivals show what it really gives.
+    let towers =
+        best.blends && candidates.iter().filter(|c| TOWERING * fairly(c) > top).count() == 1;
+    if top <= if towers { needed - 0.4 } else { needed } {
+        return Err(Refusal::NothingInCommon);
+    }
+    // Where several blends fit, what each is worth differs much from one repeat to the next.
+    let is_as_close = |Candidate { evidence, cells, blends, .. }: &Candidate| {
+        *blends
+            && best.blends
+            && evidence.plain > needed
+            && 3 * cells > best.cells
+            && evidence.closeness > 0.85 * best.evidence.closeness
+    };
+    let ties =
+        |rival: &Candidate| fairly(rival) > top - (0.12 * top).max(1.8) || is_as_close(rival);
     let mut tied: Vec<Candidate> = candidates.iter().copied().filter(ties).collect();
     if tied.len() == 1 {
-        let alone = best.evidence.strict > 0.75 * needed && hint.allows(best.line.offset);
-        return if alone { Ok((*best, false)) } else { Err(Refusal::NothingInCommon) };
+        // Two unrelated scalars that swing at one pace can stay in step for a long time.
+        let news = if towers {
+            0.5
+        } else if best.blends {
+            0.75
+        } else {
+            0.92
+        };
+        let alone = best.evidence.strict > news * needed && hint.allows(best.line.offset);
+        let lead = if towers { Lead::Towering } else { Lead::Clear };
+        return if alone { Ok((*best, lead)) } else { Err(Refusal::NothingInCommon) };
     }
     if !hint.guides() {
         return Err(periodic(tied.iter().map(|c| c.line.offset)));
@@ -87,5 +127,5 @@ pub(crate) fn judge(
     if tied.iter().any(|c| !c.inverts) {
         tied.retain(|c| !c.inverts);
     }
-    Ok((hint.pick(tied, |c| c.line.offset)?, true))
+    Ok((hint.pick(tied, |c| c.line.offset)?, Lead::Guided))
 }

@@ -3,7 +3,7 @@
 use super::band::{Pyramid, Scale};
 use super::level::{Level, windows};
 use super::locate::{Located, locate};
-use super::rivals::weigh;
+use super::rivals::{Lead, weigh};
 use crate::Refusal;
 use crate::hint::Hint;
 use crate::line::{Fit, Line, Reading, Span, grouped};
@@ -35,7 +35,7 @@ pub(crate) fn settle(
         overlap: fit.line.overlap(a.span, b.span),
         score: clearest.correlation,
         evidence: levels.iter().map(|level| level.evidence.plain).fold(0.0, f64::max),
-        guided: located.guided,
+        guided: located.lead == Lead::Guided,
         pairs,
         overlay: clearest.overlay.clone(),
     })

@@ -47,7 +47,9 @@ fn measure(name: &str, seeds: std::ops::Range<u64>, least_share: f64, rig: fn(&m
             assert_eq!(wrong.count(), 0, "{name}, seed {seed}: wrong pairs");
         }
         drifts += usize::from(found.drift_ppm.is_some());
-        wrong += usize::from(worse > 2.0 * trial.limit && sigma > 4.0);
+        // Sound that is matched by its loudness alone says that it is coarser than the limit.
+        let owns_up = found.uncertainty_ns as f64 > 1e9 * trial.limit && sigma < 3.0;
+        wrong += usize::from(worse > trial.limit * if sigma > 4.0 { 2.0 } else { 3.0 } && !owns_up);
         errors.push(worse * 1e3);
         shares.push(worse / trial.limit);
         sigmas.push(sigma);
@@ -63,7 +65,7 @@ fn measure(name: &str, seeds: std::ops::Range<u64>, least_share: f64, rig: fn(&m
     );
     assert!(matched as f64 >= least_share * tried as f64, "{name}: too many are refused");
     assert!(reached >= matched - matched / 20, "{name}: too far from the truth");
-    assert_eq!(wrong, 0, "{name}: far beyond both the limit and the stated uncertainty");
+    assert_eq!(wrong, 0, "{name}: far beyond the limit");
     assert!(matched < 30 || (one >= 55 && two >= 88), "{name}: the uncertainty is too small");
 }
 
@@ -74,7 +76,7 @@ fn pulses_at_random_intervals() {
 
 #[test]
 fn barcodes() {
-    measure("Barcodes", seeds(5), 0.6, pulses::barcode_hour);
+    measure("Barcodes", seeds(5), 0.9, pulses::barcode_hour);
 }
 
 #[test]
@@ -108,12 +110,13 @@ fn a_turning_camera() {
 
 #[test]
 fn a_wrist_camera() {
-    measure("A wrist camera", seeds(3), 0.6, cameras::wrist);
+    measure("A wrist camera", seeds(3), 0.9, cameras::wrist);
 }
 
 #[test]
 fn a_scene_camera() {
-    measure("A scene camera", seeds(3), 0.6, cameras::scene);
+    // Half a minute of a few slow swings, seen from afar, often cannot be told from chance.
+    measure("A scene camera", seeds(3), 0.8, cameras::scene);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use ca3_sync::{ImageMotion, Method, Search, Series, Signal, Sound, find, find_pooled};
 
-use crate::rigs::pulses::at_random;
+use crate::rigs::pulses::{at_random, bars};
 use crate::rigs::sound::{Source, heard, source};
 use crate::world::{Cause, Dice, SECOND, Shape, assert_offset, events, plain};
 
@@ -112,6 +112,36 @@ fn a_line_logged_on_change_has_its_edges_at_the_samples() {
         2.0,
         1e-6,
     );
+}
+
+#[test]
+fn two_minutes_of_a_counter_are_enough() {
+    for first in [0, 777, 12_241, 21_845, 65_000] {
+        let train = bars((first..).take(24), 5.00007);
+        let [a, b] = [(35.0, 31.0), (0.0, 0.0)].map(|(from, late): (f64, f64)| {
+            let stamp = |time: f64| ((time + late) * 1e9) as i64;
+            let seen = train.iter().filter(|pulse| pulse.0 > from);
+            Signal::Intervals(seen.map(|pulse| (stamp(pulse.0), stamp(pulse.1))).collect())
+        });
+        assert_offset(matched(&a, &b), -31.0, 1e-6);
+    }
+}
+
+#[test]
+fn events_that_a_timer_rounds_alike_are_no_surer_than_its_tick() {
+    let mut dice = Dice::new(1);
+    let mut tick = 0;
+    let ticks: Vec<i64> = (0..300)
+        .map(|_| {
+            tick += dice.between(100.0, 300.0) as i64;
+            tick
+        })
+        .collect();
+    // Each pulse comes 1.9 ms after a tick of 4 ms, and is stamped with that tick.
+    let [a, b] =
+        [0, 1_900_000].map(|late| ticks.iter().map(|tick| tick * 4_000_000 + late).collect());
+    let found = matched(&Signal::Events(a), &Signal::Events(b)).unwrap();
+    assert!(found.offset_ns.abs() < 2 * found.uncertainty_ns, "{} ns", found.uncertainty_ns);
 }
 
 #[test]

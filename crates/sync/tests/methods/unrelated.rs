@@ -54,6 +54,23 @@ fn periodic(dice: &mut Dice) -> Pair {
     (signals, format!("periodic form {form}, {cycles:.0} cycles, noise {noise:.4}"))
 }
 
+/// Three axes or joints that go through one cycle again and again.
+fn cycles(dice: &mut Dice) -> Pair {
+    let (hz, count, noise) = (dice.scale(0.3, 3.0), dice.scale(5.0, 60.0), dice.scale(1e-4, 0.2));
+    let harmonics = [(); 3]
+        .map(|()| [1.0, 2.0, 3.0].map(|k| (k, dice.scale(0.1, 1.0), dice.between(0.0, TAU))));
+    let kind = dice.one_of(&[Signal::Gyroscope, Signal::Values]);
+    let signals = Clock::pair(dice).map(|clock| {
+        let rate = hz * dice.scale(8.0, 60.0);
+        kind(Sensor::new(dice, clock, rate, count / hz).record(|time| {
+            let wave =
+                |(k, size, phase): &(f64, f64, f64)| size * (TAU * k * hz * time + phase).sin();
+            harmonics.map(|axis| axis.iter().map(wave).sum::<f64>() + noise * dice.noise())
+        }))
+    });
+    (signals, format!("three channels, {count:.0} cycles, noise {noise:.4}"))
+}
+
 /// Noise, bias and the last digit of a sensor at rest.
 fn still(dice: &mut Dice) -> Pair {
     let (length, digit, creep) =
@@ -134,7 +151,8 @@ fn takes(dice: &mut Dice) -> Pair {
 
 fn accepted(seeds: std::ops::Range<u64>) -> usize {
     let kinds = [
-        scalars, periodic, trains, still, bodies, scalars, sounds, periodic, trains, scalars, takes,
+        scalars, periodic, trains, still, bodies, scalars, sounds, periodic, trains, scalars,
+        takes, cycles,
     ];
     let accepts = |&seed: &u64| {
         let ([a, b], label) = kinds[seed as usize % kinds.len()](&mut Dice::new(seed));
@@ -156,6 +174,45 @@ fn accepted(seeds: std::ops::Range<u64>) -> usize {
         seeds.count()
     );
     accepted
+}
+
+#[test]
+fn a_camera_fits_the_motion_of_no_other_take() {
+    for rig in [cameras::turning, cameras::wrist, cameras::scene] {
+        let sides = |seed: u64| {
+            let mut signals = rig(&mut Dice::new(seed)).signals;
+            signals.sort_by_key(|signal| !matches!(signal, Signal::Camera(_)));
+            (seed, signals)
+        };
+        let takes: Vec<_> = seeds(2).map(sides).collect();
+        let pairs = takes.iter().flat_map(|one| takes.iter().map(move |other| (one, other)));
+        let accepted = pairs
+            .filter(|(one, other)| one.0 != other.0)
+            .filter(|(one, other)| find(&one.1[0], &other.1[1], Search::default()).is_ok());
+        let accepted: Vec<_> = accepted.map(|(one, other)| (one.0, other.0)).collect();
+        let tried = takes.len() * (takes.len() - 1);
+        println!(
+            "accepted {} of {tried} cameras against another take: {accepted:?}",
+            accepted.len()
+        );
+        assert!(accepted.len() <= tried / 1000);
+    }
+}
+
+#[test]
+fn two_runs_of_a_counter_do_not_match() {
+    for seed in seeds(10) {
+        let dice = &mut Dice::new(seed);
+        let (length, first) = (dice.scale(300.0, 3600.0), dice.between(0.0, 20000.0) as u32);
+        let later = first + dice.between(1000.0, 40000.0) as u32;
+        let [a, b] = [first, later].map(|first| {
+            let train = pulses::bars((first..).take(length as usize / 5), 5.0);
+            let (seen, [clock, _]) = (pulses::seen(dice, &train, length), Clock::pair(dice));
+            Signal::Intervals(seen.iter().map(|p| (clock.stamp(p.0), clock.stamp(p.1))).collect())
+        });
+        let found = find(&a, &b, Search::default()).map(|found| found.pairs.len());
+        assert!(found.is_err(), "seed {seed}: from {first} and {later}, {length:.0} s: {found:?}");
+    }
 }
 
 #[test]

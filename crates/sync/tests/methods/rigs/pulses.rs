@@ -16,13 +16,15 @@ pub fn at_random(dice: &mut Dice, interval: f64, width: f64, length: f64) -> Pul
 
 /// A marker pulse and then 16 bits, least first, of a counter or of random numbers.
 pub fn barcodes(dice: &mut Dice, counting: bool, length: f64) -> Pulses {
-    let (bar, every, first) = (0.03, dice.one_of(&[5.0, 10.0]), dice.between(0.0, 60000.0) as u32);
-    let mut pulses = Pulses::new();
-    for k in 0..(length / every) as u32 {
-        let (start, code) = (
-            f64::from(k) * every,
-            if counting { first + k } else { dice.between(0.0, 65536.0) as u32 },
-        );
+    let (every, first) = (dice.one_of(&[5.0, 10.0]), dice.between(0.0, 60000.0) as u32);
+    let code = |k: u32| if counting { first + k } else { dice.between(0.0, 65536.0) as u32 };
+    bars((0..(length / every) as u32).map(code), every)
+}
+
+pub fn bars(codes: impl Iterator<Item = u32>, every: f64) -> Pulses {
+    let (bar, mut pulses) = (0.03, Pulses::new());
+    for (k, code) in codes.enumerate() {
+        let start = k as f64 * every;
         pulses.push((start, start + 0.02));
         for on in (0..16)
             .filter(|bit| code >> bit & 1 == 1)
