@@ -85,6 +85,20 @@ def test_timestamps_are_used(starts, tmp_path):
     assert episodes(path, tmp_path)["fps"] == 8
 
 
+def test_a_zipped_folder_with_colours_first_and_depth(tmp_path):
+    depth = np.arange(24 * 16 * 20, dtype=np.uint16).reshape(24, 16, 20)
+    buffer(
+        tmp_path / "made/a.zarr",
+        head=PICTURES.transpose(0, 3, 1, 2),
+        depth=depth,
+        far_depth=depth[..., None] / np.float32(8),
+    )
+    recording, _ = imported(shutil.make_archive(tmp_path / "a", "zip", tmp_path / "made"), "zarr", tmp_path, "fps=10")
+    assert_array_equal(recording["head"].decode(slice(None)), PICTURES)
+    assert_array_equal(recording["depth"].decode(slice(None)), depth)
+    assert b"".join(recording["far_depth"].packets()["data"]) == (depth / np.float32(8)).tobytes()
+
+
 def test_what_does_not_fit_is_named(tmp_path):
     path = buffer(tmp_path / "a.zarr", short=np.zeros(5), long=np.zeros(30))
     recording, told = imported(path, "zarr", tmp_path, "fps=10", code=3)

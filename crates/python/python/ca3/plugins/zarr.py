@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import json
 import math
-from collections.abc import Iterator, Mapping
+import zipfile
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -16,8 +17,11 @@ from .. import Field, plugin
 from .._unpack import Array
 from ._streams import PIECE_BYTES, Streams, Timing, nanoseconds, only_options
 
+_ENDS = "meta/episode_ends"
 _TIMES = ("timestamp", "timestamps")
 _PIXELS = {1: "gray", 3: "rgb24", 4: "rgba"}
+_DEPTHS = {"uint16": ("16UC1", "millimetres"), "float32": ("32FC1", "metres")}
+_SMALLEST_SIDE = 8
 
 
 def read(path: Path, writer: plugin.Writer, options: Mapping[str, str]) -> None:
@@ -25,7 +29,7 @@ def read(path: Path, writer: plugin.Writer, options: Mapping[str, str]) -> None:
     only_options(options, "fps")
     root = _open(path)
     arrays = dict(sorted(_arrays(root["data"])))
-    ends = np.asarray(root["meta/episode_ends"][:], np.int64)
+    ends = np.asarray(root[_ENDS][:], np.int64)
     if not len(ends) or ends[-1] <= 0 or np.any(np.diff(ends, prepend=0) < 0):
         raise ValueError(f"{path}: meta/episode_ends is empty or does not rise")
     stamps = next((arrays.pop(name) for name in _TIMES if name in arrays and arrays[name].ndim == 1), None)
@@ -57,12 +61,25 @@ def _open(path: Path) -> Any:
 
     register_codecs(verbose=False)
     try:
-        root = zarr.open_group(path if path.is_dir() else zarr.storage.ZipStore(path, mode="r"), mode="r")
-        if "data" in root and "meta/episode_ends" in root:
+        if path.is_dir():
+            root = zarr.open_group(path, mode="r")
+        else:
+            root = zarr.open_group(zarr.storage.ZipStore(path, mode="r"), path=_folder_in(path), mode="r")
+        if "data" in root and _ENDS in root:
             return root
     except Exception as error:
         raise ValueError(f"{path}: Zarr cannot open it: {type(error).__name__}: {error}") from error
     raise ValueError(f"{path} is not a replay buffer, which has data/ and meta/episode_ends")
+
+
+def _folder_in(archive: Path) -> str:
+    """A zipped folder has its own name before each entry."""
+    with zipfile.ZipFile(archive) as file:
+        names = (name for name in file.namelist() if not name.startswith("__MACOSX"))
+        folders = {name.partition(_ENDS)[0] for name in names if _ENDS in name}
+    if len(folders) > 1:
+        raise ValueError("it holds several replay buffers; unpack it")
+    return "".join(folders)
 
 
 def _arrays(group: Any) -> Iterator[tuple[str, Any]]:
@@ -112,13 +129,14 @@ def _pieces(array: Any, count: int) -> Iterator[tuple[slice, Array]]:
 
 
 def _copy(streams: Streams, name: str, array: Any, timing: Timing, ticks: Array) -> None:
-    scale = _pixel_scale(name, array, len(ticks))
-    if scale is None:
+    camera = _camera(name, array, len(ticks))
+    if camera is None:
         fields = [Field("value", array.dtype, array.shape[1:])]
         for part, values in _pieces(array, len(ticks)):
             streams.append(name, "signal", fields, timing, ticks[part], {"value": values})
         return
-    height, width, colours = array.shape[1:]
+    pixel_format, as_pictures = camera
+    height, width = as_pictures(np.zeros((0, *array.shape[1:]), array.dtype)).shape[1:3]
     streams.writer.add_camera(
         name,
         "raw",
@@ -127,25 +145,36 @@ def _copy(streams: Streams, name: str, array: Any, timing: Timing, ticks: Array)
         nominal_times=timing.nominal,
         width=width,
         height=height,
-        pixel_format=_PIXELS[colours],
+        pixel_format=pixel_format,
     )
     for part, values in _pieces(array, len(ticks)):
-        pictures = values if values.dtype == np.uint8 else np.rint(values * scale).astype(np.uint8)
-        for tick, picture in zip(ticks[part].tolist(), pictures, strict=True):
+        for tick, picture in zip(ticks[part].tolist(), np.ascontiguousarray(as_pictures(values)), strict=True):
             streams.writer.append_packet(name, tick, picture)
 
 
-def _pixel_scale(name: str, array: Any, count: int) -> int | None:
-    """What turns an array's values into 8-bit pictures without loss, if anything does. Push-T keeps them as floats."""
-    if array.ndim != 4 or array.shape[3] not in _PIXELS or min(array.shape[1:3]) < 8:
+def _camera(name: str, array: Any, count: int) -> tuple[str, Callable[[Array], Array]] | None:
+    """If an array holds pictures, their pixel format, and what turns its rows into them without loss."""
+    sides = [length for length in array.shape[1:] if length >= _SMALLEST_SIDE]
+    if array.ndim not in (3, 4) or len(sides) != 2:
         return None
+    if "depth" in name and array.dtype.name in _DEPTHS and math.prod(array.shape[1:]) == math.prod(sides):
+        pixel_format, unit = _DEPTHS[array.dtype.name]
+        plugin.warn(f"data/{name} states no unit, and is taken for depth in {unit}")
+        return pixel_format, lambda rows: rows.reshape(-1, *sides)
+    # PyTorch has the colours first.
+    axis = 1 if array.shape[1] in _PIXELS else -1
+    if array.shape[axis] not in _PIXELS:
+        return None
+    pixel_format = _PIXELS[array.shape[axis]]
     if array.dtype == np.uint8:
-        return 1
-    for scale in (255, 1) if array.dtype.kind == "f" and "depth" not in name else ():
-        if all(_are_bytes(values * scale) for _, values in _pieces(array, count)):
-            return scale
-    plugin.warn(f"data/{name} does not hold 8-bit pictures, so it is a signal and not a camera")
-    return None
+        return pixel_format, lambda rows: np.moveaxis(rows, axis, -1)
+    # Push-T keeps its bytes as floats.
+    scales = (255, 1) if array.dtype.kind == "f" else ()
+    scale = next((it for it in scales if all(_are_bytes(rows * it) for _, rows in _pieces(array, count))), None)
+    if scale is None:
+        plugin.warn(f"data/{name} does not hold 8-bit pictures, so it is a signal and not a camera")
+        return None
+    return pixel_format, lambda rows: np.rint(np.moveaxis(rows, axis, -1) * scale).astype(np.uint8)
 
 
 def _are_bytes(values: Array) -> bool:
