@@ -45,6 +45,8 @@ mod helper;
 mod object;
 mod poses;
 mod queue;
+#[allow(unsafe_code, reason = "it is in what `H5Type` derives")]
+mod records;
 mod scales;
 #[cfg(unix)]
 mod trial;

@@ -8,6 +8,7 @@ mod listing;
 pub mod metadata;
 pub mod pixels;
 pub mod settings;
+pub mod spikes;
 pub mod time;
 
 pub use limits::first_bytes;

@@ -34,10 +34,11 @@ impl Exporter for Nwb {
     }
 
     fn rules(&self) -> &'static [Rule] {
-        &[layout::TRIAL_TIMES]
+        &[layout::TRIAL_TIMES, layout::OBJECTS]
     }
 
     fn check_options(&self, options: &ExportOptions) -> Result<()> {
+        layout::spikes::Spikes::said(options)?;
         session::Given::parse(options).map(drop)
     }
 
@@ -72,7 +73,7 @@ impl Importer for Nwb {
     }
 
     fn revision(&self) -> Revision {
-        Revision(2)
+        import::WITH_OBJECTS
     }
 
     fn detect(&self, path: &Path) -> Detection {

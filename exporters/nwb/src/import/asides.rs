@@ -13,7 +13,12 @@ const PUBLISHED_SCHEMAS: [&str; 3] = ["core", "hdmf-common", "hdmf-experimental"
 const ELECTRODE_COLUMNS: &str =
     "id x y z imp location filtering group group_name rel_x rel_y rel_z reference";
 
-pub(super) fn report(file: &Group, found: &[Found], notes: &mut Notes) -> Result<()> {
+pub(super) fn report(
+    file: &Group,
+    found: &[Found],
+    keeps_objects: bool,
+    notes: &mut Notes,
+) -> Result<()> {
     if has_user_block(file.file_path()) {
         notes.pass_over(file.error("its user block").to_string());
     }
@@ -24,7 +29,7 @@ pub(super) fn report(file: &Group, found: &[Found], notes: &mut Notes) -> Result
             );
         }
     }
-    if let Some(table) = file.find_group(ELECTRODES)? {
+    if let Some(table) = file.find_group(ELECTRODES)?.filter(|_| !keeps_objects) {
         let mut names = table.names()?;
         names.retain(|name| {
             !ELECTRODE_COLUMNS.split(' ').any(|it| it == name) && !name.ends_with("_index")

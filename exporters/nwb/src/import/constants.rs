@@ -1,7 +1,7 @@
 //! Attributes and small datasets as metadata.
 
 use ca3_format::{Notes, Result};
-use ca3_hdf5_io::{Dataset, Group, Member, Object, Value};
+use ca3_hdf5_io::{Dataset, Object, Value};
 use serde_json::Value as Json;
 
 use super::Metadata;
@@ -9,7 +9,7 @@ use crate::layout::session::LISTS;
 
 const MOST_ELEMENTS: u64 = 1 << 14;
 /// These say how the file is built, not what was recorded.
-const STRUCTURAL: [&str; 7] =
+pub(super) const STRUCTURAL: [&str; 7] =
     ["namespace", "neurodata_type", "object_id", "colnames", "target", "help", ".specloc"];
 /// What PyNWB writes where it was told nothing.
 const BLANKS: [&str; 3] = ["", "no description", "no comments"];
@@ -43,6 +43,11 @@ pub(super) fn dataset(dataset: &Dataset, key: &str, notes: &mut Notes) -> Result
     if !is_small(dataset) {
         return Err(dataset.error("it has no times, and is too large to keep as metadata"));
     }
+    whole(dataset, key, notes)
+}
+
+/// The same whatever its size.
+pub(super) fn whole(dataset: &Dataset, key: &str, notes: &mut Notes) -> Result<Metadata> {
     let value = dataset.value()?;
     let is_list = key.strip_prefix("general/").is_some_and(|name| LISTS.contains(&name));
     let texts = match value.texts().filter(|_| is_list) {
@@ -51,31 +56,6 @@ pub(super) fn dataset(dataset: &Dataset, key: &str, notes: &mut Notes) -> Result
     };
     let mut metadata: Metadata = texts.into_iter().map(|text| (key.to_owned(), text)).collect();
     metadata.extend(attributes(dataset, &format!("{key}/"), &[], notes)?);
-    Ok(metadata)
-}
-
-/// All that a series or a table holds besides the members in `used`. What metadata cannot hold is lost.
-pub(super) fn rest(
-    group: &Group,
-    prefix: &str,
-    used: &[String],
-    notes: &mut Notes,
-) -> Result<Metadata> {
-    let mut metadata = attributes(group, prefix, &[], notes)?;
-    for name in group.names()?.into_iter().filter(|name| !used.contains(name)) {
-        let key = format!("{prefix}{name}");
-        let kept = group.get(&name).and_then(|member| match member {
-            Some(Member::Dataset(member)) => dataset(&member, &key, notes),
-            Some(Member::Group(member)) if group.is_link(&name) => {
-                Ok(vec![(key, member.path().into())])
-            }
-            Some(Member::Group(member)) if !member.names()?.is_empty() => {
-                Err(member.error("a group inside a series or a table is not read"))
-            }
-            _ => Ok(Vec::new()),
-        });
-        kept.map(|kept| metadata.extend(kept)).or_else(|error| ca3_ingest::lose(error, notes))?;
-    }
     Ok(metadata)
 }
 

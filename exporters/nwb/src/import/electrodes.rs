@@ -7,7 +7,7 @@ use ca3_format::{Notes, Result};
 use ca3_hdf5_io::{Dataset, Group};
 
 use super::series::per_element;
-use super::{Metadata, Reading, constants};
+use super::{Keeper, Metadata, Reading};
 use crate::layout::ELECTRODES;
 use crate::layout::contents::MEASURES;
 
@@ -23,11 +23,14 @@ pub(super) struct UsedElectrodes {
 
 impl UsedElectrodes {
     /// The columns that the streams do not hold in full, as metadata.
-    pub fn rest(self, file: &Group, notes: &mut Notes) -> Result<Metadata> {
+    pub fn rest(self, file: &Group, keeper: &mut Keeper, notes: &mut Notes) -> Result<Metadata> {
         let Ok(Some(table)) = file.find_group(ELECTRODES) else { return Ok(Vec::new()) };
         let rows = table.find_dataset("id")?.map_or(0, |ids| ids.rows());
+        if keeper.is_on && rows > 0 {
+            return keeper.table(&table, &ELECTRODES[1..], notes);
+        }
         let used = if self.rows.len() as u64 == rows { &self.columns[..] } else { &[] };
-        constants::rest(&table, &format!("{}/", &ELECTRODES[1..]), used, notes)
+        keeper.rest(&table, &format!("{}/", &ELECTRODES[1..]), used, notes)
     }
 }
 
@@ -72,6 +75,9 @@ impl Reading {
         if table.path() == ELECTRODES && table.file_path() == series.file_path() {
             self.electrodes.rows.extend(rows);
             self.electrodes.columns = columns;
+            if self.keeper.is_on {
+                return Ok(());
+            }
         }
         used.push("electrodes".into());
         Ok(())

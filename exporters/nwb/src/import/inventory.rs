@@ -3,8 +3,9 @@
 use ca3_format::{Notes, Result};
 use ca3_hdf5_io::{Group, Member, ObjectId};
 
-use super::{Metadata, constants, types};
+use super::{Keeper, Metadata, constants, types};
 use crate::layout::ELECTRODES;
+use crate::layout::session::{is_fact, key_of_path};
 
 const MOST_LEVELS: usize = 64;
 
@@ -36,17 +37,27 @@ impl Found {
 struct Walk<'a> {
     found: Vec<Found>,
     metadata: Metadata,
+    keeper: &'a mut Keeper,
     notes: &'a mut Notes,
     /// Kept open, so that their identities stay theirs.
     seen: Vec<(ObjectId, Group)>,
 }
 
 /// The streams of a file, and its constants by their paths.
-pub(super) fn take(file: &Group, notes: &mut Notes) -> Result<(Vec<Found>, Metadata)> {
+pub(super) fn take(
+    file: &Group,
+    keeper: &mut Keeper,
+    notes: &mut Notes,
+) -> Result<(Vec<Found>, Metadata)> {
     let seen = vec![(file.id()?, file.clone())];
-    let mut walk = Walk { found: Vec::new(), metadata: Vec::new(), notes, seen };
+    let mut walk = Walk { found: Vec::new(), metadata: Vec::new(), keeper, notes, seen };
     walk.members(file, "")?;
     Ok((walk.found, walk.metadata))
+}
+
+/// Whether it is among the details of the session and the subject, which the NWB target writes by itself.
+fn is_detail(path: &str) -> bool {
+    path == "general/subject" || path.starts_with("general/subject/") || is_fact(&key_of_path(path))
 }
 
 impl Walk<'_> {
@@ -67,7 +78,7 @@ impl Walk<'_> {
             Some(Member::Group(group)) => {
                 // What a link points at is read where it lies.
                 if parent.is_link(name) && group.file_path() == parent.file_path() {
-                    self.metadata.push((path, group.path().to_owned()));
+                    self.metadata.extend(self.keeper.link(path, &group));
                     return Ok(());
                 }
                 self.group(parent, group, path)
@@ -77,7 +88,10 @@ impl Walk<'_> {
                 if !describes_session && !dataset.shape().is_empty() {
                     return Err(dataset.error("it has no times"));
                 }
-                self.metadata.extend(constants::dataset(&dataset, &path, self.notes)?);
+                self.metadata.extend(match path.contains('/') && !is_detail(&path) {
+                    true => self.keeper.dataset(&dataset, &path, self.notes)?,
+                    false => constants::dataset(&dataset, &path, self.notes)?,
+                });
                 Ok(())
             }
             _ => Ok(()),
@@ -87,7 +101,7 @@ impl Walk<'_> {
     fn group(&mut self, parent: &Group, group: Group, path: String) -> Result<()> {
         let id = group.id()?;
         if let Some((_, first)) = self.seen.iter().find(|(seen, _)| *seen == id) {
-            self.metadata.push((path, first.path().to_owned()));
+            self.metadata.extend(self.keeper.link(path, first));
             return Ok(());
         }
         self.seen.push((id, group.clone()));
@@ -100,13 +114,24 @@ impl Walk<'_> {
                     group.error(format!("it is nested past the limit of {MOST_LEVELS} levels"))
                 );
             }
-            None => return self.members(&group, &format!("{path}/")),
+            None => {
+                let is_object = types::name(&group).is_some() || path.starts_with("general/");
+                if is_object && !is_detail(&path) {
+                    self.metadata.extend(self.keeper.group(&group, &path));
+                }
+                return self.members(&group, &format!("{path}/"));
+            }
             Some(_) if has("start_time") && has("stop_time") => Holder::Intervals,
             Some(_) if has("timestamp") => Holder::Events,
             Some(_) if has("spike_times") => Holder::Units,
             Some(_) if group.find_dataset("id")?.is_some_and(|ids| ids.rows() == 0) => {
                 self.notes
                     .pass_over(group.error("the description of this empty table").to_string());
+                return Ok(());
+            }
+            // The series of fluorescence point into it.
+            Some(_) if self.keeper.is_on && self.keeper.types.is(&group, "PlaneSegmentation") => {
+                self.metadata.extend(self.keeper.table(&group, &path, self.notes)?);
                 return Ok(());
             }
             Some(_) => {

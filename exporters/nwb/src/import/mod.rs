@@ -4,6 +4,7 @@ mod asides;
 mod constants;
 mod electrodes;
 mod inventory;
+mod keeper;
 mod rows;
 mod series;
 mod session;
@@ -16,23 +17,27 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use ca3_core::Sink;
-use ca3_format::{Detection, Entry, Error, ImportOptions, Notes, Result};
+use ca3_format::{Detection, Entry, Error, ImportOptions, Notes, Result, Revision};
 use ca3_hdf5_io::{File, Group, is_hdf5};
 use ca3_ingest::time::{TimeOptions, Zone};
 
 use self::electrodes::UsedElectrodes;
 use self::inventory::{Found, Holder};
+use self::keeper::Keeper;
 use self::types::Types;
+use crate::layout::objects::node::{PATH, TYPE};
 
 /// All of a file's times count from its `timestamps_reference_time`.
 const CLOCK: &str = "session";
 const VERSION: &str = "nwb_version";
+/// The revision from which objects with no times are kept so that they can be written again.
+pub(crate) const WITH_OBJECTS: Revision = Revision(3);
 
 type Metadata = Vec<(String, String)>;
 
 /// What describing a file's streams needs and turns up.
 struct Reading {
-    types: Types,
+    keeper: Keeper,
     electrodes: UsedElectrodes,
     /// Whether to read as revision 2 does.
     is_corrected: bool,
@@ -64,37 +69,52 @@ pub(crate) fn detect(path: &Path) -> Detection {
 }
 
 pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Entry> {
+    let keeps_objects = options.revision >= WITH_OBJECTS;
     let (path, options) = (path.to_owned(), TimeOptions::parse(options)?);
-    Ok(Entry::new(move |sink, _| read(&*File::open(&path)?, &options, sink)))
+    Ok(Entry::new(move |sink, _| read(&*File::open(&path)?, &options, keeps_objects, sink)))
 }
 
-fn read(file: &Group, options: &TimeOptions, sink: &mut dyn Sink) -> Result<Notes> {
+fn read(
+    file: &Group,
+    options: &TimeOptions,
+    keeps_objects: bool,
+    sink: &mut dyn Sink,
+) -> Result<Notes> {
     require_version_2(file)?;
     let mut notes = Notes::default();
-    let types = Types::of(file, &mut notes);
-    let (found, mut metadata) = inventory::take(file, &mut notes)?;
-    if let Err(error) = asides::report(file, &found, &mut notes) {
+    let mut keeper = Keeper::new(Types::of(file, &mut notes), keeps_objects);
+    let (found, mut metadata) = inventory::take(file, &mut keeper, &mut notes)?;
+    if let Err(error) = asides::report(file, &found, keeps_objects, &mut notes) {
         notes.pass_over(error.to_string());
     }
     let zone = options.zone.as_ref().map(Zone::rules);
     sink.add_clock(session::clock(file, zone.as_ref(), &mut metadata, &mut notes))?;
+    keeper.attach(None, sink, &mut notes)?;
 
     let mut reading = Reading {
-        types,
+        keeper,
         electrodes: UsedElectrodes::default(),
         is_corrected: options.is_corrected,
         notes,
     };
     let mut samples = 0;
     for (found, name) in found.iter().zip(stream_names(&found)) {
-        match reading.describe(found, name) {
-            Ok(Source::Rows(rows)) => samples += rows.copy(sink, &mut reading.notes)?,
-            Ok(Source::Video(video)) => samples += video.copy(sink, &mut reading.notes)?,
-            Err(error) => ca3_ingest::lose(error, &mut reading.notes)?,
+        let (count, is_added) = match reading.describe(found, name) {
+            Ok(Source::Rows(rows)) => (rows.copy(sink, &mut reading.notes)?, true),
+            Ok(Source::Video(video)) => {
+                video.copy(sink, &mut reading.notes).map(|it| (it, it > 0))?
+            }
+            Err(error) => ca3_ingest::lose(error, &mut reading.notes).map(|()| (0, false))?,
+        };
+        samples += count;
+        match is_added {
+            true => reading.keeper.attach(Some(name), sink, &mut reading.notes)?,
+            false => reading.keeper.forget_arrays(),
         }
     }
-    let Reading { electrodes, mut notes, .. } = reading;
-    metadata.extend(electrodes.rest(file, &mut notes)?);
+    let Reading { electrodes, mut notes, mut keeper, .. } = reading;
+    metadata.extend(electrodes.rest(file, &mut keeper, &mut notes)?);
+    keeper.attach(None, sink, &mut notes)?;
     if samples == 0 {
         notes.warn(format!("{}: it holds no samples", file.file_path().display()));
     }
@@ -114,8 +134,11 @@ impl Reading {
             Source::Rows(rows) => &mut rows.stream.metadata,
             Source::Video(video) => &mut video.metadata,
         };
-        metadata.push(("nwb.path".into(), found.path.clone()));
-        metadata.extend(types::name(&found.group).map(|ty| ("nwb.type".into(), ty)));
+        metadata.push((PATH.into(), found.path.clone()));
+        metadata.extend(types::name(&found.group).map(|ty| (TYPE.into(), ty)));
+        if !matches!(found.holder, Holder::Events) {
+            metadata.extend(self.keeper.stream(&found.group));
+        }
         Ok(source)
     }
 }

@@ -9,13 +9,11 @@ use ca3_format::{Notes, Result};
 use ca3_hdf5_io::{ColumnReader, Dataset, Group, batch_end};
 
 use super::times::Times;
+use crate::layout::objects::node::{END_SECONDS, SECONDS};
 
 const MOST_ROWS: u64 = 1 << 18;
 /// How many rows are tried to see whether their text is UTF-8.
 const PROBE_ROWS: u64 = 1024;
-
-/// The column of floats that the ticks were made from.
-pub(super) const SECONDS: &str = "seconds";
 
 pub(super) struct Rows {
     pub stream: Stream,
@@ -74,7 +72,7 @@ impl Rows {
     /// Adds the stream, and gives its number of samples.
     pub fn copy(mut self, sink: &mut dyn Sink, notes: &mut Notes) -> Result<u64> {
         self.times.describe(&mut self.stream, SECONDS);
-        self.ends.iter().for_each(|ends| ends.describe(&mut self.stream, "end_seconds"));
+        self.ends.iter().for_each(|ends| ends.describe(&mut self.stream, END_SECONDS));
         let count = self.whole_rows(notes);
         let index = sink.add_stream(self.stream.clone())?;
         let columns = self.values.iter().filter_map(|values| match values {

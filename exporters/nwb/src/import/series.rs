@@ -9,6 +9,7 @@ use super::rows::{self, Rows};
 use super::times::Times;
 use super::{CLOCK, Reading, Source, constants};
 use crate::layout::contents::EXTERNAL_FILE;
+use crate::layout::objects::node::UNIT;
 
 /// The types whose samples are things that happen.
 const EVENT_TYPES: [&str; 3] = ["AnnotationSeries", "IntervalSeries", "SpikeEventSeries"];
@@ -71,11 +72,11 @@ impl Reading {
         let times = if self.is_corrected { times.without_unwritten_end()? } else { times };
         let continuity = data.text_attribute("continuity")?;
         let are_events = continuity.as_deref() == Some("instantaneous")
-            || EVENT_TYPES.iter().any(|ty| self.types.is(group, ty));
+            || EVENT_TYPES.iter().any(|ty| self.keeper.types.is(group, ty));
         let new = if are_events { Stream::events } else { Stream::signal };
         let mut stream = new(name, CLOCK, Ratio::NANOSECOND, fields);
         stream.on_change = !are_events && continuity.as_deref() == Some("step");
-        stream.metadata = constants::rest(group, "", &used, &mut self.notes)?;
+        stream.metadata = self.keeper.rest(group, "", &used, &mut self.notes)?;
         Ok(Source::Rows(Rows { stream, group: group.clone(), times, ends: None, values }))
     }
 
@@ -111,7 +112,7 @@ impl Reading {
         }
 
         let [is_electrical, is_spatial] =
-            ["ElectricalSeries", "SpatialSeries"].map(|ty| self.types.is(series, ty));
+            ["ElectricalSeries", "SpatialSeries"].map(|ty| self.keeper.types.is(series, ty));
         let default = if is_electrical {
             "volts"
         } else if is_spatial {
@@ -119,7 +120,8 @@ impl Reading {
         } else {
             ""
         };
-        field.unit = units::parse(data.text_attribute("unit")?.as_deref().unwrap_or(default), name);
+        let spelled = data.text_attribute("unit")?;
+        field.unit = units::parse(spelled.as_deref().unwrap_or(default), name);
         if let Some(unit) =
             field.unit.as_ref().filter(|it| is_electrical && **it != Unit::ucum("V"))
         {
@@ -129,15 +131,18 @@ impl Reading {
         let mut read = vec!["unit", "conversion", "offset"];
         read.extend((data.number_attribute("resolution")? == Some(-1.0)).then_some("resolution"));
         field.metadata = constants::attributes(data, "", &read, &mut self.notes)?;
+        let differs = |text: &String| field.unit.as_ref().is_some_and(|unit| unit.text() != text);
+        let spelled = spelled.filter(|text| self.keeper.is_on && !is_electrical && differs(text));
+        field.metadata.extend(spelled.map(|text| (UNIT.to_owned(), text)));
         Ok(())
     }
 
     /// A SpatialSeries' role. Its frame stays text, which says nothing certain of its axes.
     fn place(&mut self, found: &Found, field: &mut Field, used: &mut Vec<String>) -> Result<()> {
-        if !self.types.is(&found.group, "SpatialSeries") {
+        if !self.keeper.types.is(&found.group, "SpatialSeries") {
             return Ok(());
         }
-        let is_in = |ty| self.types.is(&found.parent, ty);
+        let is_in = |ty| self.keeper.types.is(&found.parent, ty);
         field.role = match is_in("EyeTracking") {
             true => Some(Role::Gaze),
             false => (!is_in("CompassDirection")).then_some(Role::Position),

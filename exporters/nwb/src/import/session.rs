@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use super::{CLOCK, Metadata};
 use crate::layout::REFERENCE_TIME;
 use crate::layout::dates::Date;
-use crate::layout::session::{AGE_REFERENCE, DESCRIPTION, IDENTIFIER, START};
+use crate::layout::session::{START, key_of_path};
 
 /// Takes metadata that is keyed by paths, and renames the session's and the subject's.
 pub(super) fn clock(
@@ -36,17 +36,6 @@ pub(super) fn clock(
             file.file_path().display()
         ));
     }
-    metadata.iter_mut().for_each(|(key, _)| *key = renamed(key));
+    metadata.iter_mut().for_each(|(key, _)| *key = key_of_path(key));
     clock
-}
-
-fn renamed(path: &str) -> String {
-    match path.split('/').collect::<Vec<_>>()[..] {
-        ["general", "subject", "age", "reference"] => format!("subject.{AGE_REFERENCE}"),
-        ["general", "subject", name] => format!("subject.{name}"),
-        ["general", name] | [name @ (DESCRIPTION | START | IDENTIFIER | REFERENCE_TIME)] => {
-            format!("session.{name}")
-        }
-        _ => path.to_owned(),
-    }
 }

@@ -1,6 +1,6 @@
 //! Which of NWB's types an object is built on.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use ca3_format::{Notes, Result};
 use ca3_hdf5_io::{Group, Object};
@@ -11,8 +11,16 @@ const CORE: [(&str, &str); 1] = [("SpikeEventSeries", "ElectricalSeries")];
 /// Longer chains of types are circles.
 const MOST_ANCESTORS: usize = 64;
 
-/// The parent of each type.
-pub(super) struct Types(HashMap<String, String>);
+/// The schemas that every reader has.
+const STANDARD: [&str; 2] = ["core", "hdmf-common"];
+/// An extension that is built on one of these is all its own.
+const ABSTRACT: [&str; 6] =
+    ["Container", "Data", "NWBContainer", "NWBData", "NWBDataInterface", "LabMetaData"];
+
+pub(super) struct Types {
+    parents: HashMap<String, String>,
+    extensions: HashSet<String>,
+}
 
 pub(super) fn name(object: &Object) -> Option<String> {
     object.text_attribute("neurodata_type").ok().flatten()
@@ -21,7 +29,8 @@ pub(super) fn name(object: &Object) -> Option<String> {
 impl Types {
     /// From the schemas that a file carries.
     pub fn of(file: &Group, notes: &mut Notes) -> Self {
-        let mut types = Self(CORE.map(|(ty, parent)| (ty.to_owned(), parent.to_owned())).into());
+        let parents = CORE.map(|(ty, parent)| (ty.to_owned(), parent.to_owned())).into();
+        let mut types = Self { parents, extensions: HashSet::new() };
         if let Err(error) = types.add_cached(file) {
             notes.warn(format!("{error}; extension types are judged by their members"));
         }
@@ -30,8 +39,21 @@ impl Types {
 
     /// Whether an object is of the type `base`, or of one built on it.
     pub fn is(&self, object: &Object, base: &str) -> bool {
-        let ancestors = std::iter::successors(name(object), |ty| self.0.get(ty).cloned());
-        ancestors.take(MOST_ANCESTORS).any(|ty| ty == base)
+        self.ancestors(object).any(|ty| ty == base)
+    }
+
+    /// An object's type if it is NWB's own, or else the one of those that can stand for it.
+    pub fn standard(&self, object: &Object) -> Option<String> {
+        let namespace = object.text_attribute("namespace").ok().flatten();
+        if namespace.is_none_or(|name| STANDARD.contains(&name.as_str())) {
+            return name(object);
+        }
+        let base = self.ancestors(object).skip(1).find(|ty| !self.extensions.contains(ty));
+        base.filter(|ty| !ABSTRACT.contains(&ty.as_str()))
+    }
+
+    fn ancestors(&self, object: &Object) -> impl Iterator<Item = String> {
+        std::iter::successors(name(object), |ty| self.parents.get(ty).cloned()).take(MOST_ANCESTORS)
     }
 
     fn add_cached(&mut self, file: &Group) -> Result<()> {
@@ -42,22 +64,24 @@ impl Types {
                 for source in sources.names()? {
                     let source = sources.dataset(&source)?;
                     let schema = serde_json::from_str(source.value()?.text().unwrap_or_default());
-                    self.add(&schema.map_err(|error| source.error(error))?);
+                    let is_extension = !STANDARD.contains(&namespace.as_str());
+                    self.add(&schema.map_err(|error| source.error(error))?, is_extension);
                 }
             }
         }
         Ok(())
     }
 
-    fn add(&mut self, schema: &Json) {
+    fn add(&mut self, schema: &Json, is_extension: bool) {
         let word = |key: &str| {
             let value =
                 schema.get(format!("neurodata_{key}")).or(schema.get(format!("data_{key}")));
             value?.as_str().map(str::to_owned)
         };
-        self.0.extend(word("type_def").zip(word("type_inc")));
+        self.extensions.extend(word("type_def").filter(|_| is_extension));
+        self.parents.extend(word("type_def").zip(word("type_inc")));
         let inner =
             ["groups", "datasets"].into_iter().filter_map(|key| schema.get(key)?.as_array());
-        inner.flatten().for_each(|schema| self.add(schema));
+        inner.flatten().for_each(|schema| self.add(schema, is_extension));
     }
 }

@@ -13,9 +13,9 @@ use ca3_hdf5_io::{Dataset, Group};
 use ca3_ingest::{first_bytes, limits};
 use ca3_media::{FrameBatch, Orientation, Track, VideoFile, image_stream};
 
-use super::rows::SECONDS;
 use super::times::Times;
-use super::{CLOCK, Metadata, Reading, constants};
+use super::{CLOCK, Metadata, Reading};
+use crate::layout::objects::node::SECONDS;
 
 pub(super) struct Video {
     pub metadata: Metadata,
@@ -59,7 +59,7 @@ impl Reading {
             let first_frame = starts.as_ref().and_then(|starts| starts[at].try_into().ok());
             parts.push(Part { path: locate(files, name)?, first_frame });
         }
-        let metadata = constants::rest(series, "", used, &mut self.notes)?;
+        let metadata = self.keeper.rest(series, "", used, &mut self.notes)?;
         Ok(Video {
             metadata,
             name: name.to_owned(),

@@ -1,16 +1,20 @@
 //! The names of a table's columns.
 
 use ca3_core::{Field, Kind, Scalar, TimeColumn, Type, Unit};
-use ca3_format::{Namespace, VALIDITY_SUFFIX, derived_columns};
+use ca3_format::{Namespace, VALIDITY_SUFFIX};
 use ca3_hdf5_io::Naming;
 
 use super::{ATTRIBUTES, TICK};
 
 const OF_ANY_TABLE: [&str; 3] = ["id", "columns", "meanings_tables"];
+const OF_INTERVALS: [&str; 6] =
+    ["start_time", "stop_time", "tags", "tags_index", "timeseries", "timeseries_index"];
 
 /// Gives out the column names of one table.
 pub(crate) struct ColumnNames {
     kind: Kind,
+    /// Whether the names were those of an NWB table.
+    is_restored: bool,
     taken: Namespace,
 }
 
@@ -18,19 +22,22 @@ impl ColumnNames {
     /// For a table whose own columns are `words`.
     pub fn reserving<'a>(words: impl IntoIterator<Item = &'a str>) -> Self {
         let words = words.into_iter().chain(ATTRIBUTES).chain(OF_ANY_TABLE);
-        Self { kind: Kind::Signal, taken: Namespace::reserving(words) }
+        Self { kind: Kind::Signal, is_restored: false, taken: Namespace::reserving(words) }
     }
 
-    pub(super) fn of_stream(kind: Kind) -> Self {
+    pub(super) fn of_stream(kind: Kind, derived: &[&str]) -> Self {
         let of_nwb: &[&str] = match kind {
             Kind::Events => &["timestamp", "duration", "annotation", "source_description"],
-            Kind::Intervals => {
-                &["start_time", "stop_time", "tags", "tags_index", "timeseries", "timeseries_index"]
-            }
+            Kind::Intervals => &OF_INTERVALS,
             _ => &["timestamp"],
         };
-        let words = of_nwb.iter().chain(derived_columns(kind)).chain(&[TICK]);
+        let words = of_nwb.iter().chain(derived).chain(&[TICK]);
         Self { kind, ..Self::reserving(words.copied()) }
+    }
+
+    /// For a TimeIntervals with none of our columns.
+    pub(super) fn of_intervals(is_restored: bool) -> Self {
+        Self { kind: Kind::Intervals, is_restored, ..Self::reserving(OF_INTERVALS) }
     }
 
     /// A field that is just what NWB means by one of its optional columns becomes that column.
@@ -54,7 +61,7 @@ impl ColumnNames {
     pub fn claim(&mut self, name: &str, ty: &Type) -> String {
         // Readers take a column of intervals that ends in `_time` for seconds.
         let is_float = matches!(ty, Type::Scalar(scalar) if scalar.is_float());
-        let guards_time = self.kind == Kind::Intervals && !is_float;
+        let guards_time = self.kind == Kind::Intervals && !is_float && !self.is_restored;
         let column = |safe: &str| match safe.strip_suffix("_time") {
             Some(stem) if guards_time => format!("{stem}%5Ftime"),
             _ => safe.to_owned(),

@@ -1,22 +1,30 @@
 //! Where each value of a recording is in its file. This follows from the descriptors alone, and from
-//! which streams are empty and which of their fields are [`Moved`].
+//! which streams are empty and what the [`Details`] say.
 
 mod columns;
 pub(crate) mod contents;
+pub(crate) mod copies;
 pub(crate) mod dates;
+pub(crate) mod objects;
+mod places;
 mod series;
 pub(crate) mod session;
+pub(crate) mod spikes;
 mod trial_times;
 
-use ca3_core::{Catalog, Field, Kind, Scalar, Stream, Type};
-use ca3_format::{
-    Content, Manifest, Namespace, Result, VALIDITY_SUFFIX, derived_columns, stored_fields,
-};
-use ca3_hdf5_io::{Naming, validity_type};
+use ca3_core::{Catalog, Kind, Stream, Type};
+use ca3_format::{Content, Manifest, Namespace, Result, Rule};
 
 pub(crate) use self::columns::{ColumnNames, is_duration};
+use self::objects::Objects;
+use self::places::{Facts, Taken};
+pub(crate) use self::places::{FieldPlaces, Home, Places, Shown};
 pub(crate) use self::series::{Series, SeriesKind};
+use self::spikes::{Spikes, Units};
 pub(crate) use self::trial_times::{Moved, TRIAL_TIMES};
+
+/// Version 1 had no Units, no copies and no imported objects, and kept its own columns among the trials'.
+pub(crate) const OBJECTS: Rule = Rule::new("nwb-objects", 2);
 
 pub(crate) const REFERENCE_TIME: &str = "timestamps_reference_time";
 pub(crate) const MANIFEST: &str = "ca3_manifest";
@@ -51,73 +59,86 @@ pub(crate) fn stored_type(ty: &Type) -> Type {
     }
 }
 
-/// The places of a recording's streams, in catalog order. One with no sample has none.
+/// Whether a signal can lack a value, so that `invalid_times` is ours.
+fn has_validity(catalog: &Catalog) -> bool {
+    let can_be_absent = |stream: &Stream| {
+        stream.kind == Kind::Signal && stream.fields.iter().any(|field| field.validity.is_some())
+    };
+    catalog.streams.iter().any(can_be_absent)
+}
+
+#[derive(Debug, PartialEq)]
 pub(crate) struct Layout {
+    /// In catalog order. A stream with no sample has no places.
     pub streams: Vec<Option<Places>>,
-}
-
-/// The places of one stream.
-pub(crate) struct Places {
-    /// The table with one row for each sample.
-    pub table: String,
-    /// The columns of the further times.
-    pub times: Vec<String>,
-    pub fields: Vec<FieldPlaces>,
-    /// The ImageSeries, for a camera that gets a video.
-    pub video: Option<String>,
-}
-
-pub(crate) struct FieldPlaces {
-    /// The field's position in its stream.
-    pub position: usize,
-    pub values: Home,
-    /// The column of its validity codes, and their stored type.
-    pub validity: Option<(String, Type)>,
-    /// The column of its instants from the session's start.
-    pub moved: Option<(String, Moved)>,
-}
-
-pub(crate) enum Home {
-    /// A column of the stream's table.
-    Column(String),
-    /// One series, or several that each hold some of the elements.
-    Series(Vec<Series>),
-}
-
-/// The names given out in each of the groups that streams share.
-struct Taken {
-    series: Namespace,
-    samples: Namespace,
-    events: Namespace,
-    intervals: Namespace,
+    pub units: Vec<Units>,
+    pub objects: Objects,
 }
 
 impl Layout {
-    pub fn of(catalog: &Catalog, content: &Content, moved: &[Moved]) -> Self {
-        let can_be_absent = |stream: &Stream| {
-            stream.kind == Kind::Signal
-                && stream.fields.iter().any(|field| field.validity.is_some())
-        };
-        let invalid_times = catalog.streams.iter().any(can_be_absent).then_some("invalid_times");
+    /// `is_revised` says whether it follows [`OBJECTS`].
+    pub fn of(catalog: &Catalog, content: &Content, details: &Details, is_revised: bool) -> Self {
+        let has_samples =
+            |&index: &usize| content.streams.get(index).is_some_and(|it| it.samples > 0);
+        let mut present: Vec<_> = (0..catalog.streams.len()).filter(has_samples).collect();
+        present.sort_by_key(|&index| &catalog.streams[index].name);
+        let with = |objects| Self::with(catalog, &present, details, objects);
+        if !is_revised {
+            return with(None);
+        }
+        let spikes = Spikes::streams(&details.spikes, catalog);
+        let layout = with(Some(Objects::of(catalog, &present, &spikes, true)));
+        let lacks_electrodes = layout.present().any(|(index, places)| {
+            let mut series = places.electrical(&catalog.streams[index]);
+            series.any(|(series, _)| !layout.has_own_electrodes(series))
+        });
+        match lacks_electrodes && layout.objects.has(ELECTRODES) {
+            true => with(Some(Objects::of(catalog, &present, &spikes, false))),
+            false => layout,
+        }
+    }
+
+    fn with(
+        catalog: &Catalog,
+        present: &[usize],
+        details: &Details,
+        objects: Option<Objects>,
+    ) -> Self {
+        let (is_revised, objects) = (objects.is_some(), objects.unwrap_or_default());
+        let spikes = if is_revised { &details.spikes[..] } else { &[] };
+        let of_spikes = Spikes::streams(spikes, catalog);
+        let kept = objects.0.iter().filter(|(path, kept)| {
+            kept.is_stream() || (kept.owner.is_none() && !path.starts_with("/general/"))
+        });
+        let names = kept.filter(|it| objects::parent(it.0) != "/processing");
+        let names: Vec<_> = names.map(|(path, _)| objects::name(path)).collect();
+        let reserving = |words: &[&str]| Namespace::reserving(words.iter().chain(&names).copied());
         let mut taken = Taken {
-            series: Namespace::reserving(ATTRIBUTES.into_iter().chain(["electrodes", "models"])),
+            series: reserving(&[&ATTRIBUTES[..], &["electrodes", "models"]].concat()),
             samples: Namespace::default(),
             events: Namespace::default(),
-            intervals: Namespace::reserving(invalid_times),
+            intervals: reserving(has_validity(catalog).then_some("invalid_times").as_slice()),
         };
-        let mut by_name: Vec<_> = catalog.streams.iter().enumerate().collect();
-        by_name.sort_by_key(|(_, stream)| &stream.name);
         let mut streams: Vec<_> = catalog.streams.iter().map(|_| None).collect();
-        for (index, stream) in by_name {
-            let has_samples = content.streams.get(index).is_some_and(|stream| stream.samples > 0);
-            streams[index] = has_samples.then(|| Places::of(stream, moved, &mut taken));
+        for &index in present {
+            let (is_spikes, restored) = (of_spikes.contains(&index), objects.of_stream(index));
+            let facts = Facts { is_revised, is_spikes, moved: &details.moved, restored };
+            streams[index] = Some(Places::of(&catalog.streams[index], facts, &mut taken));
         }
-        Self { streams }
+        let mut layout = Self { streams, units: Vec::new(), objects };
+        layout.units = Units::all(catalog, &layout, spikes);
+        layout
     }
 
     /// That of an export.
     pub fn of_manifest(manifest: &Manifest) -> Result<Self> {
-        Ok(Self::of(&manifest.catalog, &manifest.content, &manifest.details::<Details>()?.moved))
+        let Manifest { catalog, content, rules, .. } = manifest;
+        Ok(Self::of(catalog, content, &manifest.details()?, rules.has(OBJECTS)))
+    }
+
+    /// Whether a series points into the electrodes table of the file that it was imported from.
+    pub fn has_own_electrodes(&self, series: &Series) -> bool {
+        self.objects.has(&format!("{}/electrodes", series.path))
     }
 
     /// The streams that have samples, with their positions.
@@ -126,66 +147,6 @@ impl Layout {
             .iter()
             .enumerate()
             .filter_map(|(index, places)| Some((index, places.as_ref()?)))
-    }
-}
-
-impl Places {
-    fn of(stream: &Stream, moved: &[Moved], taken: &mut Taken) -> Self {
-        let table = match stream.kind {
-            Kind::Events => format!("/events/{}", taken.events.claim(&stream.name)),
-            Kind::Intervals => format!("/intervals/{}", taken.intervals.claim(&stream.name)),
-            _ => format!("{MISC}/{}.samples", taken.samples.claim(&stream.name)),
-        };
-        let mut columns = ColumnNames::of_stream(stream.kind);
-        let mut place = |position: usize| {
-            let field: &Field = &stream.fields[position];
-            let moved = moved.iter().find(|it| it.stream == stream.name && it.field == field.name);
-            let moved =
-                moved.map(|it| (columns.claim(&field.name, &Scalar::F64.into()), it.clone()));
-            let column = match moved {
-                Some(_) => columns.claim(&format!("{}_as_recorded", field.name), &field.ty),
-                None => columns.claim_field(field),
-            };
-            let validity = validity_type(field)
-                .map(|ty| (format!("{column}{VALIDITY_SUFFIX}"), stored_type(&ty)));
-            let series = series::of_field(stream, field, &mut taken.series);
-            FieldPlaces {
-                position,
-                values: series.map_or(Home::Column(column), Home::Series),
-                validity,
-                moved,
-            }
-        };
-        let fields = stored_fields(stream).map(&mut place).collect();
-        let times = stream.times.iter().map(|time| columns.claim_time(time)).collect();
-        let video = ca3_media::has_aligned_video(stream)
-            .then(|| format!("/acquisition/{}", taken.series.claim(&stream.name)));
-        Self { table, times, fields, video }
-    }
-
-    /// The paths of its series, and of all that its table can hold.
-    pub fn paths(&self, stream: &Stream) -> Vec<String> {
-        let fixed = ["id", "timestamp", "start_time", "stop_time", TICK];
-        let fixed = fixed.iter().chain(derived_columns(stream.kind)).map(|&name| name.to_owned());
-        let mut columns: Vec<_> = fixed.chain(self.times.clone()).collect();
-        for field in &self.fields {
-            if let Home::Column(name) = &field.values {
-                let ty = stored_type(&stream.fields[field.position].ty);
-                columns.extend(Naming::Table.paths(name, &ty));
-            }
-            columns.extend(field.moved.iter().map(|(name, _)| name.clone()));
-            columns.extend(field.validity.iter().map(|(name, _)| name.clone()));
-        }
-        let series = self.series().map(|(_, series)| &series.path).chain(&self.video).cloned();
-        columns.iter().map(|name| format!("{}/{name}", self.table)).chain(series).collect()
-    }
-
-    /// Its series, each with the field that it holds.
-    pub fn series(&self) -> impl Iterator<Item = (&FieldPlaces, &Series)> {
-        self.fields.iter().flat_map(|field| {
-            let series = if let Home::Series(series) = &field.values { &series[..] } else { &[] };
-            series.iter().map(move |series| (field, series))
-        })
     }
 }
 
@@ -199,4 +160,6 @@ pub(crate) struct Details {
     pub has_invalid_times: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub moved: Vec<Moved>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spikes: Vec<Spikes>,
 }

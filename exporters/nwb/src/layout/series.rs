@@ -7,6 +7,7 @@ use ca3_core::arrays::{elements, reshape};
 use ca3_core::{Field, Kind, Role, Scalar, Stream, Type, Unit, units};
 use ca3_format::{Namespace, Result};
 
+use super::objects::node::{UNIT, lookup};
 use super::stored_type;
 
 /// A field with more scales than this is a column of its stream's table instead.
@@ -31,8 +32,10 @@ pub(crate) enum SeriesKind {
 }
 
 /// One series, with all of a field's elements or some.
+#[derive(Debug, PartialEq)]
 pub(crate) struct Series {
     pub path: String,
+    pub ty: String,
     pub kind: SeriesKind,
     /// The elements it holds, if not all.
     pub part: Option<Vec<usize>>,
@@ -47,13 +50,13 @@ pub(crate) struct Series {
 
 impl SeriesKind {
     /// The kind for a field, with its unit there and the factor into that unit.
-    fn of(field: &Field, has_one_scale: bool) -> (Self, &str, f64) {
-        let (shape, code) = (field.ty.shape(), field.unit.as_ref().and_then(ucum_code));
+    fn of(field: &Field, has_one_scale: bool, is_electrode: bool) -> (Self, &str, f64) {
+        let shape = field.ty.shape();
         let is_vector = shape.len() <= 1 && field.ty.scalar().is_some_and(|s| s != Scalar::Bool);
-        let is_electrodes =
-            !shape.is_empty() || field.attributes.iter().any(|fact| fact.name == "location");
-        let volts = code.and_then(|code| units::factor(code, "V"));
-        if let Some(factor) = volts.filter(|_| is_vector && is_electrodes) {
+        let is_electrodes = is_electrode
+            || !shape.is_empty()
+            || field.attributes.iter().any(|fact| fact.name == "location");
+        if let Some(factor) = volts(field).filter(|_| is_vector && is_electrodes) {
             return (Self::Electrical, "volts", factor);
         }
         let kind = match field.role {
@@ -62,13 +65,7 @@ impl SeriesKind {
             _ => None,
         };
         let fits = is_vector && has_one_scale && field.ty.element_count() <= 3;
-        let named = SPATIAL_UNITS.iter().find(|(known, _)| Some(*known) == code);
-        let unit = match (&field.unit, named) {
-            (None, _) => Some(("n.a.", 1.0)),
-            (_, Some((_, word))) => Some((*word, 1.0)),
-            _ => code.and_then(|code| units::factor(code, "m")).map(|factor| ("meters", factor)),
-        };
-        match kind.filter(|_| fits).zip(unit) {
+        match kind.filter(|_| fits).zip(spatial_unit(field)) {
             Some((kind, (unit, factor))) => (kind, unit, factor),
             None => {
                 let unit = field.unit.as_ref().map(Unit::text).filter(|text| !text.is_empty());
@@ -77,7 +74,7 @@ impl SeriesKind {
         }
     }
 
-    pub fn neurodata_type(self) -> &'static str {
+    fn neurodata_type(self) -> &'static str {
         match self {
             Self::Plain => "TimeSeries",
             Self::Electrical => "ElectricalSeries",
@@ -99,28 +96,86 @@ impl SeriesKind {
     }
 }
 
-fn ucum_code(unit: &Unit) -> Option<&str> {
-    if let Unit::Ucum(code) = unit { Some(code) } else { None }
+fn ucum_code(field: &Field) -> Option<&str> {
+    if let Some(Unit::Ucum(code)) = &field.unit { Some(code) } else { None }
+}
+
+/// The volts in a field's unit.
+pub(super) fn volts(field: &Field) -> Option<f64> {
+    units::factor(ucum_code(field)?, "V")
+}
+
+/// NWB's word for a field's unit in a SpatialSeries, and the factor into it.
+pub(super) fn spatial_unit(field: &Field) -> Option<(&'static str, f64)> {
+    let code = ucum_code(field);
+    match (&field.unit, SPATIAL_UNITS.iter().find(|(known, _)| Some(*known) == code)) {
+        (None, _) => Some(("n.a.", 1.0)),
+        (_, Some((_, word))) => Some((*word, 1.0)),
+        _ => Some(("meters", units::factor(code?, "m")?)),
+    }
+}
+
+pub(super) fn name(stream: &Stream, field: &Field) -> String {
+    match stream.fields.len() {
+        1 => stream.name.clone(),
+        _ => format!("{}.{}", stream.name, field.name),
+    }
+}
+
+/// An imported series in its own type. `None` if its first field is no longer what that type holds.
+pub(super) fn restored(stream: &Stream, ty: &str, path: &str) -> Option<Series> {
+    let field =
+        stream.fields.first().filter(|it| it.name == "data" && stored_type(&it.ty) == it.ty)?;
+    let is_plain = field.ty.scalar().is_some() || *field.ty.element() == Type::Text;
+    let spelled = lookup(&field.metadata, UNIT);
+    let is_described = spelled.is_some_and(|text| units::parse(text, &stream.name) != field.unit);
+    let own_unit = field.unit.as_ref().map_or("n.a.", Unit::text);
+    let (kind, (unit, factor)) = match (ty, spelled.filter(|_| !is_described)) {
+        _ if !is_plain || (stream.kind == Kind::Events && field.validity.is_some()) => return None,
+        ("ElectricalSeries" | "SpikeEventSeries", _) => {
+            (SeriesKind::Electrical, ("volts", volts(field)?))
+        }
+        ("SpatialSeries", _) if field.ty.shape().len() > 1 || field.ty.element_count() > 3 => {
+            return None;
+        }
+        ("SpatialSeries", None) => {
+            (SeriesKind::Position, spatial_unit(field).unwrap_or((own_unit, 1.0)))
+        }
+        ("SpatialSeries", Some(spelled)) => (SeriesKind::Position, (spelled, 1.0)),
+        (_, None) if is_described && ty != "TimeSeries" => return None,
+        (_, spelled) => (SeriesKind::Plain, (spelled.unwrap_or(own_unit), 1.0)),
+    };
+    let channels = field.ty.shape().first().map_or(1, |&length| length as usize);
+    let firsts = (0..field.ty.element_count()).step_by(field.ty.element_count() / channels);
+    let gains: Vec<_> = firsts.map(|element| field.scale(element).0).collect();
+    let has_one_gain = gains.iter().all(|gain| *gain == gains[0]);
+    let has_one_offset = field.offset.iter().all(|offset| *offset == field.offset[0]);
+    (has_one_offset && (has_one_gain || kind == SeriesKind::Electrical)).then(|| Series {
+        ty: ty.to_owned(),
+        conversion: if has_one_gain { gains[0] * factor } else { factor },
+        offset: field.scale(0).1 * factor,
+        channel_conversion: if has_one_gain { Vec::new() } else { gains },
+        ..Series::new(path.to_owned(), kind, field.ty.clone(), unit)
+    })
 }
 
 /// `None` for a field that no series can hold.
 pub(super) fn of_field(
     stream: &Stream,
     field: &Field,
+    is_electrode: bool,
     taken: &mut Namespace,
 ) -> Option<Vec<Series>> {
-    if stream.kind != Kind::Signal || (field.ty.scalar().is_none() && field.ty != Type::Text) {
+    if field.ty.scalar().is_none() && field.ty != Type::Text {
         return None;
     }
     let scales: Vec<_> = (0..field.conversion.len().max(field.offset.len()).max(1))
         .map(|element| field.scale(element))
         .collect();
-    let (kind, unit, factor) = SeriesKind::of(field, scales.iter().all(|it| *it == scales[0]));
+    let (kind, unit, factor) =
+        SeriesKind::of(field, scales.iter().all(|it| *it == scales[0]), is_electrode);
     let parts = parts(&scales, kind)?;
-    let name = match stream.fields.len() {
-        1 => stream.name.clone(),
-        _ => format!("{}.{}", stream.name, field.name),
-    };
+    let name = name(stream, field);
     let is_split = parts.len() > 1;
     let series = |part: Vec<usize>| {
         let (gain, offset) = scales[part[0]];
@@ -130,6 +185,7 @@ pub(super) fn of_field(
         let name = if is_split { format!("{name}.{label}") } else { name.clone() };
         Series {
             path: format!("{}/{}", kind.folder(), taken.claim(&name)),
+            ty: kind.neurodata_type().to_owned(),
             kind,
             row: match (is_split, part.len()) {
                 (false, _) => stored_type(&field.ty),
@@ -161,6 +217,13 @@ fn parts(scales: &[(f64, f64)], kind: SeriesKind) -> Option<Vec<Vec<usize>>> {
 }
 
 impl Series {
+    /// One with no scale.
+    pub(super) fn new(path: String, kind: SeriesKind, row: Type, unit: &str) -> Self {
+        let (ty, unit) = (kind.neurodata_type().to_owned(), unit.to_owned());
+        let (conversion, offset, channel_conversion) = (1.0, 0.0, Vec::new());
+        Self { path, ty, kind, part: None, row, unit, conversion, offset, channel_conversion }
+    }
+
     /// The positions of its elements among a field's `count`.
     pub fn elements(&self, count: usize) -> Vec<usize> {
         self.part.clone().unwrap_or_else(|| (0..count).collect())

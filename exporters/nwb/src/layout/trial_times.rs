@@ -18,7 +18,7 @@ pub(crate) const TRIAL_TIMES: Rule = Rule::new("nwb-trial-times", 2);
 const UNITS: [i64; 4] = [SECOND, 1_000_000, 1_000, 1];
 
 /// A field that is written from the session's start.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Moved {
     pub stream: String,
     pub field: String,

@@ -5,6 +5,8 @@ use std::collections::HashSet;
 use ca3_format::{Manifest, Result};
 use ca3_hdf5_io::{Group, Member};
 
+use crate::layout::objects::node::Nature;
+use crate::layout::spikes::Units;
 use crate::layout::{Details, INVALID_TIMES, Layout, SCRATCH, TIMESYNC, side_name};
 
 /// The groups in which NWB keeps data.
@@ -24,11 +26,17 @@ const PLACES: [&str; 9] = [
 pub(super) fn find(file: &Group, manifest: &Manifest, layout: &Layout) -> Result<Vec<String>> {
     let own =
         layout.present().map(|(index, places)| places.paths(&manifest.catalog.streams[index]));
-    let own: Vec<_> = own.flatten().collect();
+    let units = layout.units.iter().flat_map(Units::paths);
+    let objects = layout.objects.0.iter();
+    let (groups, members): (Vec<_>, Vec<_>) = objects.partition(|it| it.1.node.is == Nature::Group);
+    let members = members.into_iter().map(|(path, _)| path.clone());
+    let own: Vec<_> = own.flatten().chain(units).chain(members).collect();
     let mut known: HashSet<_> = own.iter().map(String::as_str).chain([TIMESYNC]).collect();
     known.extend(manifest.details::<Details>()?.has_invalid_times.then_some(INVALID_TIMES));
     let above = known.iter().flat_map(|path| path.match_indices('/').map(|(at, _)| &path[..at]));
-    let above: HashSet<_> = above.chain(PLACES).filter(|path| *path != "/units").collect();
+    let places = PLACES.into_iter().filter(|path| *path != "/units");
+    let groups = groups.into_iter().map(|(path, _)| path.as_str());
+    let above: HashSet<_> = above.chain(places).chain(groups).collect();
     let side_data = format!("{SCRATCH}/{}", side_name(""));
     let (mut pending, mut added) = (PLACES.map(str::to_owned).to_vec(), Vec::new());
     while let Some(path) = pending.pop() {

@@ -45,7 +45,7 @@ impl StreamColumns {
         let field = |places: &FieldPlaces| {
             let data = |series: &Series| open(&file.group(&series.path)?, "data", &series.row);
             let values = match &places.values {
-                Home::Column(name) => {
+                Home::Column(name) | Home::Elsewhere(name) => {
                     vec![open(&table, name, &stored_type(&stream.fields[places.position].ty))?]
                 }
                 Home::Series(series) => series.iter().map(data).collect::<Result<_>>()?,

@@ -122,8 +122,11 @@ impl Stored for Export {
         let Details { origin_ns, anchor, .. } = self.manifest.details()?;
         anchor.map_or(Ok(()), |anchor| self.check_anchor(&anchor))?;
         let (pass, surveys) = (&Pass::checking(&self.file), &Survey::all(source)?);
-        let contents = Contents { pass, source, layout: &self.layout, surveys, origin_ns };
+        let is_revised = self.manifest.rules.has(layout::OBJECTS);
+        let contents =
+            Contents { pass, source, layout: &self.layout, surveys, origin_ns, is_revised };
         contents.tables_and_series()?;
-        contents.cameras(&self.manifest)
+        contents.cameras(&self.manifest)?;
+        contents.relations().map(drop)
     }
 }

@@ -7,7 +7,8 @@ use arrow_array::Int64Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use ca3_core::{Batch, Kind, Ratio, Stream, Type};
-use ca3_format::{AtPath, Notes, Result};
+use ca3_format::{AtPath, Notes, Result, Revision};
+use ca3_ingest::spikes::unit_field;
 
 use super::{Context, Target};
 use crate::files::File;
@@ -23,6 +24,8 @@ use crate::time::reader::{TimeContext, TimeReader};
 
 /// A table with no more rows than this, and no times, is taken for a description of something.
 const FEW_ROWS: usize = 10;
+/// The revision from which a table of spikes holds events.
+const WITH_SPIKES: Revision = Revision(3);
 const ENDS_EARLY: &str = "the interval ends before it starts. Correct or remove the row";
 
 /// Where the times of rows come from.
@@ -124,8 +127,12 @@ impl Tabular {
         let is_text = |source: &TableField| source.field.ty == Type::Text;
         let has_no_values = !fields.is_empty()
             && !fields.iter().any(|source| is_filled(&source) || is_text(source));
+        // Spikes are often listed unit after unit, and a signal's steps back would be undone.
+        let is_spikes = context.options.pixels.revision() >= WITH_SPIKES
+            && unit_field(name, fields.iter().map(|source| &source.field)).is_some();
         let kind = match times {
             RowTimes::Intervals(..) => Kind::Intervals,
+            RowTimes::Instants(_) if is_spikes => Kind::Events,
             _ if fields.iter().filter(is_filled).all(is_text) && !has_no_values => Kind::Events,
             _ => Kind::Signal,
         };

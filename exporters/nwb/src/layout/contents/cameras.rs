@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::UInt8Array;
-use ca3_core::{FrameIndex, Select};
+use ca3_core::FrameIndex;
 use ca3_format::{Clip, Manifest, Result};
 use ca3_hdf5_io::Value;
 use ca3_media::ClipRecord;
@@ -45,7 +45,9 @@ impl Contents<'_> {
             record.rows(),
             places.table
         );
-        pass.remark(&group, "comments", comments)?;
+        if !self.layout.objects.has(path) {
+            pass.remark(&group, "comments", comments)?;
+        }
         if pass.is_writing() {
             let none = Value::new(Arc::new(UInt8Array::from(Vec::<u8>::new())), &[0, 0, 0]);
             group.write("data", none)?.set("unit", "n.a.")?;
@@ -66,10 +68,7 @@ impl Contents<'_> {
     /// When the picture in each row was taken.
     fn capture_times(&self, index: usize) -> Result<Vec<i64>> {
         let (recording, alignment) = (self.source.recording, self.source.alignment);
-        let mut times = Vec::new();
-        for batch in recording.read_all(index, Select::Timing)? {
-            times.extend(alignment.reference_times(index, times.len() as u64, &batch?));
-        }
+        let times = self.sample_times(index)?;
         let frames = FrameIndex::read(recording, index)?;
         let time = |frame: u64| times.get(*frames.samples().get(frame as usize)? as usize).copied();
         Ok(alignment.shown_frames(index).into_iter().filter_map(time).collect())

@@ -11,7 +11,8 @@ use ca3_hdf5_io::{Group, Object};
 use super::Contents;
 use super::pass::Pass;
 use super::table::{DynamicTable, Heading};
-use crate::layout::{ColumnNames, ELECTRODES, Series, SeriesKind};
+use crate::layout::objects::parent;
+use crate::layout::{ColumnNames, ELECTRODES, Series};
 
 /// NWB's numeric columns, with the units that it fixes for them.
 pub(crate) const MEASURES: [(&str, &str); 7] = [
@@ -25,6 +26,7 @@ pub(crate) const MEASURES: [(&str, &str); 7] = [
 ];
 const OPTIONAL_TEXTS: [&str; 2] = ["filtering", "reference"];
 const ALWAYS: [&str; 4] = ["location", "group", "group_name", "channel_name"];
+pub(crate) const OFFSET: &str = "offset";
 const UNKNOWN: &str = "unknown";
 
 /// The table, and the rows of each series by its path.
@@ -32,6 +34,8 @@ const UNKNOWN: &str = "unknown";
 pub(super) struct Electrodes {
     table: Option<Group>,
     rows: HashMap<String, Vec<i64>>,
+    /// The name and the group of each row.
+    channels: Vec<(String, Group)>,
 }
 
 struct Electrode<'a> {
@@ -46,13 +50,28 @@ type Key<'a> = (&'a str, Option<&'a str>, bool);
 impl Electrodes {
     /// Points a series at its rows.
     pub fn region(&self, pass: &Pass<'_>, series: &Series) -> Result<()> {
-        let Some((table, rows)) = self.table.as_ref().zip(self.rows.get(&series.path)) else {
-            return Ok(());
-        };
-        let region = pass.value(&format!("{}/electrodes", series.path), &rows[..])?;
+        let Some(rows) = self.rows.get(&series.path) else { return Ok(()) };
+        self.point(pass, &series.path, rows, "The electrode of each column of the data.")
+    }
+
+    /// Gives the group at `path` its `electrodes`.
+    pub fn point(
+        &self,
+        pass: &Pass<'_>,
+        path: &str,
+        rows: &[i64],
+        description: &str,
+    ) -> Result<()> {
+        let region = pass.value(&format!("{path}/electrodes"), rows)?;
         pass.mark(&region, "DynamicTableRegion")?;
-        pass.remark(&region, "description", "The electrode of each column of the data.")?;
-        pass.reference(&region, "table", table)
+        pass.remark(&region, "description", description)?;
+        self.table.iter().try_for_each(|table| pass.reference(&region, "table", table))
+    }
+
+    /// The row and the group of the only channel with a name.
+    pub fn named(&self, name: &str) -> Option<(i64, &Group)> {
+        let mut found = (0..).zip(&self.channels).filter(|(_, (known, _))| known == name);
+        found.next().filter(|_| found.next().is_none()).map(|(row, (_, group))| (row, group))
     }
 }
 
@@ -70,7 +89,11 @@ impl<'a> Electrode<'a> {
     }
 
     fn name(&self) -> String {
-        self.field.element_names.get(self.element).cloned().unwrap_or(self.element.to_string())
+        let is_column = self.field.ty.shape().is_empty()
+            && self.field.attributes.iter().all(|fact| fact.name != "location");
+        let name =
+            self.field.element_names.get(self.element).or(is_column.then_some(&self.field.name));
+        name.cloned().unwrap_or(self.element.to_string())
     }
 }
 
@@ -112,14 +135,14 @@ impl Contents<'_> {
         let (mut all, mut rows) = (Vec::new(), HashMap::new());
         for (index, places) in self.layout.present() {
             let stream = self.descriptor(index);
-            for (places, series) in
-                places.series().filter(|(_, it)| it.kind == SeriesKind::Electrical)
-            {
-                let (field, first) = (&stream.fields[places.position], all.len() as i64);
-                let elements = series.elements(field.ty.element_count());
-                all.extend(elements.into_iter().map(|element| Electrode {
+            for (series, elements) in places.electrical(stream) {
+                if self.layout.has_own_electrodes(series) {
+                    continue;
+                }
+                let first = all.len() as i64;
+                all.extend(elements.into_iter().map(|(field, element)| Electrode {
                     stream,
-                    field,
+                    field: &stream.fields[field],
                     element,
                 }));
                 rows.insert(series.path.clone(), (first..all.len() as i64).collect());
@@ -128,11 +151,17 @@ impl Contents<'_> {
         if all.is_empty() {
             return Ok(Electrodes::default());
         }
-        Ok(Electrodes { table: Some(self.electrodes_table(&all)?), rows })
+        let groups = self.electrode_groups(&all)?;
+        let table = Some(self.electrodes_table(&all, &groups)?);
+        Ok(Electrodes {
+            table,
+            rows,
+            channels: all.iter().map(Electrode::name).zip(groups).collect(),
+        })
     }
 
-    fn electrodes_table(&self, all: &[Electrode<'_>]) -> Result<Group> {
-        let (pass, groups) = (self.pass, self.electrode_groups(all)?);
+    fn electrodes_table(&self, all: &[Electrode<'_>], groups: &[Group]) -> Result<Group> {
+        let pass = self.pass;
         let mut headings = vec![
             Heading::derived("location", Type::Text, "Where the electrode is."),
             Heading::derived("group_name", Type::Text, "The name of its group."),
@@ -150,7 +179,13 @@ impl Contents<'_> {
         keys.dedup();
         let mut names = ColumnNames::reserving(standard_names());
         for key @ (name, _, is_text) in keys {
-            headings.push(heading(key, &mut names));
+            // SpikeInterface takes a column of that name for volts to add.
+            let key_of_column = if self.is_revised && name == OFFSET {
+                ("offset_as_given", key.1, is_text)
+            } else {
+                key
+            };
+            headings.push(heading(key_of_column, &mut names));
             columns.push(match is_text {
                 true => texts(all.iter().map(|electrode| electrode.text(name).unwrap_or(""))),
                 false => Arc::new(all.iter().map(|it| it.number(key)).collect::<Float64Array>()),
@@ -178,7 +213,11 @@ impl Contents<'_> {
         let mut groups = Vec::new();
         for electrode in all {
             let name = electrode.text("group_name").unwrap_or(&electrode.stream.name);
-            if !made.contains_key(name) {
+            let imported = format!("{}/{name}", parent(ELECTRODES));
+            if self.layout.objects.0.get(&imported).is_some_and(|it| it.node.is_a("ElectrodeGroup"))
+            {
+                made.insert(name, pass.root().group(&imported)?);
+            } else if !made.contains_key(name) {
                 let device = format!("/general/devices/{}", devices.claim(name));
                 let device =
                     pass.group(&device, "Device", Some(&format!("What recorded {name:?}.")))?;

@@ -8,8 +8,14 @@ use ca3_format::Result;
 use ca3_hdf5_io::{ColumnReader, ColumnWriter, Dataset, Group, Leaf, Naming, Object, Value};
 use ca3_tables::first_difference;
 
-const COMMON_TYPES: [&str; 5] =
-    ["DynamicTable", "VectorData", "VectorIndex", "ElementIdentifiers", "DynamicTableRegion"];
+const COMMON_TYPES: [&str; 6] = [
+    "AlignedDynamicTable",
+    "DynamicTable",
+    "VectorData",
+    "VectorIndex",
+    "ElementIdentifiers",
+    "DynamicTableRegion",
+];
 
 /// Paths count from the root. Prose, types and object ids are only written, since PyNWB and its users
 /// may change them without making any value or time wrong.

@@ -9,11 +9,13 @@ use ca3_core::arrays::{elements, reshape};
 use ca3_core::{Batch, Kind, Scalar, Select, Stream};
 use ca3_format::{EMPTY, Result, derived_columns, filled};
 
+use super::copies::{Copies, needs_timestamps};
 use super::electrodes::Electrodes;
 use super::table::{DynamicTable, Heading};
 use super::times::SeriesTimes;
 use super::{Contents, words};
-use crate::layout::{Home, MISC, Places, TICK, is_duration, stored_type};
+use crate::layout::objects::node::SECONDS;
+use crate::layout::{Home, MISC, Moved, Places, Shown, TICK, is_duration, stored_type};
 
 const NO_CODES: &[u8] = &[];
 
@@ -32,13 +34,23 @@ impl Contents<'_> {
             self.begin_series(stream, places, field, series)?;
             data.push(pass.own_column(&format!("{}/data", series.path), &series.row)?);
         }
-        let paths = places.series().map(|(_, series)| series.path.as_str()).collect();
-        let regular = self.surveys[index].spacing.regular(stream.rate);
+        let mut controls = Vec::new();
+        for field in places.fields.iter().filter(|_| stream.kind == Kind::Signal) {
+            if let Home::Elsewhere(path) = &field.values {
+                controls.push((field.position, pass.own_column(path, &Scalar::U8.into())?));
+            }
+        }
+        // Those of events are in the order of their times.
+        let copies = if stream.kind == Kind::Signal { &places.copies[..] } else { &[] };
+        let series = places.series().map(|it| it.1).chain(copies.iter().map(|it| &it.series));
+        let regular = self.surveys[index].regular(stream, self.is_revised);
+        let regular = regular.filter(|_| !series.clone().any(needs_timestamps));
+        let mut copies = Copies::new(self, stream, copies, regular.is_some())?;
+        let paths = series.map(|series| series.path.as_str()).collect();
         let mut times = SeriesTimes::new(self, paths, regular, &owner)?;
 
-        let moved =
-            || places.fields.iter().filter_map(|it| Some((it.position, &it.moved.as_ref()?.1)));
-        let select = if pass.is_writing() || moved().next().is_some() {
+        let moved = || moved(places).map(|(field, _, moved)| (field, moved));
+        let select = if pass.is_writing() || moved().next().is_some() || !copies.is_empty() {
             Select::All
         } else {
             Select::Timing
@@ -46,7 +58,8 @@ impl Contents<'_> {
         for batch in self.source.read_with_derived(index, select)? {
             let (batch, derived) = batch?;
             let starts = derived[0].as_primitive::<Int64Type>().values().clone();
-            times.append(&starts)?;
+            times.append_seconds(|| self.stamps(index, &batch, SECONDS, &starts))?;
+            copies.append(&batch)?;
             let mut derived = self.derived_cells(stream, places, derived);
             for (field, moved) in moved() {
                 let starts: Vec<_> = starts.iter().map(|&time| self.second(time)).collect();
@@ -64,14 +77,24 @@ impl Contents<'_> {
                 let (values, codes) = series.share(values, codes)?;
                 column.append(&values, &codes)?;
             }
+            controls
+                .iter_mut()
+                .try_for_each(|(field, it)| it.append(&batch.values[*field], &[]))?;
         }
 
         table.finish()?;
-        for (column, (_, series)) in data.into_iter().zip(places.series()) {
+        for (column, (field, series)) in data.into_iter().zip(places.series()) {
             column.finish()?;
-            self.finish_series(stream, series, electrodes)?;
+            self.finish_series(stream, Some(&stream.fields[field.position]), series, electrodes)?;
         }
-        times.finish()
+        controls.into_iter().try_for_each(|(_, column)| column.finish().map(drop))?;
+        copies.finish(electrodes)?;
+        times.finish()?;
+        if stream.kind == Kind::Events {
+            self.markers(index, &places.copies, electrodes)
+        } else {
+            Ok(())
+        }
     }
 
     pub(super) fn misc_module(&self) -> Result<()> {
@@ -85,22 +108,20 @@ impl Contents<'_> {
         places: &Places,
         owner: &str,
     ) -> Result<DynamicTable<'_>> {
+        let is_shown = !places.table.starts_with(MISC);
         let ty = match stream.kind {
-            Kind::Events => "EventsTable",
-            Kind::Intervals => "TimeIntervals",
+            Kind::Events if is_shown => "EventsTable",
+            Kind::Intervals if is_shown => "TimeIntervals",
             _ => self.misc_module().map(|()| "DynamicTable")?,
         };
-        let group = self.pass.group(&places.table, ty, Some(&words::table(stream)))?;
+        let group = self.pass.group(&places.table, ty, Some(&words::table(stream, is_shown)))?;
         let derived = derived_columns(stream.kind).iter().filter(|_| states_times(places));
-        let derived = derived.map(|name| derived_heading(stream.kind, name));
+        // Before NWB 2.10, a reader does not know the type of an EventsTable's times.
+        let kind =
+            if stream.kind == Kind::Events && !is_shown { Kind::Signal } else { stream.kind };
+        let derived = derived.map(|name| derived_heading(kind, name));
         let moved =
-            places.fields.iter().filter_map(|field| field.moved.as_ref()).map(|(name, moved)| {
-                Heading::derived(
-                    name,
-                    Scalar::F64,
-                    format!("The times of {:?}, from the session's start.", moved.field),
-                )
-            });
+            moved(places).map(|(_, name, moved)| super::intervals::moved_heading(name, moved));
         DynamicTable::new(
             self.pass,
             group,
@@ -125,9 +146,20 @@ impl Contents<'_> {
     }
 }
 
+/// The fields whose instants are in the stream's table too, with the names of those columns.
+fn moved(places: &Places) -> impl Iterator<Item = (usize, &str, &Moved)> {
+    places.fields.iter().filter(|_| places.intervals.is_none()).filter_map(|field| {
+        match &field.shown {
+            Some((name, Shown::Moved(moved))) => Some((field.position, name.as_str(), moved)),
+            _ => None,
+        }
+    })
+}
+
 /// A table repeats the times of a stream's series only if it holds values too.
 fn states_times(places: &Places) -> bool {
-    places.fields.is_empty() || places.fields.iter().any(|it| matches!(it.values, Home::Column(_)))
+    let has_column = places.fields.iter().any(|it| matches!(it.values, Home::Column(_)));
+    places.fields.is_empty() || places.intervals.is_some() || has_column
 }
 
 fn derived_heading(kind: Kind, name: &str) -> Heading {
@@ -150,6 +182,7 @@ fn derived_heading(kind: Kind, name: &str) -> Heading {
 
 /// In the order of [`own_cells`].
 fn own_headings(stream: &Stream, places: &Places) -> Vec<Heading> {
+    let is_events = places.table.starts_with("/events/");
     let tick = words::ticks("The raw time", stream.tick, Some(&stream.clock));
     let mut headings = vec![Heading::own(TICK, Scalar::I64, tick)];
     for (time, name) in stream.times.iter().zip(&places.times) {
@@ -160,13 +193,11 @@ fn own_headings(stream: &Stream, places: &Places) -> Vec<Heading> {
     for places in &places.fields {
         let field = &stream.fields[places.position];
         if let Home::Column(name) = &places.values {
-            let heading = Heading::own(name, stored_type(&field.ty), words::field(field));
-            headings.push(
-                match stream.kind == Kind::Events && *name == field.name && is_duration(field) {
-                    true => heading.in_seconds("DurationVectorData"),
-                    false => heading,
-                },
-            );
+            let heading = Heading::own(name, stored_type(&field.ty), words::column(stream, field));
+            headings.push(match is_events && *name == field.name && is_duration(field) {
+                true => heading.in_seconds("DurationVectorData"),
+                false => heading,
+            });
         }
         if let Some((name, ty)) = &places.validity {
             headings.push(Heading::own(name, ty.clone(), words::validity(stream, field)));

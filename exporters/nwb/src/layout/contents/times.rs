@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
 use arrow_array::{ArrayRef, Float64Array};
-use ca3_core::{Ratio, Scalar};
+use ca3_core::{Batch, Ratio, Scalar};
 use ca3_format::Result;
+use ca3_ingest::time::nanoseconds;
 
 use super::Contents;
 use super::pass::Column;
@@ -12,6 +15,8 @@ use super::pass::Column;
 const SECOND: f64 = 1e9;
 /// Two times that were each rounded to a nanosecond are off by up to one.
 const TOLERANCE_NS: f64 = 1.0;
+/// Each fit on the way to the clock of the rows rounds them again.
+const FITTED_TOLERANCE_NS: f64 = 5.0;
 
 /// The periods that give every time seen so far, from the first.
 #[derive(Debug, Clone)]
@@ -20,22 +25,34 @@ pub(super) struct Spacing {
     count: u64,
     shortest_ns: f64,
     longest_ns: f64,
+    tolerance_ns: f64,
 }
 
 /// Evenly spaced times.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Regular {
+pub(crate) struct Regular {
     first_ns: i64,
     rate: f64,
 }
 
 impl Default for Spacing {
     fn default() -> Self {
-        Self { first_ns: 0, count: 0, shortest_ns: 0.0, longest_ns: f64::INFINITY }
+        Self {
+            first_ns: 0,
+            count: 0,
+            shortest_ns: 0.0,
+            longest_ns: f64::INFINITY,
+            tolerance_ns: TOLERANCE_NS,
+        }
     }
 }
 
 impl Spacing {
+    /// For times that came through the fit of a clock.
+    pub fn fitted() -> Self {
+        Self { tolerance_ns: FITTED_TOLERANCE_NS, ..Self::default() }
+    }
+
     pub fn extend(&mut self, times: &[i64]) {
         for &time in times {
             if self.count == 0 {
@@ -43,8 +60,8 @@ impl Spacing {
             } else if self.shortest_ns <= self.longest_ns {
                 let (elapsed, steps) =
                     (time.saturating_sub(self.first_ns) as f64, self.count as f64);
-                self.shortest_ns = self.shortest_ns.max((elapsed - TOLERANCE_NS) / steps);
-                self.longest_ns = self.longest_ns.min((elapsed + TOLERANCE_NS) / steps);
+                self.shortest_ns = self.shortest_ns.max((elapsed - self.tolerance_ns) / steps);
+                self.longest_ns = self.longest_ns.min((elapsed + self.tolerance_ns) / steps);
             }
             self.count += 1;
         }
@@ -102,7 +119,12 @@ impl<'a> SeriesTimes<'a> {
 
     pub fn append(&mut self, times: &[i64]) -> Result<()> {
         let contents = self.contents;
-        self.columns.iter_mut().try_for_each(|column| column.append(&contents.seconds(times), &[]))
+        self.append_seconds(|| contents.seconds(times))
+    }
+
+    /// `seconds` is not called for series with a rate.
+    pub fn append_seconds(&mut self, seconds: impl Fn() -> ArrayRef) -> Result<()> {
+        self.columns.iter_mut().try_for_each(|column| column.append(&seconds(), &[]))
     }
 
     pub fn finish(self) -> Result<()> {
@@ -136,6 +158,29 @@ impl Contents<'_> {
     pub(super) fn second(&self, time_ns: i64) -> f64 {
         let wide = || (i128::from(time_ns) - i128::from(self.origin_ns)) as f64;
         time_ns.checked_sub(self.origin_ns).map_or_else(wide, |elapsed| elapsed as f64) / SECOND
+    }
+
+    /// The same for a batch's times. An imported object keeps the floats of its time `column` where those
+    /// round to them.
+    pub(super) fn stamps(
+        &self,
+        stream: usize,
+        batch: &Batch,
+        column: &str,
+        times: &[i64],
+    ) -> ArrayRef {
+        let position = self.descriptor(stream).time_index(column);
+        let position = position.filter(|_| self.layout.objects.of_stream(stream).is_some());
+        let Some(floats) =
+            position.and_then(|at| batch.times[at].as_primitive_opt::<Float64Type>())
+        else {
+            return self.seconds(times);
+        };
+        let stamp = |(&float, &time): (&f64, &i64)| match nanoseconds(float) {
+            Some(own) if time.checked_sub(self.origin_ns) == Some(own) => float,
+            _ => self.second(time),
+        };
+        Arc::new(Float64Array::from_iter_values(floats.values().iter().zip(times).map(stamp)))
     }
 
     pub(super) fn seconds(&self, times: &[i64]) -> ArrayRef {

@@ -3,13 +3,11 @@
 use ca3_core::{Catalog, Field, Frame, Kind, Ratio, Role, Stream, Transform};
 
 use crate::layout::Series;
+use crate::layout::copies::{Drawn, Replica};
+use crate::layout::objects::node::{PATH, lookup as metadata};
 
 /// Longer lists are left to the manifest.
 const LONGEST_LIST: usize = 1024;
-
-fn metadata<'a>(pairs: &'a [(String, String)], key: &str) -> Option<&'a str> {
-    pairs.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
-}
 
 /// A source's own description, to stand before ours.
 fn stated(pairs: &[(String, String)]) -> Option<String> {
@@ -20,10 +18,15 @@ fn sentences(parts: impl IntoIterator<Item = Option<String>>) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
 
-pub(super) fn table(stream: &Stream) -> String {
-    let (name, own) = (&stream.name, stated(&stream.metadata));
+/// `is_shown` says whether it is the table that readers are meant to use.
+pub(super) fn table(stream: &Stream, is_shown: bool) -> String {
+    let (name, own) = (&stream.name, metadata(&stream.metadata, "description").map(str::to_owned));
     match stream.kind {
-        Kind::Events | Kind::Intervals => own.unwrap_or(format!("The {} {name:?}.", stream.kind)),
+        _ if is_shown => own.unwrap_or(format!("The {} {name:?}.", stream.kind)),
+        Kind::Events => format!("The events of {name:?}, as they were recorded."),
+        Kind::Intervals => {
+            format!("The raw times of {name:?}. Row i belongs to row i of its table.")
+        }
         Kind::Frames => format!("The source frames of the camera {name:?}, in decode order."),
         _ => format!("The samples of {name:?}. Row i belongs to row i of each of its series."),
     }
@@ -58,6 +61,30 @@ pub(super) fn field(field: &Field) -> String {
         field.encoding.as_ref().map(|encoding| format!("The encoding is {}.", encoding.name)),
         columns(field, 0..field.element_names.len()),
         role(field),
+    ])
+}
+
+/// The same, or what an NWB table said of it.
+pub(super) fn column(stream: &Stream, column: &Field) -> String {
+    let imported = metadata(&stream.metadata, PATH).and(metadata(&column.metadata, "description"));
+    imported.map_or_else(|| field(column), str::to_owned)
+}
+
+pub(super) fn copy(stream: &Stream, copy: &Replica) -> String {
+    let name = |(field, element): (usize, usize)| {
+        let field = &stream.fields[field];
+        field.element_names.get(element).unwrap_or(&field.name).as_str()
+    };
+    let names: Vec<_> = copy.elements(stream).into_iter().map(name).collect();
+    sentences([
+        stated(&stream.metadata),
+        Some(format!("The {} {:?}.", stream.kind, stream.name)),
+        (1..=LONGEST_LIST)
+            .contains(&names.len())
+            .then(|| format!("Columns: {}.", names.join(", "))),
+        matches!(copy.of, Drawn::Steps(_)).then(|| {
+            "Each channel's offset is added to its stored numbers, in steps of its gain.".into()
+        }),
     ])
 }
 
@@ -130,4 +157,11 @@ fn role(field: &Field) -> Option<String> {
         Role::QuaternionWxyz => "A quaternion in the order w, x, y, z.".into(),
         other => format!("Role: {other}."),
     })
+}
+
+/// A field as it is once its values are in its unit.
+pub(super) fn unscaled(field: &Field) -> Field {
+    let mut plain = field.clone();
+    (plain.conversion, plain.offset) = (Vec::new(), Vec::new());
+    plain
 }

@@ -11,6 +11,7 @@ use jiff::tz::TimeZone;
 use serde_json::Value as Json;
 
 pub(crate) use self::start::Start;
+use crate::layout::REFERENCE_TIME;
 use crate::layout::dates::Date;
 
 pub(crate) const SETTINGS: &[Setting] = &[
@@ -25,6 +26,13 @@ pub(crate) const SETTINGS: &[Setting] = &[
         .varying(),
     Setting::new("session", SettingKind::Table, "TABLE", "description, experimenter and more")
         .varying(),
+    Setting::new(
+        "spikes",
+        SettingKind::Table,
+        "TABLE",
+        "by stream, the column that names each spike's unit",
+    )
+    .varying(),
 ];
 
 pub(crate) const START: &str = "session_start_time";
@@ -139,6 +147,27 @@ impl Session {
         let identifier =
             take(&mut general, IDENTIFIER).unwrap_or_else(|| job.content.hash.to_string());
         Ok(Self { start, identifier, description, general, subject })
+    }
+}
+
+/// The key in the metadata of what an imported file has at a path.
+pub(crate) fn key_of_path(path: &str) -> String {
+    match path.split('/').collect::<Vec<_>>()[..] {
+        ["general", "subject", "age", "reference"] => format!("subject.{AGE_REFERENCE}"),
+        ["general", "subject", name] => format!("subject.{name}"),
+        ["general", name] | [name @ (DESCRIPTION | START | IDENTIFIER | REFERENCE_TIME)] => {
+            format!("session.{name}")
+        }
+        _ => path.to_owned(),
+    }
+}
+
+/// Whether such a key is one of the session's or the subject's details.
+pub(crate) fn is_fact(key: &str) -> bool {
+    match key.split_once('.') {
+        Some(("session", name)) => SESSION_KEYS.contains(&name),
+        Some(("subject", name)) => SUBJECT_KEYS.contains(&name),
+        _ => false,
     }
 }
 
