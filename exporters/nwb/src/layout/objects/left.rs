@@ -29,8 +29,7 @@ impl Layout {
             used.extend(keys.map(|key| (kept.owner, key_of_path(&key))));
             left.extend(kept.node.extension.iter().map(|ty| format!("the type {ty} of {path}")));
         }
-        for (key, _) in &catalog.metadata {
-            let key = key.strip_prefix(NODE).map_or(key.clone(), key_of_path);
+        for (key, _) in catalog.metadata.iter().filter(|(key, _)| !key.starts_with(NODE)) {
             let path = match key.split_once('.') {
                 Some(("session", REFERENCE_TIME)) => continue,
                 Some(("session", name)) => format!("/general/{name}"),
@@ -40,7 +39,7 @@ impl Layout {
                 }
                 _ => continue,
             };
-            if !is_fact(&key) && !used.contains(&(None, key)) {
+            if !is_fact(key) && !used.contains(&(None, key.clone())) {
                 left.insert(self.outermost_missing(&path).to_owned());
             }
         }
