@@ -10,7 +10,7 @@ use ca3_hdf5_io::{Dataset, Member, Object, Value};
 use ca3_ingest::time::nanoseconds;
 
 use super::{Contents, values};
-use crate::layout::objects::node::{Form, Nature, REFERENCE, TEXT};
+use crate::layout::objects::node::{Form, Nature, REFERENCE};
 use crate::layout::objects::{Kept, items};
 
 impl Contents<'_> {
@@ -135,7 +135,8 @@ impl Contents<'_> {
                 "comments" => "no comments",
                 _ => "",
             };
-            let text = kept.attribute(self.catalog(), name).or((form.of == TEXT).then_some(blank));
+            let is_text = form.of.parse::<Scalar>().is_err();
+            let text = kept.attribute(self.catalog(), name).or(is_text.then_some(blank));
             let value = text.and_then(|text| values::parsed(text, form));
             value.map_or(Ok(()), |value| object.set(name, value))?;
         }
