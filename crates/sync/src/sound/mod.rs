@@ -19,7 +19,7 @@ use crate::{Refusal, waves};
 /// Peaks closer than this are a sound and its echo, and the stronger is taken as the direct path.
 const ECHO: f64 = 0.06;
 /// A room's echoes delay the loudness, by an amount that nothing shows.
-const REVERBERATION: f64 = 3e-3;
+const REVERBERATION: f64 = 8e-3;
 
 pub(crate) fn compare(a: &Timed, b: &Timed, hint: &Hint) -> Result<Outcome, Refusal> {
     hint.breadth(a.span, b.span)?;

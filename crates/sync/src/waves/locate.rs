@@ -9,7 +9,7 @@ use super::rivals::{Candidate, Lead, judge, weigh};
 use crate::Refusal;
 use crate::hint::{Hint, plainer};
 use crate::line::Span;
-use crate::numbers::{keep_top, most, running_mean};
+use crate::numbers::{keep_top, most, running_mean, seconds};
 
 /// The most cells of A that are searched at once. Beyond it, drift would need too many trials.
 pub(crate) const MOST_CELLS: usize = 1 << 13;
@@ -36,7 +36,7 @@ pub(crate) fn locate(
 ) -> Result<Located, Refusal> {
     let breadth = hint.breadth(span, b.span)?;
     let (mut accepted, mut refusal) = (Vec::new(), Refusal::NothingInCommon);
-    let (mut ambiguous, mut promising) = (Evidence::default(), Vec::new());
+    let (mut ambiguous, mut promising) = (Vec::new(), Vec::new());
     for level in (0..a.levels().min(b.levels())).rev() {
         for scale in a.scales(b, level) {
             let (a, b) = (a.band(scale), b.band(scale));
@@ -54,9 +54,9 @@ pub(crate) fn locate(
                     Err(Refusal::NothingInCommon) => {}
                     Err(why) => {
                         refusal = plainer(Some(refusal), why);
-                        for Candidate { evidence, .. } in &candidates {
-                            ambiguous.plain = ambiguous.plain.max(evidence.plain);
-                            ambiguous.strict = ambiguous.strict.max(evidence.strict);
+                        if let Refusal::Periodic { period_ns } = why {
+                            let period = seconds(period_ns, 0);
+                            ambiguous.extend(candidates.iter().map(|c| (period, c.evidence)));
                         }
                     }
                 }
@@ -76,19 +76,28 @@ pub(crate) fn locate(
     let weight = |found: &Located| if found.lead == Lead::Guided { 1e-3 } else { 1.0 };
     let best = most(accepted, |found| found.best.evidence.plain * weight(found));
     // Nor does a faint band settle what a clear one leaves open.
-    let clear = |Located { best, lead, .. }: &Located| {
-        let Evidence { plain, strict, .. } = best.evidence;
-        let outweighs = match best.blends {
-            true if *lead == Lead::Towering && plain > 1.25 * ambiguous.plain => true,
-            true => ambiguous.plain == 0.0 || strict > 1.5 * NEWS_AMONG_REPEATS,
-            false => plain > ambiguous.plain || strict > NEWS_AMONG_REPEATS,
-        };
-        match lead {
-            Lead::Guided => plain > 0.6 * ambiguous.plain,
-            _ => outweighs && strict > (0.5 * ambiguous.strict).min(AMPLE),
-        }
+    best.filter(|found| stands(found, a.step(found.scale.level), &ambiguous)).ok_or(refusal)
+}
+
+/// Offsets that fit alike in some band: the least distance between two, and the evidence of each.
+type Ambiguity = (f64, Evidence);
+
+/// Whether a line, found with cells of `step`, stands although other bands leave the offset open.
+fn stands(Located { best, lead, .. }: &Located, step: f64, ambiguous: &[Ambiguity]) -> bool {
+    let strongest = |beyond: f64, of: fn(&Evidence) -> f64| {
+        ambiguous.iter().filter(|it| it.0 > beyond).map(|it| of(&it.1)).fold(0.0, f64::max)
     };
-    best.filter(clear).ok_or(refusal)
+    let Evidence { plain, strict, .. } = best.evidence;
+    // Ripples within one cell are no other offset.
+    let repeats = strongest(0.5 * step, |it| it.plain);
+    let outweighs = match (best.blends, lead) {
+        (_, Lead::Guided) => return plain > 0.6 * strongest(0.0, |it| it.plain),
+        (true, Lead::Towering) if plain > 1.25 * repeats => true,
+        (true, _) => repeats == 0.0 || strict > 1.5 * NEWS_AMONG_REPEATS,
+        (false, Lead::Towering) => true,
+        (false, _) => plain > repeats || strict > NEWS_AMONG_REPEATS,
+    };
+    outweighs && strict > (0.5 * strongest(0.0, |it| it.strict)).min(AMPLE)
 }
 
 /// Adds up the evidence of several levels, where none has enough alone.

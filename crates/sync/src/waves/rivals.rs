@@ -10,6 +10,8 @@ use crate::numbers::most;
 
 /// A peak with this many times the evidence of every other one has no rival.
 const TOWERING: f64 = 1.6;
+/// With this much evidence, the repeats of a scalar that truly repeats differ by a few percent at most.
+const MANY_CYCLES: f64 = 20.0;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Candidate {
@@ -90,9 +92,11 @@ pub(crate) fn judge(
         rival.evidence.plain
             * if rival.evidence.plain > 0.8 * needed { spared } else { spared.min(1.2) }
     };
-    // Chance is overstated for blends of a few slow motions, and the rivals show what it really gives.
-    let towers =
-        best.blends && candidates.iter().filter(|c| TOWERING * fairly(c) > top).count() == 1;
+    let towers = match best.blends {
+        // Chance is overstated for blends of a few slow motions, and the rivals show what it really gives.
+        true => candidates.iter().filter(|c| TOWERING * fairly(c) > top).count() == 1,
+        false => top > MANY_CYCLES,
+    };
     if top <= if towers { needed - 0.4 } else { needed } {
         return Err(Refusal::NothingInCommon);
     }
@@ -104,8 +108,9 @@ pub(crate) fn judge(
             && 3 * cells > best.cells
             && evidence.closeness > 0.85 * best.evidence.closeness
     };
-    let ties =
-        |rival: &Candidate| fairly(rival) > top - (0.12 * top).max(1.8) || is_as_close(rival);
+    let margin =
+        if !best.blends && top > 1.5 * MANY_CYCLES { 0.07 * top } else { (0.12 * top).max(1.8) };
+    let ties = |rival: &Candidate| fairly(rival) > top - margin || is_as_close(rival);
     let mut tied: Vec<Candidate> = candidates.iter().copied().filter(ties).collect();
     if tied.len() == 1 {
         // Two unrelated scalars that swing at one pace can stay in step for a long time.
