@@ -44,6 +44,8 @@ pub(crate) struct Description {
     pub extensions: Vec<String>,
     #[serde(default)]
     pub reads: bool,
+    #[serde(default)]
+    pub takes_fps: bool,
 }
 
 fn first_version() -> std::num::NonZeroU32 {

@@ -3,7 +3,9 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use ca3_format::{Detection, Entry, Error, ImportOptions, Importer, Result, Revision};
+use ca3_format::{Detection, Entry, Error, ImportOptions, Importer, Result, Revision, Setting};
+use ca3_ingest::settings::FPS;
+use ca3_ingest::time::TimeOptions;
 
 use crate::Program;
 use crate::devices::{self, Sighting, extension};
@@ -20,6 +22,10 @@ impl From<Program> for Source {
 impl Importer for Source {
     fn name(&self) -> &'static str {
         self.0.name
+    }
+
+    fn settings(&self) -> &'static [Setting] {
+        &[FPS]
     }
 
     fn revision(&self) -> Revision {
@@ -47,6 +53,12 @@ impl Importer for Source {
             );
             return Err(Error::file(path, problem));
         }
+        let mut own = program.settings.options.clone();
+        if let Some(fps) = TimeOptions::parse(options)?.fps
+            && program.description()?.takes_fps
+        {
+            own.entry(FPS.name.to_owned()).or_insert_with(|| fps.to_string());
+        }
         let seen = devices::recognise(path);
         let is_known = |seen: &Sighting| seen.is_read_by(program.name);
         let hint = seen.as_ref().filter(|it| !is_known(it)).map(|it| format!(". It is {it}"));
@@ -58,8 +70,7 @@ impl Importer for Source {
         let entry = Entry::new(move |sink, scratch| {
             let hint = hint.as_deref().unwrap_or_default();
             let blame = |problem: String| Error::file(&input, problem + hint);
-            let (file, mut notes) =
-                program.read(&input, scratch, &program.settings.options, &blame)?;
+            let (file, mut notes) = program.read(&input, scratch, &own, &blame)?;
             ca3_core::copy(&file, sink)?;
             // `--join` takes the companions whose loss starts with their path.
             for stranger in strangers.iter().map(|it| it.display()) {

@@ -52,11 +52,11 @@ def episodes(path, tmp_path, *flags):
 
 def test_umi_becomes_lerobot_episodes(tmp_path):
     path, decoded = umi(tmp_path)
-    assert "fps=" in imported(path, "zarr", tmp_path, code=1)[1]
+    assert "--fps" in imported(path, "zarr", tmp_path, code=1)[1]
     recording, _ = imported(path, "zarr", tmp_path, "fps=59.94")
     assert_array_equal(recording["camera0_rgb"].decode(slice(None)), decoded)
     assert all(recording[name].descriptor["nominal_times"] for name in ("action", "camera0_rgb"))
-    assert episodes(path, tmp_path, "--from-option", "fps=60")["fps"] == 60
+    assert episodes(path, tmp_path, "--fps", "60")["fps"] == 60
     videos = sorted((tmp_path / "out/videos/observation.images.camera0_rgb").rglob("*.mp4"))
     shown = [frame.to_ndarray(format="rgb24") for video in videos for frame in av.open(video).decode(video=0)]
     assert_allclose(np.mean(shown, (1, 2)), PICTURES.mean((1, 2)), atol=4)

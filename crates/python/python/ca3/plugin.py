@@ -73,14 +73,18 @@ class Writer(_writer.Writer):
             super()._declare("clock", **reference)
 
 
-def importer(read: Read, *, version: str = "1", needs: str | None = None, extensions: Iterable[str] = ()) -> Main:
+def importer(
+    read: Read, *, version: str = "1", needs: str | None = None, extensions: Iterable[str] = (), takes_fps: bool = False
+) -> Main:
     """The `main` of `ca3-from-NAME`. `read(path, writer, options)` writes the recording at `path`.
 
     `version` is a whole number, raised whenever some input reads differently. `needs` is the extra of this package
     that mends an `ImportError`. In a folder, each file or folder with one of the `extensions` is a recording.
+    With `takes_fps`, `--fps` arrives as the option `fps`, such as "30" or "30000/1001".
     """
     listed = [extensions] if isinstance(extensions, str) else extensions
-    description = {"version": _whole(version), "extensions": [it.removeprefix(".").lower() for it in listed]}
+    suffixes = [it.removeprefix(".").lower() for it in listed]
+    description = {"version": _whole(version), "extensions": suffixes, "takes_fps": takes_fps}
     return lambda: _serve(description, {"read": _reading(read)}, needs)
 
 

@@ -91,7 +91,7 @@ def _counted(path: Path, options: Mapping[str, str], ends: Array) -> tuple[Timin
     with contextlib.suppress(ValueError, ZeroDivisionError):
         rate = Fraction(options.get("fps", ""))
     if rate <= 0:
-        raise ValueError(f"{path} has no timestamps; give the rate of its steps, as in --from-option fps=10")
+        raise ValueError(f"{path} has no timestamps; give the rate of its steps, as in --fps 10")
     # An export starts a new episode after a pause of more than 2 s and 10 steps.
     pause, steps = max(math.ceil(3 * rate), 15), np.arange(ends[-1])
     return Timing.counted(rate), steps + pause * np.searchsorted(ends, steps, "right")
@@ -194,4 +194,4 @@ def _describe(path: Path, root: Any, writer: plugin.Writer) -> None:
         plugin.lost("the videos beside the replay buffer")
 
 
-main = plugin.importer(read, needs="zarr")
+main = plugin.importer(read, needs="zarr", takes_fps=True)
