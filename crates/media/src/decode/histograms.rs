@@ -4,8 +4,6 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use mp4_atom::Matrix;
-
 use crate::ffmpeg::{self, Ffmpeg};
 use crate::mp4::{self, Layout, Movie, Sample, Timing, Writer};
 use crate::{ClipRecord, Error, Result};
@@ -76,15 +74,7 @@ fn sample_pixels<const N: usize>(
         let count = budget.min(keyframes.len());
         let timing = Timing { duration: 1, delay: 0, is_sync: true };
         let (entry, timings) = (track.entries[0].clone(), vec![timing; count]);
-        let layout = Layout {
-            entry,
-            display_size: (0, 0),
-            matrix: Matrix::default(),
-            timescale: 25,
-            timings,
-            open_keyframes: Vec::new(),
-            edit: None,
-        };
+        let layout = Layout::bare(entry, 25, timings);
         let mut writer = Writer::create(&folder.path().join("keyframes.mp4"), layout)?;
         let mut packet = Vec::new();
         for step in 0..count {

@@ -9,7 +9,6 @@ use std::ops::Range;
 use std::path::Path;
 
 use ca3_core::Ratio;
-use mp4_atom::Matrix;
 
 use crate::align::Scan;
 use crate::codec::{self, Access, Coding};
@@ -156,15 +155,7 @@ impl<'a> Job<'a> {
             source.error(format!("{} pictures cannot be decoded", source.encoding.name))
         })?;
         let (timescale, timings) = (grid.timescale, grid.timings.clone());
-        let layout = Layout {
-            entry,
-            display_size: (0, 0),
-            matrix: Matrix::default(),
-            timescale,
-            timings,
-            open_keyframes: Vec::new(),
-            edit: None,
-        };
+        let layout = Layout::bare(entry, timescale, timings);
         let mut writer = Writer::create(path, layout)?;
         let mut packets = source.packets();
         for span in &self.spans {

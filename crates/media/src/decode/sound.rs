@@ -5,7 +5,6 @@ use std::path::Path;
 
 use arrow_array::cast::AsArray;
 use ca3_core::{Recording, Select, Stream};
-use mp4_atom::Matrix;
 
 use crate::ffmpeg::{self, Ffmpeg};
 use crate::mp4::{Layout, Timing, Writer, entry};
@@ -70,15 +69,7 @@ fn write_input(
         delay: 0,
         is_sync: true,
     }));
-    let layout = Layout {
-        entry: entry.to_vec(),
-        display_size: (0, 0),
-        matrix: Matrix::default(),
-        timescale,
-        timings,
-        open_keyframes: Vec::new(),
-        edit: None,
-    };
+    let layout = Layout::bare(entry.to_vec(), timescale, timings);
     let mut writer = Writer::create(path, layout)?.of_sound();
     for batch in recording.read_all(index, Select::All)? {
         let batch = batch?;

@@ -1,7 +1,5 @@
 //! Asking ffmpeg about a codec whose headers are not read here.
 
-use mp4_atom::Matrix;
-
 use crate::ffmpeg::{self, Ffmpeg};
 use crate::mp4::{Layout, Timing, Writer};
 use crate::raw::DEEP_GREYS;
@@ -11,15 +9,8 @@ use crate::{Error, Result};
 /// the packets can be kept all the same.
 pub(super) fn deep_grey(entry: &[u8], keyframe: &[u8]) -> Result<Option<&'static str>> {
     let folder = ffmpeg::scratch(None)?;
-    let layout = Layout {
-        entry: entry.to_vec(),
-        display_size: (0, 0),
-        matrix: Matrix::default(),
-        timescale: 1,
-        timings: vec![Timing { duration: 1, delay: 0, is_sync: true }],
-        edit: None,
-        open_keyframes: Vec::new(),
-    };
+    let layout =
+        Layout::bare(entry.to_vec(), 1, vec![Timing { duration: 1, delay: 0, is_sync: true }]);
     let mut writer = Writer::create(&folder.path().join("input.mp4"), layout)?;
     writer.write(keyframe)?;
     writer.finish(None)?;

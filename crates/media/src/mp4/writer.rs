@@ -46,6 +46,21 @@ pub(crate) struct Layout {
     pub edit: Option<Edit>,
 }
 
+impl Layout {
+    /// For a file that only a decoder sees: no size to show it at, no turn and no edit.
+    pub fn bare(entry: Vec<u8>, timescale: u32, timings: Vec<Timing>) -> Self {
+        Self {
+            entry,
+            display_size: (0, 0),
+            matrix: Matrix::default(),
+            timescale,
+            timings,
+            open_keyframes: Vec::new(),
+            edit: None,
+        }
+    }
+}
+
 /// Takes the packets of a [`Layout`] in decode order. An unfinished file is removed.
 pub(crate) struct Writer {
     file: BufWriter<File>,
