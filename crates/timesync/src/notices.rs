@@ -19,11 +19,18 @@ impl Alignment {
             .as_ref()
             .filter(|&name| summary.streams.iter().any(|it| &it.name == name && !it.regular));
         if let (Some(name), Spacing::UniformRuns) = (irregular, self.plan.rows.spacing) {
+            // A screen's recorder sends a frame when something changes, and those times are right.
+            let is_signal = |it: &Aligned| {
+                it.track.name() == name && it.track.source.stream.kind == Kind::Signal
+            };
+            let remedy = match self.streams.iter().any(is_signal) {
+                true => bursts::remedy(name),
+                false => format!("--dejitter {name}"),
+            };
             notices.push(format!(
                 "the stream {name:?} is too irregular to follow, so the rows are a uniform grid at {} Hz; \
-                 if its samples only arrived in bursts, use {}",
+                 if its samples only arrived in bursts, use {remedy}",
                 summary.rate,
-                bursts::remedy(name),
             ));
         }
         if let Some(second) = self.runs().get(1) {

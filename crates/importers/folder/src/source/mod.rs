@@ -7,9 +7,9 @@ pub mod listing;
 mod numbering;
 pub mod sequence;
 mod tabular;
-mod timed_by_video;
 pub mod timestamps;
 mod tracked;
+mod trackers;
 mod video;
 pub mod wav;
 
@@ -31,7 +31,7 @@ use crate::inventory::{Found, Item};
 use crate::options::Options;
 use crate::settings::Settings;
 use crate::time::{Era, Shifts};
-use crate::tracking::{Events, Part};
+use crate::tracking::Events;
 
 /// What the user has said about a capture.
 #[derive(Clone, Copy)]
@@ -156,31 +156,6 @@ impl Source {
         let details =
             details.map(|it| source(timestamps::details_name(&name), (it.path(), Body::Table(it))));
         Ok(prepared.map(|prepared| source(name, prepared)).into_iter().chain(details).collect())
-    }
-
-    /// One for each part of a tracker's file. Several are called like `walk.devices`.
-    fn of_parts(
-        parts: Vec<Part>,
-        (name, place): (&str, &[String]),
-        file: &File,
-        notes: &mut Notes,
-    ) -> Result<Vec<Self>> {
-        let (has_several, mut sources) = (parts.len() > 1, Vec::<Self>::new());
-        for part in parts {
-            let stem =
-                if has_several { format!("{name}.{}", part.word()) } else { name.to_owned() };
-            let mut names =
-                (1..).map(|it| if it == 1 { stem.clone() } else { format!("{stem}{it}") });
-            let name =
-                names.find(|name| sources.iter().all(|it| it.name != *name)).unwrap_or_default();
-            let body = match part {
-                Part::Samples(section) => Body::Tracked(Box::new(Tracked::new(section, notes)?)),
-                Part::Events(events) => Body::Events(events),
-            };
-            let (place, path) = (place.to_vec(), file.path.clone());
-            sources.push(Self { name, place, path, era: body.era(), counter: None, body });
-        }
-        Ok(sources)
     }
 
     /// Corrects the times that its counter saw.

@@ -16,27 +16,29 @@ use crate::text::{self, TextReader};
 
 /// A header row repeats long names, and its start is all that is needed to know it.
 const GLANCE_BYTES: u64 = 256 << 10;
-const GLANCE_LINES: usize = 3;
+/// Room for a title that someone typed above the header.
+const GLANCE_LINES: usize = 12;
 const HEAD_LINES: u64 = 32;
 const LONGEST_LINE: usize = 64 << 20;
 
 /// A line that says something: its number from 1, and its cells without quotes up to the last that is not empty.
 pub type Line = (u64, Vec<String>);
 
-/// The first cells of a file's first lines, with each separator that it may have.
-pub fn glances(path: &Path) -> impl Iterator<Item = (u8, Vec<Vec<String>>)> {
+/// The first cells of a file's first lines and the numbers of those, with each separator that it may have.
+pub fn glances(path: &Path) -> impl Iterator<Item = (u8, Vec<u64>, Vec<Vec<String>>)> {
     let start = first_bytes(path, GLANCE_BYTES);
     let encoding = text::likely_encoding(&start[..start.len().min(text::START_BYTES as usize)]);
-    let text =
-        encoding.map(|it| it.decode_with_bom_removal(&start).0.into_owned()).unwrap_or_default();
+    let text = encoding.map(|it| it.decode_with_bom_removal(&start).0.replace("\r\n", "\n"));
+    let text = text.unwrap_or_default();
     b",;\t".iter().map(move |&delimiter| {
-        let cells = |line: &str| {
+        let cells = |(number, line): (u64, &str)| {
             let mut cells = Vec::new();
             Records::new(line, delimiter, 1).next(&mut cells);
-            owned(&cells[..cells.len().min(4)])
+            (number, owned(&cells[..cells.len().min(4)]))
         };
-        let lines = text.split(['\n', '\r']).filter(|line| says_something(line));
-        (delimiter, lines.take(GLANCE_LINES).map(cells).collect())
+        let lines = (1..).zip(text.split(['\n', '\r'])).filter(|it| says_something(it.1));
+        let (numbers, rows) = lines.take(GLANCE_LINES).map(cells).unzip();
+        (delimiter, numbers, rows)
     })
 }
 
@@ -71,16 +73,29 @@ pub struct Text {
     encoding: &'static Encoding,
     delimiter: u8,
     decimal: Option<Mark>,
+    /// Where the header begins.
+    pub first_line: u64,
 }
 
 impl Text {
-    pub fn open(path: &Path, delimiter: u8, decimal: Option<Mark>) -> Result<Self> {
-        Ok(Self { path: path.to_owned(), encoding: text::encoding(path)?, delimiter, decimal })
+    pub fn open(
+        path: &Path,
+        delimiter: u8,
+        decimal: Option<Mark>,
+        first_line: u64,
+    ) -> Result<Self> {
+        Ok(Self {
+            path: path.to_owned(),
+            encoding: text::encoding(path)?,
+            delimiter,
+            decimal,
+            first_line,
+        })
     }
 
     pub fn head(&self) -> Result<Vec<Line>> {
         let mut head = Vec::new();
-        self.each_line(1..HEAD_LINES, |line, cells| {
+        self.each_line(self.first_line..self.first_line + HEAD_LINES, |line, cells| {
             head.push((line, owned(cells)));
             Ok(())
         })?;

@@ -6,6 +6,7 @@ mod deeplabcut;
 mod groups;
 mod lines;
 mod motive;
+mod survey;
 mod trc;
 mod vicon;
 
@@ -17,6 +18,7 @@ use ca3_format::{Error, Notes, Result, Revision};
 
 pub use self::groups::Group;
 use self::lines::Text;
+pub use self::survey::{Grid, Seen};
 pub use self::vicon::Events;
 use crate::table::cell::Mark;
 
@@ -83,16 +85,24 @@ pub fn open(path: &Path, decimal: Option<Mark>, notes: &mut Notes) -> Result<Opt
         let columns = ca3_hdf5_io::PoseTable::open(path)?.columns;
         return Ok(Some(vec![Part::Samples(deeplabcut::section(path, &columns, Rows::Hdf5)?)]));
     }
-    for (delimiter, head) in lines::glances(path) {
-        let text = || Text::open(path, delimiter, decimal);
-        let section = match () {
-            _ if vicon::begins(&head) => return vicon::parts(&text()?, notes).map(Some),
-            _ if deeplabcut::begins(&head) => deeplabcut::read(text()?)?,
-            _ if motive::begins(&head) => motive::read(text()?)?,
-            _ if trc::begins(&head) => Some(trc::read(text()?, notes)?),
-            _ => continue,
-        };
-        return Ok(section.map(|it| vec![Part::Samples(it)]));
+    for (delimiter, numbers, rows) in lines::glances(path) {
+        for (above, head) in (0..rows.len()).map(|above| (above, &rows[above..])) {
+            let text = || Text::open(path, delimiter, decimal, numbers[above]);
+            let one = |section: Option<Section>| section.map(|it| vec![Part::Samples(it)]);
+            let parts = match () {
+                _ if vicon::begins(head) => vicon::parts(&text()?, notes)?,
+                _ if deeplabcut::begins(head) => one(deeplabcut::read(text()?)?),
+                _ if motive::begins(head) => one(motive::read(text()?)?),
+                _ if trc::begins(head) => one(Some(trc::read(text()?, notes)?)),
+                _ => continue,
+            };
+            if above > 0 && parts.is_some() {
+                let (path, line) = (path.display(), numbers[above]);
+                notes.warn(format!("{path}: what stands above line {line} was skipped"));
+                notes.pass_over(format!("{path}: the title above line {line}"));
+            }
+            return Ok(parts);
+        }
     }
     Ok(None)
 }

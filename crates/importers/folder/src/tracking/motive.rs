@@ -16,11 +16,21 @@ pub(super) fn read(text: Text) -> Result<Option<Section>> {
     let head = text.head()?;
     let is_axes = |row: &[String]| starts_with(row, &["Frame"]) && cell(row, 1).starts_with("Time");
     let last = head.iter().position(|(_, row)| is_axes(row)).map_or(0, |last| last + 1);
-    let [(_, settings), (_, types), (_, names), between @ .., (_, quantities), (line, axes)] =
-        &head[..last]
+    let is_types = |row: &[String]| {
+        ["", "Type"].contains(&cell(row, 0)) && ["", "Type"].contains(&cell(row, 1))
+    };
+    let first = head[..last].iter().position(|(_, row)| is_types(row)).unwrap_or(last);
+    let [(_, types), (_, names), between @ .., (_, quantities), (line, axes)] = &head[first..last]
     else {
         return Ok(None);
     };
+    // The take's notes may hold line breaks.
+    let mut settings = Vec::<String>::new();
+    for (_, row) in &head[..first] {
+        let begun = settings.pop().map_or(String::new(), |begun| begun + "\n");
+        settings.push(begun + cell(row, 0));
+        settings.extend(row.iter().skip(1).cloned());
+    }
     let pairs = settings.chunks(2).map(|pair| (pair[0].clone(), cell(pair, 1).to_owned()));
     let metadata: Vec<_> =
         pairs.filter(|(key, value)| !key.is_empty() && !value.is_empty()).collect();

@@ -18,7 +18,7 @@ const EVENT_TEXTS: [(&str, usize); 4] =
 const HEADER_LINES: usize = 4;
 
 pub(super) fn begins(head: &[Vec<String>]) -> bool {
-    let [title, hertz, third] = head else { return false };
+    let [title, hertz, third, ..] = head else { return false };
     let has_names = starts_with(third, &["", ""]) && third.len() > 2;
     matches!((&title[..], &hertz[..]), ([title], [hertz]) if is_title(title) && rate(hertz).is_some())
         && (has_names || starts_with(third, &FRAMES) || starts_with(third, &EVENTS[..2]))
@@ -35,9 +35,10 @@ struct Start {
     header: Vec<Line>,
 }
 
-pub(super) fn parts(text: &Text, notes: &mut Notes) -> Result<Vec<Part>> {
+/// `None` if no section holds frames or events, so that another program may have written it.
+pub(super) fn parts(text: &Text, notes: &mut Notes) -> Result<Option<Vec<Part>>> {
     let mut starts = Vec::<Start>::new();
-    text.each_line(1..u64::MAX, |line, cells| {
+    text.each_line(text.first_line..u64::MAX, |line, cells| {
         let title = cells
             .split_first()
             .filter(|it| it.1.iter().all(|it| is_empty(it)))
@@ -54,7 +55,7 @@ pub(super) fn parts(text: &Text, notes: &mut Notes) -> Result<Vec<Part>> {
         Ok(())
     })?;
     let ends = starts.iter().skip(1).map(|it| it.line).chain([u64::MAX]);
-    let mut parts = Vec::new();
+    let (mut parts, mut losses) = (Vec::new(), Vec::new());
     for (Start { line, title, header }, end) in starts.iter().zip(ends) {
         match &header[..] {
             [(at, hertz), (_, names), (_, labels), (last, units)] if starts_with(labels, &FRAMES) => {
@@ -72,13 +73,17 @@ pub(super) fn parts(text: &Text, notes: &mut Notes) -> Result<Vec<Part>> {
             }
             // One that was asked for, and has nothing in it.
             [_] | [_, _] if header.iter().skip(1).all(|it| starts_with(&it.1, &FRAMES) || starts_with(&it.1, &EVENTS[..2])) => {}
-            _ => notes.lose(format!(
+            _ => losses.push(format!(
                 "{}: line {line}: the section {title:?} holds no frames and no events, and was left out",
                 text.path.display()
             )),
         }
     }
-    Ok(parts)
+    if parts.is_empty() {
+        return Ok(None);
+    }
+    notes.losses.extend(losses);
+    Ok(Some(parts))
 }
 
 /// A name stands over the first of its columns. Those with one unit are one field.

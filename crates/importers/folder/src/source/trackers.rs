@@ -1,11 +1,38 @@
-//! Gives times to the rows that are only numbered as the frames of a video.
+//! The sources in a tracker's file, and the videos whose frames give times to some.
 
 use ca3_format::{Error, Notes, Result};
 
-use super::{Body, Context, Source};
+use super::{Body, Context, Source, Tracked};
+use crate::files::File;
 use crate::time::Era;
+use crate::tracking::Part;
 
 impl Source {
+    /// One for each part of a tracker's file. Several are called like `walk.devices`.
+    pub(super) fn of_parts(
+        parts: Vec<Part>,
+        (name, place): (&str, &[String]),
+        file: &File,
+        notes: &mut Notes,
+    ) -> Result<Vec<Self>> {
+        let (has_several, mut sources) = (parts.len() > 1, Vec::<Self>::new());
+        for part in parts {
+            let stem =
+                if has_several { format!("{name}.{}", part.word()) } else { name.to_owned() };
+            let mut names =
+                (1..).map(|it| if it == 1 { stem.clone() } else { format!("{stem}{it}") });
+            let name =
+                names.find(|name| sources.iter().all(|it| it.name != *name)).unwrap_or_default();
+            let body = match part {
+                Part::Samples(section) => Body::Tracked(Box::new(Tracked::new(section, notes)?)),
+                Part::Events(events) => Body::Events(events),
+            };
+            let (place, path) = (place.to_vec(), file.path.clone());
+            sources.push(Self { name, place, path, era: body.era(), counter: None, body });
+        }
+        Ok(sources)
+    }
+
     /// Returns for each source the video whose times and clock it has taken.
     pub fn time_by_videos(
         sources: &mut [Self],
