@@ -60,7 +60,7 @@ pub(crate) fn drop_matching(recording: &dyn Recording, patterns: &[String]) -> R
     for pattern in patterns.iter().filter(|it| it.is_plain() && it.given.len() > 2) {
         let word = Secrets([pattern.given.to_ascii_lowercase()].into());
         let is_value = are_values.contains(&pattern.given);
-        if (is_value || !used.contains(&pattern.given)) && (word.erase(&mut headers) || is_value) {
+        if is_value || (!used.contains(&pattern.given) && word.erase(&mut headers)) {
             used.insert(pattern.given.clone());
             secrets.0.extend(word.0);
         }
