@@ -13,6 +13,16 @@ use super::{Contents, values};
 use crate::layout::objects::node::{Form, Nature, REFERENCE};
 use crate::layout::objects::{Kept, items};
 
+/// The texts that NWB asks of a type, and that `--drop-metadata` may have taken.
+const REQUIRED: [(&str, &str); 6] = [
+    ("ImagingPlane", "indicator"),
+    ("ImagingPlane", "location"),
+    ("IntracellularElectrode", "description"),
+    ("OpticalChannel", "description"),
+    ("OptogeneticStimulusSite", "description"),
+    ("OptogeneticStimulusSite", "location"),
+];
+
 impl Contents<'_> {
     /// All but what points at other objects.
     pub(super) fn objects(&self) -> Result<()> {
@@ -20,6 +30,11 @@ impl Contents<'_> {
             match &kept.node.is {
                 Nature::Group if self.pass.is_writing() => {
                     self.describe(&*self.pass.root().create_group(path)?, path, kept)?;
+                    let required = REQUIRED.iter().filter(|(ty, _)| kept.node.is_a(ty));
+                    let paths = required.map(|(_, name)| format!("{path}/{name}"));
+                    for missing in paths.filter(|path| !self.layout.objects.has(path)) {
+                        self.pass.note(&missing, "unknown")?;
+                    }
                 }
                 Nature::Dataset(form) | Nature::Attached(form) if form.of != REFERENCE => {
                     let dataset = self.dataset(path, kept, form)?;

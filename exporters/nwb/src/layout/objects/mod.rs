@@ -100,7 +100,9 @@ impl Objects {
         for (key, node) in nodes(&catalog.metadata).filter(|(key, _)| is_path(key)) {
             objects.0.insert(format!("/{key}"), Kept { node, owner: None, key: key.to_owned() });
         }
-        match objects.0.get_mut(ELECTRODES).filter(|_| keeps_electrodes) {
+        let is_whole =
+            ["id", "location", "group"].iter().all(|it| objects.has(&format!("{ELECTRODES}/{it}")));
+        match objects.0.get_mut(ELECTRODES).filter(|_| keeps_electrodes && is_whole) {
             // Before NWB 2.9 it had no type of its own.
             Some(table) => table.node.ty = Some("ElectrodesTable".into()),
             None => drop(objects.0.remove(ELECTRODES)),
