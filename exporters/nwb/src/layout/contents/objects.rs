@@ -110,7 +110,7 @@ impl Contents<'_> {
         }
         let mut value = self.value_of(path, kept)?;
         if let Some(stream) = kept.owner.filter(|_| kept.key == "obs_intervals") {
-            value = self.from_the_start(stream, &value).unwrap_or(value);
+            value = self.session_seconds(stream, &value).unwrap_or(value);
         }
         let scalar = scalar_of(value.elements().data_type());
         let is_large = matches!(kept.node.is, Nature::Attached(_)) && !form.shape.contains(&0);
@@ -126,7 +126,7 @@ impl Contents<'_> {
     }
 
     /// Seconds on a stream's own clock, moved as its samples are.
-    fn from_the_start(&self, stream: usize, seconds: &Value) -> Option<Value> {
+    fn session_seconds(&self, stream: usize, seconds: &Value) -> Option<Value> {
         let moved = |second: f64| {
             let Some(tick) = nanoseconds(second) else { return second };
             let stamps = self.descriptor(stream).times.iter();
