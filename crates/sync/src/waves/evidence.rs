@@ -1,7 +1,8 @@
 //! How far a fit exceeds what unrelated signals of the same smoothness would give.
 
-use super::aligned::{Aligned, BEST_FIT, Mode};
+use super::aligned::{Aligned, BEST_FIT, FEWEST_CELLS, Mode};
 use crate::fourier::{circular, spectrum};
+use crate::numbers::{dot, median};
 
 /// In standard deviations of chance.
 #[derive(Debug, Clone, Copy, Default)]
@@ -14,6 +15,8 @@ pub(crate) struct Evidence {
     pub samples: f64,
     /// How closely the modes fit, whatever their samples are worth.
     pub closeness: f64,
+    /// The best mode's correlation in a usual stretch, which a few spikes do not lower.
+    pub usual: f64,
 }
 
 impl Evidence {
@@ -23,7 +26,8 @@ impl Evidence {
         // What the freedom to blend the channels gains from noise alone.
         let blending = p.sqrt() + q.sqrt() - 2.0;
         let fitted = 3.0 + 0.25 * (p + q - 2.0);
-        let mut evidence = Self::default();
+        let mut evidence =
+            Self { usual: modes.first().map_or(0.0, usual_correlation), ..Self::default() };
         let mut counted = 0;
         for (k, mode) in modes.iter().enumerate() {
             let surprise = -(1.0 - mode.correlation.powi(2).min(BEST_FIT)).ln();
@@ -41,6 +45,13 @@ impl Evidence {
         modes.truncate(counted);
         evidence
     }
+}
+
+fn usual_correlation(Mode { values: [u, v], .. }: &Mode) -> f64 {
+    let length = (u.len() / 12).max(FEWEST_CELLS);
+    let correlation =
+        |(u, v): (&[f64], &[f64])| dot(u, v) / (dot(u, u) * dot(v, v)).sqrt().max(1e-300);
+    median(u.chunks_exact(length).zip(v.chunks_exact(length)).map(correlation))
 }
 
 /// Bartlett's count over short lags and over all, reduced where a few moments carry the signals.

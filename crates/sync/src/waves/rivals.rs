@@ -108,9 +108,15 @@ pub(crate) fn judge(
             && 3 * cells > best.cells
             && evidence.closeness > 0.85 * best.evidence.closeness
     };
+    // The true line must not lose because a spike lies in its overlap, and outside a near repeat's.
+    let is_usually_closer = |Candidate { evidence, .. }: &Candidate| {
+        evidence.plain > needed.max(0.5 * top) && evidence.usual > best.evidence.usual.max(0.7)
+    };
     let margin =
         if !best.blends && top > 1.5 * MANY_CYCLES { 0.07 * top } else { (0.12 * top).max(1.8) };
-    let ties = |rival: &Candidate| fairly(rival) > top - margin || is_as_close(rival);
+    let ties = |rival: &Candidate| {
+        fairly(rival) > top - margin || is_as_close(rival) || is_usually_closer(rival)
+    };
     let mut tied: Vec<Candidate> = candidates.iter().copied().filter(ties).collect();
     if tied.len() == 1 {
         // Two unrelated scalars that swing at one pace can stay in step for a long time.

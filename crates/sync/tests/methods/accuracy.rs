@@ -102,6 +102,14 @@ fn scalars() {
 }
 
 #[test]
+fn spikes_do_not_make_a_near_repeat_win() {
+    let trial = waves::scalars(&mut Dice::new(2_000_035));
+    let found = find(&trial.signals[0], &trial.signals[1], Search::default());
+    let error = found.map(|it| (it.to_b(it.at_ns) - trial.true_b(it.at_ns)).abs() as f64 / 1e9);
+    assert!(error.is_err() || error.is_ok_and(|error| error < trial.limit), "{error:?}");
+}
+
+#[test]
 fn rotation() {
     measure("Rotation", seeds(10), 0.9, motion::rotation);
 }
