@@ -11,11 +11,17 @@ pub(crate) struct Hint {
     /// The least and the greatest offset that may be taken.
     pub range: Span,
     pub may_drift: bool,
+    /// A greater offset is not even a rival, since it pairs one take with another.
+    pub horizon: f64,
 }
 
 impl Hint {
-    pub const NONE: Self =
-        Self { start: None, range: (f64::NEG_INFINITY, f64::INFINITY), may_drift: true };
+    pub const NONE: Self = Self {
+        start: None,
+        range: (f64::NEG_INFINITY, f64::INFINITY),
+        may_drift: true,
+        horizon: f64::INFINITY,
+    };
 
     pub fn allows(&self, lag: f64) -> bool {
         (self.range.0..=self.range.1).contains(&lag)

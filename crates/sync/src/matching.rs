@@ -49,7 +49,7 @@ pub(crate) fn hint(search: Search, apart_ns: i64) -> Hint {
     Hint {
         start: search.start_ns.map(|_| centre),
         range: (centre - reach, centre + reach),
-        may_drift: true,
+        ..Hint::NONE
     }
 }
 

@@ -118,7 +118,7 @@ fn together(takes: &[(&Signal, &Signal)], search: Search) -> Result<Found, Refus
         end = centre + reach;
     }
     let asked = hint(search, apart_ns);
-    let hint = Hint { may_drift: false, ..asked };
+    let hint = Hint { may_drift: false, horizon: 2.0 * longest, ..asked };
     let mut refusal = None;
     for round in 0..laid[0].len() {
         let view = |k: usize| {

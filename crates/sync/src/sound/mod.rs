@@ -20,6 +20,8 @@ use crate::{Refusal, waves};
 const ECHO: f64 = 0.06;
 /// A room's echoes delay the loudness, by an amount that nothing shows.
 const REVERBERATION: f64 = 8e-3;
+/// Any two claps or beeps have the same loudness, and a few of them can be as far apart by chance.
+const FEWEST_SOUNDS: usize = 6;
 
 pub(crate) fn compare(a: &Timed, b: &Timed, hint: &Hint) -> Result<Outcome, Refusal> {
     hint.breadth(a.span, b.span)?;
@@ -50,6 +52,9 @@ pub(crate) fn compare(a: &Timed, b: &Timed, hint: &Hint) -> Result<Outcome, Refu
         }
         // Microphones far apart, or sounds too high to be kept, still share their loudness.
         let outcome = by_loudness()?;
+        if outcome.pairs.len() < FEWEST_SOUNDS {
+            return Err(Refusal::NothingInCommon);
+        }
         return Ok(Outcome { fit: outcome.fit.widened(REVERBERATION), ..outcome });
     };
 

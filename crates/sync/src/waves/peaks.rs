@@ -51,7 +51,7 @@ pub(crate) fn peaks(a: &Band, b: &Band, span: Span, hint: &Hint, count: usize) -
     let fits: Vec<f64> = (0..shared.len()).map(fit).collect();
     let score = |&k: &usize| shared[k] * fits[k] * (1.0 + 2.0 * fits[k].min(1.0).powi(2));
     let offset = |k: usize| b.time(k) - a.time(cells.end - 1);
-    let all: Vec<usize> = summits(&fits).collect();
+    let all: Vec<usize> = summits(&fits).filter(|&k| offset(k).abs() < hint.horizon).collect();
     let mut chosen = all.clone();
     keep_top(&mut chosen, count, score);
     if let (Some(start), Some(&best)) = (hint.centre(), chosen.first()) {

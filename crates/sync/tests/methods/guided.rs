@@ -6,6 +6,7 @@ use ca3_sync::{Refusal, Search, Signal, find, find_pooled};
 
 use crate::rigs::pulses::at_random;
 use crate::rigs::sound::{Source, heard, source};
+use crate::rigs::waves;
 use crate::world::{Cause, Dice, SECOND, Shape, assert_offset, events, plain};
 
 #[test]
@@ -90,6 +91,14 @@ fn takes_that_tell_nothing_alone_settle_it_together() {
             "each take's own clock: {pair:?}"
         );
     }
+}
+
+#[test]
+fn takes_that_repeat_one_task_are_not_taken_for_each_other() {
+    let trial = waves::commands(&mut Dice::new(1));
+    let [a, b] = &trial.signals;
+    let found = find_pooled(&[(a, b), (a, b)], Search::default()).unwrap();
+    assert!((found.to_b(found.at_ns) - trial.true_b(found.at_ns)).abs() < 5_000_000);
 }
 
 #[test]
