@@ -35,6 +35,18 @@ def test_a_drafted_recipe_runs(demo, tmp_path):
     assert any("observation.state" in name for name in pq.read_schema(tmp_path / "out/demo/aligned.parquet").names)
 
 
+def test_times_are_evened_out_and_a_host_name_is_dropped(path, tmp_path):
+    steps = np.arange(4000)
+    with ca3.Writer(path, metadata={"hostname": "lab-pc-17", "task": "rest"}) as writer:
+        writer.add_stream("eeg", [ca3.Field("fz", "float32")], tick="1/1000000", rate=200)
+        writer.append("eeg", steps // 10 * 50_000 + steps % 10, {"fz": np.sin(steps, dtype=np.float32)})
+    ca3.export(path, to="parquet", out=tmp_path / "out", regular="eeg", drop_metadata="hostname")
+    times = pq.read_table(tmp_path / "out/take/streams/eeg.parquet")["time_ns"].to_numpy()
+    np.testing.assert_allclose(np.diff(times), 5e6, rtol=1e-4)
+    ca3.import_recording(tmp_path / "out", out=tmp_path / "back.ca3")
+    assert dict(ca3.open(tmp_path / "back.ca3").metadata) == {"task": "rest"}
+
+
 def test_an_export_comes_back_with_its_hash(demo, exported, path):
     report = ca3.import_recording(exported, out=path)
     assert report["recordings"][0]["verified"] and ca3.open(path).hash == ca3.open(demo).hash

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -59,6 +60,17 @@ def test_one_command_gives_a_valid_nwb_file_with_the_frames_on_time(folder):
         # A tenth of a frame.
         assert_allclose(frames, rigs.CAMERA.true(np.arange(900) / 30) - START, atol=1 / 300, rtol=0)
     command("ca3", "verify", folder / "out")
+
+
+def test_dandi_takes_it(folder, tmp_path):
+    (tmp_path / "dandiset.yaml").write_text("identifier: '000000'\n")
+    subject = shutil.copytree(folder / "out/ephys", tmp_path / "sub-m01")
+    path = (subject / "ephys.nwb").rename(subject / "sub-m01_ecephys.nwb")
+    homes = {f"XDG_{kind}_HOME": str(tmp_path / ".home") for kind in ("STATE", "CACHE", "DATA")}
+    offline = {**os.environ, **homes, "DANDI_NO_ET": "1", "NO_ET": "1"}
+    validator = [sys.executable, "-c", "from dandi.cli.command import main; main()", "validate", path]
+    done = subprocess.run(validator, cwd=tmp_path, env=offline, capture_output=True, text=True)
+    assert done.returncode == 0 and "No errors found" in done.stdout, done.stdout + done.stderr
 
 
 def test_spikeinterface_finds_the_gains_and_pynapple_the_spikes(folder):
