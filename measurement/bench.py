@@ -18,6 +18,7 @@ import recipes
 import to_archives
 import to_lerobot
 import to_mcap
+import widths
 
 CASES: dict[str, Callable[[int], None]] = {
     "copy": to_lerobot.copied_video,
@@ -43,6 +44,7 @@ CASES: dict[str, Callable[[int], None]] = {
     "scaling": footprint.scaling,
     "encode-scaling": footprint.encode_scaling,
     "batch": batch.many_recordings,
+    "wide": widths.columns_and_streams,
 }
 
 
