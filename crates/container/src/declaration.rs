@@ -1,7 +1,10 @@
 //! The steps by which a file builds up its catalog.
 
+use std::collections::HashSet;
+
 use crate::describe::{choice, chosen, describe_struct};
 use crate::error::require;
+use crate::model::{Adding, Name};
 use crate::{
     Attachment, Catalog, Clock, Describe, Error, Frame, Result, Segment, Stream, SyncPair, Value,
 };
@@ -50,6 +53,7 @@ describe_struct!(StoredAttachment { attachment, blob });
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Declared {
     pub catalog: Catalog,
+    names: HashSet<Name>,
     /// The number that each stream's chunks carry. It differs from the stream's position only after damage.
     pub stream_ids: Vec<u32>,
     pub blobs: Vec<u64>,
@@ -59,16 +63,16 @@ pub(crate) struct Declared {
 impl Declared {
     pub fn apply(&mut self, declaration: Declaration) -> Result<()> {
         match declaration {
-            Declaration::Clock(clock) => self.catalog.add_clock(*clock)?,
+            Declaration::Clock(clock) => self.adding().clock(*clock)?,
             Declaration::Pairs(pairs) => self.catalog.add_sync_pairs(&pairs.0, &pairs.1)?,
-            Declaration::Frame(frame) => self.catalog.add_frame(*frame)?,
+            Declaration::Frame(frame) => self.adding().frame(*frame)?,
             Declaration::Stream(numbered) => {
                 let (id, stream) = *numbered;
                 require!(
                     self.stream_ids.last().is_none_or(|&last| last < id),
                     "stream number {id} is out of order"
                 );
-                self.catalog.add_stream(stream)?;
+                self.adding().stream(stream)?;
                 self.stream_ids.push(id);
             }
             Declaration::Segment(reset) => {
@@ -81,12 +85,16 @@ impl Declared {
             }
             Declaration::Metadata(entry) => self.catalog.metadata.push(*entry),
             Declaration::Attachment(stored) => {
-                self.catalog.add_attachment(stored.attachment)?;
+                self.adding().attachment(stored.attachment)?;
                 self.blobs.push(stored.blob);
             }
             Declaration::Provenance(entry) => self.provenance.push(*entry),
         }
         Ok(())
+    }
+
+    fn adding(&mut self) -> Adding<'_> {
+        Adding { catalog: &mut self.catalog, names: Some(&mut self.names) }
     }
 
     pub fn position_of(&self, id: u32) -> Option<usize> {

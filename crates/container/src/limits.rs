@@ -14,3 +14,10 @@ pub const SAMPLE_BYTES: usize = 512 << 20;
 pub const CHUNK_BYTES: usize = 1 << 30;
 /// Bytes in all the declarations of one recording: descriptors, metadata and sync pairs.
 pub const DECLARATION_BYTES: usize = 64 << 20;
+
+/// What a batch of so many columns may hold, where one of a few holds `bytes`. Each batch costs something for each
+/// column, so a table of a fixed number of bytes a batch would take the square of its width in time.
+#[doc(hidden)]
+pub fn widened(bytes: usize, columns: usize) -> usize {
+    bytes.saturating_mul(columns.div_ceil(512).clamp(1, 16))
+}

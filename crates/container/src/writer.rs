@@ -19,7 +19,7 @@ const PENDING_BYTES: usize = 64 << 20;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct WriterOptions {
-    /// A chunk is written once it holds this many bytes.
+    /// A chunk is written once it holds this many bytes for every 512 fields, up to 16 times as many.
     pub chunk_bytes: usize,
     /// A chunk is written once it holds this many samples.
     pub chunk_samples: usize,
@@ -163,7 +163,8 @@ impl<W: Write> Writer<W> {
                 limits::SAMPLE_BYTES,
             )?;
         }
-        let chunk_bytes = self.options.chunk_bytes.clamp(1, limits::CHUNK_BYTES / 4);
+        let chunk_bytes = limits::widened(self.options.chunk_bytes, samples.columns.len());
+        let chunk_bytes = chunk_bytes.clamp(1, limits::CHUNK_BYTES / 4);
         let chunk_samples = self.options.chunk_samples.max(1);
         let mut consumed = vec![0; samples.columns.len()];
         let mut next = 0;

@@ -1,6 +1,6 @@
 //! Every decision that a recipe makes for one recording.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::f64::consts::TAU;
 use std::ops::Range;
 
@@ -82,7 +82,7 @@ impl Applied {
         needed.extend(cameras.flat_map(|it| it.1.sources()));
         needed.sort_unstable();
         needed.dedup();
-        alignment.require_streams(|stream| needed.contains(&stream))?;
+        alignment.require_streams(|stream| needed.binary_search(&stream).is_ok())?;
 
         let cutter = Cutter::new(prepared, alignment, recipe, &binding, setting);
         let (episodes, dropped) = cutter.cut(&mut warnings)?;
@@ -135,9 +135,8 @@ fn turns(prepared: &Prepared<'_>, binding: &Binding, warnings: &mut Vec<String>)
         if let std::collections::btree_map::Entry::Vacant(entry) = seen.entry(index) {
             entry.insert(ca3_timesync::ways(prepared, index)?);
         }
-        let chosen = seen[&index]
-            .iter()
-            .filter(|(place, _)| elements.iter().any(|it| (it.field, it.index) == *place));
+        let places: HashSet<_> = elements.iter().map(|it| (it.field, it.index)).collect();
+        let chosen = seen[&index].iter().filter(|(place, _)| places.contains(place));
         for &((field, element), way) in chosen.clone() {
             let turn = match way {
                 Way::Radians | Way::PositiveRadians => TAU,

@@ -1,5 +1,7 @@
 //! The streams of a view, each found in the source.
 
+use std::collections::HashSet;
+
 use ca3_core::{Catalog, Field, Kind, Ratio, Reason, Recording, Scalar, Stream, Type, Validity};
 use ca3_media::Shape;
 use ca3_timesync::Alignment;
@@ -75,7 +77,7 @@ impl Binding {
             });
         }
         if recipe.shows_the_rest() {
-            let taken: Vec<_> = streams.iter().flat_map(|(_, made)| made.sources()).collect();
+            let taken: HashSet<_> = streams.iter().flat_map(|(_, made)| made.sources()).collect();
             for (source, stream) in prepared.catalog().streams.iter().enumerate() {
                 if !taken.contains(&source)
                     && recipe.features.iter().all(|it| it.name != stream.name)

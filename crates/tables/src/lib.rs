@@ -1,6 +1,7 @@
 //! Tables of Arrow batches: as Parquet and CSV files, and compared with what they should hold.
 //! `streams` keeps each stream of a recording as one such table.
 
+mod bands;
 mod claims;
 mod compare;
 mod conform;

@@ -325,13 +325,15 @@ impl StreamPlan {
             matches!(self.policy, Some(Policy::Linear | Policy::Mean))
                 && !blend.elements.is_empty()
                 && blend.way.elements().is_none_or(|count| count == blend.elements.len())
-                && blendable(stream).nth(blend.elements.end as usize - 1).is_some()
         };
+        let is_there =
+            |blend: &Blend| blendable(stream).nth(blend.elements.end as usize - 1).is_some();
         self.lead_ns
             .is_none_or(|lead| lead >= 0 && is_signal && self.policy == Some(Policy::Nearest))
             && self.carry_ns.is_none_or(|carry| carry >= 0 && is_signal && self.window.is_none())
             && self.void.as_ref().is_none_or(|void| is_signal && void.suits(stream))
             && self.blends.iter().all(fits)
             && self.blends.is_sorted_by(|a, b| a.elements.end <= b.elements.start)
+            && self.blends.last().is_none_or(is_there)
     }
 }

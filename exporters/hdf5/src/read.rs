@@ -1,5 +1,6 @@
 //! Reading an exported file back.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -67,7 +68,7 @@ impl Export {
         layout::root_attributes(&self.manifest.catalog, self.manifest.content.hash)
             .check(&self.file)?;
         let streams = self.file.group(layout::STREAMS)?;
-        let known = Names::of(&self.manifest.catalog).streams;
+        let known: HashSet<_> = Names::of(&self.manifest.catalog).streams.into_iter().collect();
         if let Some(name) = streams.names()?.into_iter().find(|name| !known.contains(name)) {
             return Err(streams.mismatch(format!("{name:?} was added")));
         }
@@ -181,7 +182,7 @@ impl Stored for Export {
 
     fn additions(&self) -> Result<Vec<String>> {
         let (catalog, mut added) = (&self.manifest.catalog, Vec::new());
-        let mut look_in = |path: &str, known: Vec<String>| -> Result<()> {
+        let mut look_in = |path: &str, known: HashSet<String>| -> Result<()> {
             let found = if path.is_empty() {
                 self.file.names()?
             } else {
@@ -190,14 +191,14 @@ impl Stored for Export {
             added.extend(
                 found
                     .iter()
-                    .filter(|name| !known.contains(name))
+                    .filter(|&name| !known.contains(name))
                     .map(|name| format!("{path}/{name}")),
             );
             Ok(())
         };
         let names = Names::of(catalog);
         look_in("", ["aligned", "ca3", layout::STREAMS, "timesync"].map(String::from).into())?;
-        look_in(layout::STREAMS, names.streams.clone())?;
+        look_in(layout::STREAMS, names.streams.iter().cloned().collect())?;
         for (index, stream) in catalog.streams.iter().enumerate() {
             let fixed = derived_columns(stream.kind)
                 .iter()

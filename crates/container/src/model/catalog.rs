@@ -1,7 +1,9 @@
-use super::{Clock, Field, Frame, Segment, Stream, SyncPair};
+use std::collections::HashSet;
+
+use super::{Adding, Clock, Field, Frame, Segment, Stream, SyncPair};
 use crate::describe::describe_struct;
-use crate::error::{check_limit, require};
-use crate::{Error, Result, limits};
+use crate::error::require;
+use crate::{Error, Result};
 
 /// Everything a recording declares: all but its samples and the bytes of its attachments.
 ///
@@ -57,22 +59,7 @@ impl Catalog {
 
     /// Adds a clock.
     pub fn add_clock(&mut self, clock: Clock) -> Result<()> {
-        check_limit("clocks", self.clocks.len() + 1, limits::CATALOG_ENTRIES)?;
-        let check = || {
-            require!(
-                !clock.name.is_empty() && self.clock(&clock.name).is_none(),
-                "its name is empty or taken"
-            );
-            require!(
-                clock.is_reference == self.clocks.is_empty(),
-                "the first clock, and no other, is the reference"
-            );
-            self.check_clock_known(clock.against.as_ref())?;
-            clock.check()
-        };
-        check().map_err(|error| error.within(format_args!("clock {:?}", clock.name)))?;
-        self.clocks.push(clock);
-        Ok(())
+        self.adding().clock(clock)
     }
 
     /// Adds evidence to a clock.
@@ -87,43 +74,12 @@ impl Catalog {
 
     /// Adds a coordinate frame.
     pub fn add_frame(&mut self, frame: Frame) -> Result<()> {
-        check_limit("coordinate frames", self.frames.len() + 1, limits::CATALOG_ENTRIES)?;
-        let check = || {
-            require!(
-                !frame.name.is_empty() && self.frame(&frame.name).is_none(),
-                "its name is empty or taken"
-            );
-            self.check_frame_known(frame.parent.as_ref())?;
-            frame.check()
-        };
-        check().map_err(|error| error.within(format_args!("frame {:?}", frame.name)))?;
-        self.frames.push(frame);
-        Ok(())
+        self.adding().frame(frame)
     }
 
     /// Adds a stream and returns its position.
-    pub fn add_stream(&mut self, mut stream: Stream) -> Result<usize> {
-        check_limit("streams", self.streams.len() + 1, limits::STREAMS)?;
-        stream.name_standard_reasons();
-        let check = || {
-            require!(
-                !stream.name.is_empty() && self.stream_index(&stream.name).is_none(),
-                "its name is empty or taken"
-            );
-            stream.check()?;
-            self.check_clock_known(Some(&stream.clock))?;
-            stream
-                .times
-                .iter()
-                .try_for_each(|column| self.check_clock_known(column.clock.as_ref()))?;
-            stream
-                .all_fields()
-                .iter()
-                .try_for_each(|field| self.check_frame_known(field.frame.as_ref()))
-        };
-        check().map_err(|error| error.within(format_args!("stream {:?}", stream.name)))?;
-        self.streams.push(stream);
-        Ok(self.streams.len() - 1)
+    pub fn add_stream(&mut self, stream: Stream) -> Result<usize> {
+        self.adding().stream(stream)
     }
 
     /// Adds a clock reset to a stream. A second one at the same sample replaces the first.
@@ -139,43 +95,22 @@ impl Catalog {
 
     /// Adds an attachment's description.
     pub fn add_attachment(&mut self, attachment: Attachment) -> Result<()> {
-        check_limit("attachments", self.attachments.len() + 1, limits::CATALOG_ENTRIES)?;
-        let Attachment { name, stream, .. } = &attachment;
-        let taken =
-            self.attachments.iter().any(|other| (&other.name, &other.stream) == (name, stream));
-        require!(!name.is_empty() && !taken, "attachment {name:?}: its name is empty or taken");
-        if let Some(stream) = stream {
-            require!(
-                self.stream_index(stream).is_some(),
-                "attachment {name:?}: the stream {stream:?} is not declared"
-            );
-        }
-        self.attachments.push(attachment);
-        Ok(())
+        self.adding().attachment(attachment)
     }
 
     /// Applies every rule to a catalog that was not built by the `add_` methods.
     pub fn checked(self) -> Result<Self> {
         let mut checked = Self { metadata: self.metadata, ..Self::default() };
-        self.clocks.into_iter().try_for_each(|clock| checked.add_clock(clock))?;
-        self.frames.into_iter().try_for_each(|frame| checked.add_frame(frame))?;
-        self.streams.into_iter().try_for_each(|stream| checked.add_stream(stream).map(drop))?;
-        self.attachments
-            .into_iter()
-            .try_for_each(|attachment| checked.add_attachment(attachment))?;
+        let mut adding = Adding { catalog: &mut checked, names: Some(&mut HashSet::new()) };
+        self.clocks.into_iter().try_for_each(|clock| adding.clock(clock))?;
+        self.frames.into_iter().try_for_each(|frame| adding.frame(frame))?;
+        self.streams.into_iter().try_for_each(|stream| adding.stream(stream).map(drop))?;
+        self.attachments.into_iter().try_for_each(|attachment| adding.attachment(attachment))?;
         Ok(checked)
     }
 
-    fn check_clock_known(&self, name: Option<&String>) -> Result<()> {
-        let Some(name) = name else { return Ok(()) };
-        require!(self.clock(name).is_some(), "the clock {name:?} is not declared");
-        Ok(())
-    }
-
-    fn check_frame_known(&self, name: Option<&String>) -> Result<()> {
-        let Some(name) = name else { return Ok(()) };
-        require!(self.frame(name).is_some(), "the frame {name:?} is not declared");
-        Ok(())
+    fn adding(&mut self) -> Adding<'_> {
+        Adding { catalog: self, names: None }
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a recording declares about itself.
 
+mod adding;
 mod camera;
 mod catalog;
 mod clock;
@@ -10,6 +11,7 @@ mod stream;
 mod types;
 mod validity;
 
+pub(crate) use adding::{Adding, Name};
 pub use camera::{Calibration, Color, Picture};
 pub use catalog::{Attachment, Catalog};
 pub use clock::{Clock, Segment, SyncPair};

@@ -116,7 +116,8 @@ impl Inventory {
         // `wrist.timestamps.csv` has the first claim on its camera, before `wrist.csv` or `times.txt`.
         let (explicit, rest): (Vec<_>, _) =
             tables.into_iter().partition(|it| is_companion(&it.file));
-        explicit.into_iter().chain(rest).try_for_each(|table| inventory.place_table(table))?;
+        let others = inventory.items.len();
+        explicit.into_iter().chain(rest).try_for_each(|it| inventory.place_table(it, others))?;
         inventory.name_items();
         Ok(inventory)
     }
@@ -155,14 +156,15 @@ impl Inventory {
         Ok(None)
     }
 
-    fn place_table(&mut self, table: TableFile) -> Result<()> {
+    /// Only the first `others` of the items are no tables.
+    fn place_table(&mut self, table: TableFile, others: usize) -> Result<()> {
         let (file, stem) = (&table.file, table.file.stem());
         if let Some(owner) = strip_word(stem, &["sync"], &['.']) {
             self.sync_files.push((names::telling(file.place_of(owner)), table.table));
             return Ok(());
         }
         let own_place = names::telling(file.place_of(stem));
-        let cameras = || (0..self.items.len()).filter(|&at| self.items[at].lacks_timestamps());
+        let cameras = || (0..others).filter(|&at| self.items[at].lacks_timestamps());
         let camera_at = |place: &[String]| cameras().find(|&at| self.items[at].place == place);
         let camera = match strip_word(stem, &TIMESTAMP_WORDS, &['.', '_', '-', ' ']) {
             Some(owner) => camera_at(&names::telling(file.place_of(owner))),

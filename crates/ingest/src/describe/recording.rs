@@ -39,8 +39,12 @@ impl<R: Deref<Target: Recording>> Described<R> {
                 makings.insert(index, fields);
             }
             declare_named(&stream, &mut catalog);
-            catalog.streams[index] = stream;
-            catalog = catalog.checked().map_err(|error| wrong(("vectors", error.to_string())))?;
+            // The other streams are as they were, so it is checked in a catalog without them.
+            let mut alone = Catalog::default();
+            (alone.clocks, alone.frames) = (catalog.clocks.clone(), catalog.frames.clone());
+            alone.streams.push(stream);
+            let checked = alone.checked().map_err(|error| wrong(("vectors", error.to_string())))?;
+            catalog.streams.splice(index..=index, checked.streams);
         }
         let attachments = (0..catalog.attachments.len()).map(|index| (index, None)).collect();
         let (secrets, warnings) = Default::default();

@@ -27,11 +27,11 @@ pub fn personal_warning(recording: &dyn Recording) -> Result<Option<String>> {
         .attachments
         .iter_mut()
         .for_each(|it| drop(it.text.take_if(|it| it.len() > LARGEST_SEARCHED)));
-    let catalog = recording.catalog();
+    let streams: BTreeSet<_> = recording.catalog().streams.iter().map(|it| &it.name[..]).collect();
     let (mut found, mut patterns) = (BTreeSet::new(), BTreeSet::new());
     headers.edit(&mut |keys, value| {
         // A topic can look like a path.
-        if catalog.stream_index(value).is_none() {
+        if !streams.contains(value) {
             for detail in details::in_value(keys, value).into_iter().filter(|it| !it.is_meant) {
                 found.insert(format!("{} {:?}", detail.what, detail.text));
                 patterns.insert(detail.pattern);

@@ -79,17 +79,19 @@ impl Found {
         let (elements, stream) =
             (&selection.elements, &scene.catalog.streams[selection.stream].name);
         let (groups, first) = (rotation::groups(elements), &elements[0]);
-        let slot = |(at, it): (usize, &Element)| Slot {
+        let is_rotation = groups.iter().flat_map(|group| match group {
+            Group::Plain(_) => &[false][..],
+            Group::Quaternion(_) => &[true; 4],
+        });
+        let slot = |(it, &is_rotation): (&Element, _)| Slot {
             name: it.name.clone(),
             field: it.is_named.then(|| it.path.clone()),
             unit: it.unit.clone(),
-            is_rotation: groups
-                .iter()
-                .any(|group| matches!(group, Group::Quaternion(four) if four.contains(&at))),
+            is_rotation,
             exact: it.exact,
         };
         Ok(Self {
-            slots: elements.iter().enumerate().map(slot).collect(),
+            slots: elements.iter().zip(is_rotation).map(slot).collect(),
             origin: (
                 stream.clone(),
                 elements.iter().all(|it| it.is_beside(first)).then(|| first.path.clone()),

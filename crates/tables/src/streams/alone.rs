@@ -14,9 +14,9 @@ pub fn import_alone(file: &ParquetFile, sink: &mut dyn Sink) -> Result<Option<No
     let Some(mut catalog) = described(file) else { return Ok(None) };
     let mut layout = Layout::of(&catalog, &Names::of(&catalog), 0);
     let columns = layout.schema(Default::default());
-    let is_there = |name| file.schema().index_of(name).is_ok();
+    let stored = crate::read::positions(file.schema());
     if columns.fields().len() != file.schema().fields().len()
-        || !columns.fields().iter().all(|column| is_there(column.name()))
+        || !columns.fields().iter().all(|column| stored.contains_key(column.name().as_str()))
     {
         return Ok(None);
     }

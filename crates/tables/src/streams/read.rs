@@ -53,12 +53,15 @@ impl StreamTables {
 
 impl StreamTable {
     pub fn new(file: ParquetFile, mut layout: Layout, mut stream: Stream) -> Self {
-        let mut edited = false;
+        let (mut edited, with_nulls) = (false, file.columns_with_nulls());
         for (field, columns) in &mut layout.fields {
             let field = &mut stream.fields[*field];
             let is_flat =
                 field.ty.scalar().is_some() || matches!(field.ty, Type::Text | Type::Bytes);
-            if field.validity.is_none() && is_flat && file.reports_nulls(columns.values().name()) {
+            if field.validity.is_none()
+                && is_flat
+                && with_nulls.contains(columns.values().name().as_str())
+            {
                 (*field, edited) = (columns.admit_nulls().clone(), true);
             }
         }

@@ -1,6 +1,8 @@
 //! Encodes row groups: numbers by [`super::numbers`], and all else by the `parquet` crate.
 
-use arrow_schema::{DataType, SchemaRef};
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Schema, SchemaRef};
 use bytes::Bytes;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_writer::{
@@ -11,9 +13,9 @@ use parquet::basic::{Compression, Encoding, ZstdLevel};
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::KeyValue;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesPtr};
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::{ColumnPath, SchemaDescriptor};
+use parquet::schema::types::{ColumnPath, SchemaDescriptor, Type};
 use rayon::prelude::*;
 
 use super::groups::Group;
@@ -28,7 +30,9 @@ const SMALL_GROUP_BYTES: usize = 512 << 10;
 pub(super) struct Encoder {
     schema: SchemaRef,
     leaves: SchemaDescriptor,
-    writers: ArrowRowGroupWriterFactory,
+    /// The first leaf of each column, and the end of the last one's.
+    first_leaves: Vec<usize>,
+    properties: WriterPropertiesPtr,
 }
 
 pub(super) struct EncodedGroup(Vec<Chunk>);
@@ -47,8 +51,12 @@ impl Encoder {
     ) -> Result<(Self, SerializedFileWriter<Output>)> {
         let options = ArrowWriterOptions::new().with_properties(properties(schema, only_group));
         let writer = ArrowWriter::try_new_with_options(output, schema.clone(), options)?;
-        let (file, writers) = writer.into_serialized_writer()?;
-        Ok((Self { schema: schema.clone(), leaves: file.schema_descr().clone(), writers }, file))
+        let (file, _) = writer.into_serialized_writer()?;
+        let (leaves, properties) = (file.schema_descr().clone(), file.properties().clone());
+        let mut first_leaves: Vec<_> = (0..leaves.num_columns()).collect();
+        first_leaves.dedup_by_key(|leaf| leaves.get_column_root_idx(*leaf));
+        first_leaves.push(leaves.num_columns());
+        Ok((Self { schema: schema.clone(), leaves, first_leaves, properties }, file))
     }
 
     pub fn encode(&self, groups: Vec<Group>) -> Result<Vec<EncodedGroup>> {
@@ -56,36 +64,44 @@ impl Encoder {
     }
 
     fn encode_group(&self, group: &Group) -> Result<EncodedGroup> {
-        let mut columns: Vec<Vec<_>> = self.schema.fields().iter().map(|_| Vec::new()).collect();
-        // The group's number matters only to encryption.
-        for (leaf, writer) in self.writers.create_column_writers(0)?.into_iter().enumerate() {
-            columns[self.leaves.get_column_root_idx(leaf)].push((leaf, writer));
-        }
+        let columns = 0..self.schema.fields().len();
         let together = if group.bytes < SMALL_GROUP_BYTES { columns.len().max(1) } else { 1 };
-        let columns = columns.into_par_iter().enumerate().with_min_len(together);
-        let chunks = columns.map(|(column, leaves)| self.encode_column(group, column, leaves));
+        let columns = columns.into_par_iter().with_min_len(together);
+        let chunks = columns.map(|column| self.encode_column(group, column));
         Ok(EncodedGroup(chunks.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect()))
     }
 
-    fn encode_column(
-        &self,
-        group: &Group,
-        column: usize,
-        leaves: Vec<(usize, ArrowColumnWriter)>,
-    ) -> Result<Vec<Chunk>> {
+    /// The `parquet` crate's writers for one column. It makes them only for a whole table, and each takes up to a
+    /// megabyte, so the column is given a table of its own.
+    fn writers(&self, column: usize) -> Result<Vec<ArrowColumnWriter>> {
+        let root = self.leaves.root_schema();
+        let alone = Type::group_type_builder(root.name())
+            .with_fields(root.get_fields()[column..=column].to_vec());
+        let file = SerializedFileWriter::new(
+            std::io::sink(),
+            alone.build()?.into(),
+            self.properties.clone(),
+        )?;
+        let schema = Arc::new(Schema::new(&self.schema.fields()[column..=column]));
+        // The group's number matters only to encryption.
+        ArrowRowGroupWriterFactory::try_new(&file, schema)?.create_column_writers(0)
+    }
+
+    fn encode_column(&self, group: &Group, column: usize) -> Result<Vec<Chunk>> {
         let field = self.schema.field(column);
         if let Some(found) = group.pieces(column).find(|it| it.data_type() != field.data_type()) {
             let (name, found) = (field.name(), found.data_type());
             return Err(ParquetError::General(format!("column {name:?} was given {found} values")));
         }
-        if let [(leaf, _)] = leaves[..]
+        if let Some(&[leaf, end]) = self.first_leaves.get(column..column + 2)
+            && end == leaf + 1
             && let Some((bytes, closed)) =
                 numbers::encode(group, column, field, self.leaves.column(leaf))?
         {
             return Ok(vec![Chunk::Numbers(bytes, closed)]);
         }
         let values = compute_leaves(field, &group.rows_of(column, 0..group.rows)?)?;
-        let chunks = leaves.into_iter().zip(values).map(|((_, mut writer), values)| {
+        let chunks = self.writers(column)?.into_iter().zip(values).map(|(mut writer, values)| {
             writer.write(&values)?;
             writer.close().map(Chunk::Other)
         });

@@ -65,3 +65,24 @@ fn the_bytes_depend_on_neither_batches_nor_threads() {
     let table = table(vec![arrays::reshape(Arc::new(wave), &[65]).unwrap()]);
     assert!(written(&table, 7, 1) == written(&table, 30_000, 3));
 }
+
+#[test]
+fn any_rows_of_a_wide_table_are_read_from_its_groups() {
+    let (columns, rows) = (300, 100);
+    let column = |at: i16| Arc::new(Int16Array::from_iter_values(at * rows..(at + 1) * rows)) as _;
+    let (table, file) =
+        (table((0..columns).map(column).collect()), tempfile::NamedTempFile::new().unwrap());
+    let properties = parquet::file::properties::WriterProperties::builder();
+    let properties = properties.set_max_row_group_row_count(Some(30)).build();
+    let mut writer =
+        parquet::arrow::ArrowWriter::try_new(file.as_file(), table.schema(), Some(properties))
+            .unwrap();
+    writer.write(&table).and_then(|()| writer.close()).unwrap();
+    let backward = table.project(&Vec::from_iter((0..columns as usize).rev())).unwrap();
+    for rows in [0..100, 29..31, 30..60, 95..100, 40..40] {
+        let found = ParquetFile::open(file.path()).unwrap();
+        let found = found.read(backward.schema(), rows.start as u64..rows.end as u64).unwrap();
+        crate::check_table(file.path(), [Ok(backward.slice(rows.start, rows.len()))], found)
+            .unwrap();
+    }
+}

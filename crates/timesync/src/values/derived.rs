@@ -2,13 +2,12 @@
 //! quaternion gets a further field that is a declared one, so that it is blended as a rotation.
 
 use std::f64::consts::TAU;
-use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::{BooleanArray, Float64Array};
 use ca3_core::{Batch, Field, Reason, Role, Scalar, Stream, Type, Validity, arrays};
 
-use super::fields::blendable;
+use super::fields::blended_places;
 use super::pool::Column;
 use crate::Result;
 use crate::plan::{StreamPlan, Void, Way};
@@ -46,10 +45,7 @@ fn code_at(field: &Field, row: usize, element: usize) -> usize {
 
 impl<'a> Derived<'a> {
     pub(super) fn new(source: &Stream, plan: &'a StreamPlan) -> Self {
-        let places = |range: &Range<u32>| {
-            blendable(source).skip(range.start as usize).take(range.len()).collect()
-        };
-        let blends: Vec<_> = plan.blends.iter().map(|it| (it.way, places(&it.elements))).collect();
+        let blends: Vec<_> = blended_places(source, &plan.blends).collect();
         let mut stream = source.clone();
         for field in stream
             .fields

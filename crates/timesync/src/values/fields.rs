@@ -3,7 +3,7 @@
 use ca3_core::{Field, Scalar, Stream, Type, Validity, arrays};
 
 use super::pool::Column;
-use crate::plan::StreamPlan;
+use crate::plan::{Blend, StreamPlan, Way};
 use crate::{Policy, Result};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,6 +34,18 @@ pub(crate) fn blendable(stream: &Stream) -> impl Iterator<Item = (usize, usize)>
     let numbers =
         fields.filter(|(_, field)| field.ty.scalar().is_some_and(|it| it != Scalar::Bool));
     numbers.flat_map(|(index, field)| (0..field.ty.element_count()).map(move |at| (index, at)))
+}
+
+/// The way of each of these rising blends, with the [`blendable`] places that it takes.
+pub(super) fn blended_places(
+    stream: &Stream,
+    blends: &[Blend],
+) -> impl Iterator<Item = (Way, Vec<(usize, usize)>)> {
+    let (mut places, mut passed) = (blendable(stream), 0);
+    blends.iter().map(move |Blend { way, elements }| {
+        let between = elements.start.saturating_sub(std::mem::replace(&mut passed, elements.end));
+        (*way, places.by_ref().skip(between as usize).take(elements.len()).collect())
+    })
 }
 
 pub(super) fn aligned_field(source: &Field, plan: &StreamPlan) -> Field {

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use ca3_core::{Field, Reason, Recording, Role, Select, Stream, Unit, arrays};
 
-use super::fields::blendable;
+use super::fields::{blendable, blended_places};
 use crate::Result;
 use crate::meaning::{has_word, is_range, message_type};
 use crate::plan::{Blend, Void, Way};
@@ -238,7 +238,7 @@ pub(crate) fn blends(
         seen.iter().filter(|it| it.has_infinity).map(|it| it.field).collect();
     infinite.dedup();
     for (it, way) in seen.iter().zip(&mut ways) {
-        if (flips && is_vector(it)) || infinite.contains(&it.field) {
+        if (flips && is_vector(it)) || infinite.binary_search(&it.field).is_ok() {
             *way = Some(Way::Nearest);
         }
     }
@@ -279,9 +279,8 @@ pub(crate) fn blends(
 
 /// Names the fields with elements that are not blended at all.
 pub(crate) fn notice(stream: &Stream, blends: &[Blend]) -> Option<String> {
-    let picked = blends.iter().filter(|blend| blend.way == Way::Nearest);
-    let places = picked
-        .flat_map(|it| blendable(stream).skip(it.elements.start as usize).take(it.elements.len()));
+    let picked = blended_places(stream, blends).filter(|(way, _)| *way == Way::Nearest);
+    let places = picked.flat_map(|(_, places)| places);
     let mut names: Vec<_> = places.map(|(field, _)| stream.fields[field].name.as_str()).collect();
     names.dedup();
     (!names.is_empty()).then(|| {

@@ -1,5 +1,7 @@
 //! GR00T's `meta/modality.json`, which names the slices of the state and the action.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value as Json, json};
 
 use crate::layout::schema::names::{self, ACTION, CAMERA_PREFIX, Distinct, STATE};
@@ -10,7 +12,8 @@ pub(crate) fn modality(schema: &Schema) -> Json {
     let is_named = |it: &Feature| schema.parts_of(it).any(|(signal, _)| signal.is_named());
     let is_action =
         |it: &&Feature| it.name == ACTION || (is_named(it) && ca3_recipe::is_action(&it.name));
-    let is_state = |it: &&Feature| match schema.feature(STATE) {
+    let joined_state = schema.feature(STATE);
+    let is_state = |it: &&Feature| match joined_state {
         _ if is_named(it) => it.name.starts_with("observation.") || it.name == "state",
         Some(_) => it.name == STATE,
         None => it.name.starts_with("observation."),
@@ -57,7 +60,8 @@ fn key(name: &str) -> String {
 /// Another dataset's slices, without those of features that were left out. GR00T looks all of them up.
 fn still_exported(schema: &Schema, slices: &Json) -> Json {
     let mut slices = slices.clone();
-    let is_exported = |name: &str| schema.columns().iter().any(|column| column.name == name);
+    let columns: HashSet<_> = schema.columns().into_iter().map(|column| column.name).collect();
+    let is_exported = |name: &str| columns.contains(name);
     if let Some(slices) = slices.as_object_mut() {
         slices.retain(|_, slice| slice["original_key"].as_str().is_none_or(is_exported));
     }

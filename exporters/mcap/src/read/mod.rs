@@ -99,7 +99,8 @@ impl Reading<'_> {
     fn next_batch(&mut self) -> Result<Option<Batch>> {
         let (file, stream) = (&self.export.file, &self.export.catalog.streams[self.stream]);
         let (mut samples, mut restored, mut size) = (Samples::default(), Restored::default(), 0);
-        while let Some(remainder) = self.cursor.sample().filter(|_| size < BATCH_BYTES) {
+        let most = ca3_core::limits::widened(BATCH_BYTES, stream.fields.len());
+        while let Some(remainder) = self.cursor.sample().filter(|_| size < most) {
             restored.reset(&stream.fields);
             for (codec, messages) in &mut self.channels {
                 let data = messages.next()?.map(|message| message.data);

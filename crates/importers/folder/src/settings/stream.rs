@@ -1,6 +1,6 @@
 //! What recording.toml says about one stream.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use ca3_core::{Field, Kind, Ratio, Role, Stream, Type, units};
 use ca3_ingest::describe::values::{PerField, Quaternion, Word, pairs};
@@ -84,14 +84,11 @@ impl StreamSettings {
         let described = if stream.kind == Kind::Frames { 1 } else { stream.fields.len() };
         let fields = &mut stream.fields[..described];
         self.check_names(fields, headings)?;
+        let texts = headings.unwrap_or_default().iter().map(|it| (&it.name, it.text.as_str()));
+        let texts: HashMap<_, _> = texts.rev().collect();
         for field in fields {
-            let heading =
-                headings.unwrap_or_default().iter().find(|heading| heading.name == field.name);
-            self.describe_field(
-                field,
-                heading.map_or("", |heading| &heading.text),
-                headings.is_some(),
-            );
+            let heading = texts.get(&field.name).copied().unwrap_or_default();
+            self.describe_field(field, heading, headings.is_some());
         }
         Ok(())
     }

@@ -12,8 +12,8 @@ use super::records::{Records, is_empty, unquote};
 use crate::text::TextReader;
 
 const BLOCK_BYTES: usize = 1 << 20;
-/// Blocks in flight, which bounds the memory.
-const MOST_BLOCKS: usize = 16;
+/// What the blocks that are read side by side hold, which bounds the memory.
+const WAVE_BYTES: usize = 16 << 20;
 const LONGEST_ROW: usize = 64 << 20;
 
 /// Whole rows of a table.
@@ -143,7 +143,7 @@ impl<'a> Blocks<'a> {
     }
 
     fn next(&mut self) -> Result<Option<Block<'a>>> {
-        let mut wanted = BLOCK_BYTES;
+        let mut wanted = self.block_bytes();
         let end = loop {
             while self.has_more && self.pending.len() < wanted {
                 self.has_more = self.reader.read_more(&mut self.pending)?;
@@ -168,6 +168,10 @@ impl<'a> Blocks<'a> {
         Ok(Some(Block { table: self.table, text, first_line, lines: lines + 1 }))
     }
 
+    fn block_bytes(&self) -> usize {
+        ca3_core::limits::widened(BLOCK_BYTES, self.table.headings().len())
+    }
+
     fn end_of_whole_rows(&self) -> usize {
         if !self.has_more {
             return self.pending.len();
@@ -184,7 +188,8 @@ impl<'a> Blocks<'a> {
     }
 
     fn wave(&mut self) -> Result<Vec<Block<'a>>> {
-        let count = (2 * rayon::current_num_threads()).min(MOST_BLOCKS);
+        let count =
+            (2 * rayon::current_num_threads()).min((WAVE_BYTES / self.block_bytes()).max(2));
         std::iter::from_fn(|| self.next().transpose()).take(count).collect()
     }
 }

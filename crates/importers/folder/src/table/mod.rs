@@ -140,11 +140,6 @@ impl Table {
             }
             _ => return Ok(Mark::Point),
         }
-        let shown = |mark, other, traits| {
-            (0..survey.columns.len()).any(|at| {
-                reads(at, mark) && !reads(at, other) && survey.columns[at].traits(mark).has(traits)
-            })
-        };
         // Loggers mix the marks, so a column is read as thousands only where another one has them too.
         let (written, other) = match point.has(Traits::GROUPED) {
             true => (Mark::Comma, Mark::Point),
@@ -152,10 +147,10 @@ impl Table {
         };
         let usual = written == Mark::Point && self.layout.delimiter != b';';
         let inferred =
-            match (shown(written, other, Traits::MARKED), shown(other, written, Traits::NUMBER)) {
-                (true, _) => (!shown(other, written, Traits::GROUPED)).then_some(written),
+            match (survey.shows(written, Traits::MARKED), survey.shows(other, Traits::NUMBER)) {
+                (true, _) => (!survey.shows(other, Traits::GROUPED)).then_some(written),
                 (false, false) => usual.then_some(written),
-                (false, true) => shown(other, written, Traits::GROUPED).then_some(other),
+                (false, true) => survey.shows(other, Traits::GROUPED).then_some(other),
             };
         option.or(inferred).ok_or_else(|| {
             let example = own.example(written, Traits::MARKED);

@@ -1,5 +1,7 @@
 //! The first pass over a table: what each column holds.
 
+use std::sync::OnceLock;
+
 use ca3_format::Result;
 
 use super::Table;
@@ -18,6 +20,8 @@ pub struct Survey {
     /// The cells of its first row and of its last, without quotes.
     pub ends: Option<[Vec<String>; 2]>,
     pub skipped: Skipped,
+    /// By mark, once all rows are seen: the traits of the columns that only that mark can read.
+    telling: OnceLock<Readings>,
 }
 
 /// What a whole column holds.
@@ -98,6 +102,21 @@ impl Survey {
             },
         )?;
         Ok(whole)
+    }
+
+    /// Whether a column that has some of these traits can be read with this mark alone.
+    pub fn shows(&self, mark: Mark, traits: Traits) -> bool {
+        let only = |mark, other| {
+            let is_telling = |it: &&ColumnSurvey| {
+                !it.traits(mark).has(Traits::TEXT) && it.traits(other).has(Traits::TEXT)
+            };
+            self.columns
+                .iter()
+                .filter(is_telling)
+                .fold(Traits::default(), |all, it| all | it.traits(mark))
+        };
+        let both = || [only(Mark::Point, Mark::Comma), only(Mark::Comma, Mark::Point)];
+        self.telling.get_or_init(both)[mark as usize].has(traits)
     }
 
     fn empty(width: usize) -> Self {

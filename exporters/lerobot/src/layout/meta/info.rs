@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use super::Totals;
 use crate::layout::details::Shared;
 use crate::layout::schema::names::VALID_PREFIX;
-use crate::layout::schema::{Camera, Origin};
+use crate::layout::schema::{Camera, Column, Origin};
 use crate::layout::{CHUNK, Version};
 
 pub(crate) fn info(version: Version, shared: &Shared, totals: &Totals) -> Json {
@@ -47,15 +47,17 @@ fn fps(rate: Ratio) -> Json {
 
 fn features(version: Version, shared: &Shared, totals: &Totals) -> BTreeMap<String, Json> {
     let schema = &shared.schema;
-    let entry = |column: crate::layout::schema::Column| {
-        let names = schema.feature(&column.name).and_then(|feature| schema.element_names(feature));
+    let entry = |(at, column): (usize, Column)| {
+        // The features are the first columns.
+        let names = schema.features.get(at).and_then(|feature| schema.element_names(feature));
         (column.name, json!({"dtype": column.dtype, "shape": [column.width], "names": names}))
     };
-    let mut features: BTreeMap<_, _> = schema.columns().into_iter().map(entry).collect();
-    for (position, signal) in schema.signals.iter().enumerate() {
+    let mut features: BTreeMap<_, _> =
+        schema.columns().into_iter().enumerate().map(entry).collect();
+    for (signal, origin) in schema.signals.iter().zip(schema.origins()) {
         let mask = features.entry(format!("{VALID_PREFIX}{}", signal.label)).or_default();
         mask["names"] = signal.element_names().into();
-        mask["ca3"] = json!(schema.origin(position));
+        mask["ca3"] = json!(origin);
     }
     for (camera, format) in schema.cameras.iter().zip(&totals.formats) {
         let origin = Origin {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{ArrayRef, BooleanArray, PrimitiveArray, StringArray};
-use ca3_core::{Batch, Field, Reason, Type, arrays};
+use ca3_core::{Batch, Field, Reason, Stream, Type, arrays};
 use ca3_format::{Error, Result, View};
 use ca3_recipe::HELD;
 
@@ -26,6 +26,53 @@ pub(super) struct Cells {
     pub(super) held: Vec<usize>,
 }
 
+/// What the readers of one stream's parts share.
+pub(super) struct Fields<'a> {
+    source: &'a Stream,
+    /// Those of the aligned view, which are in the order of the source's.
+    shown: Arc<[Field]>,
+    /// The position of each field, and of each struct member among those beside it, by its path.
+    positions: HashMap<Vec<&'a str>, usize>,
+    is_computed: bool,
+    /// The source's task numbers, as the dataset's.
+    tasks: Arc<HashMap<u64, u64>>,
+}
+
+impl<'a> Fields<'a> {
+    pub(super) fn of(
+        view: &View<'a>,
+        stream: usize,
+        task_number: &dyn Fn(&str) -> Option<i64>,
+    ) -> Result<Self> {
+        let source = view.recording.catalog().stream(stream).map_err(ca3_core::Error::from)?;
+        let (mut positions, mut open) = (HashMap::new(), vec![(Vec::new(), &source.fields[..])]);
+        while let Some((above, fields)) = open.pop() {
+            for (position, field) in fields.iter().enumerate() {
+                let path = [&above[..], &[field.name.as_str()]].concat();
+                if let Type::Struct(members) = &field.ty {
+                    open.push((path.clone(), members));
+                }
+                positions.insert(path, position);
+            }
+        }
+        let tasks = marks::tasks(source)
+            .filter_map(|(old, task)| Some((old as u64, task_number(task)? as u64)));
+        Ok(Self {
+            source,
+            shown: view.alignment.aligned_fields(stream).into(),
+            positions,
+            is_computed: view.source_of(stream).is_none(),
+            tasks: Arc::new(tasks.collect()),
+        })
+    }
+
+    /// The positions along a path of names.
+    fn locate(&self, path: &[String]) -> Option<Vec<usize>> {
+        let names: Vec<_> = path.iter().map(String::as_str).collect();
+        (1..=names.len()).map(|depth| self.positions.get(&names[..depth]).copied()).collect()
+    }
+}
+
 /// Reads one part out of a stream's aligned view.
 pub(super) struct PartReader<'a> {
     pub(super) part: &'a Part,
@@ -34,25 +81,18 @@ pub(super) struct PartReader<'a> {
     leaf: Field,
     is_computed: bool,
     /// The view's fields, if infinite ranges are to be the limits that those hold.
-    limits: Option<Vec<Field>>,
+    limits: Option<Arc<[Field]>>,
     /// Whether that has changed a value.
     pub(super) has_limited: bool,
     /// For each element of a row, its position in the view; `None` for a slot that it lacks.
     sources: Vec<Option<usize>>,
-    /// The source's task numbers, as the dataset's.
-    tasks: HashMap<u64, u64>,
+    tasks: Arc<HashMap<u64, u64>>,
     texts: Texts,
 }
 
 impl<'a> PartReader<'a> {
-    pub(super) fn new(
-        view: &View,
-        stream: usize,
-        part: &'a Part,
-        task_number: &dyn Fn(&str) -> Option<i64>,
-        limits_ranges: bool,
-    ) -> Result<Self> {
-        let source = view.recording.catalog().stream(stream).map_err(ca3_core::Error::from)?;
+    pub(super) fn new(fields: &Fields, part: &'a Part, limits_ranges: bool) -> Result<Self> {
+        let Fields { source, shown, .. } = fields;
         let changed = || {
             Error::Unfit(format!(
                 "{}.{} is not as the dataset was planned",
@@ -60,9 +100,9 @@ impl<'a> PartReader<'a> {
                 part.name()
             ))
         };
-        let shown = view.alignment.aligned_fields(stream);
-        let (path, leaf) = find(&shown, &part.path).ok_or_else(changed)?;
-        let (_, stored) = find(&source.fields, &part.path).ok_or_else(changed)?;
+        let path = fields.locate(&part.path).ok_or_else(changed)?;
+        let (leaf, stored) =
+            field_at(shown, &path).zip(field_at(&source.fields, &path)).ok_or_else(changed)?;
         let order = part.order_in(&stored.element_names).ok_or_else(changed)?;
         let (elements, viewed) = (part.elements(), leaf.ty.element_count());
         if stored.ty.shape() != part.shape || viewed > part.width() {
@@ -70,17 +110,15 @@ impl<'a> PartReader<'a> {
         }
         let source_of =
             |at| Some(at / elements * elements + order[at % elements]).filter(|&at| at < viewed);
-        let tasks = marks::tasks(source)
-            .filter_map(|(old, task)| Some((old as u64, task_number(task)? as u64)));
         Ok(Self {
             part,
             limits: (limits_ranges && path.len() == 1).then(|| shown.clone()),
             has_limited: false,
             path,
             leaf: leaf.clone(),
-            is_computed: view.source_of(stream).is_none(),
+            is_computed: fields.is_computed,
             sources: (0..part.width()).map(source_of).collect(),
-            tasks: tasks.collect(),
+            tasks: fields.tasks.clone(),
             texts: Texts::default(),
         })
     }
@@ -202,16 +240,10 @@ fn lacking(usable: &[u8], elements: usize) -> impl Iterator<Item = usize> {
     (0..elements).filter(move |at| (0..slots).any(|slot| usable[slot * elements + at] == 0))
 }
 
-/// The positions along a path of names, and the field at its end.
-fn find<'a>(mut fields: &'a [Field], path: &[String]) -> Option<(Vec<usize>, &'a Field)> {
-    let (mut positions, mut leaf) = (Vec::new(), None);
-    for name in path {
-        let (position, field) = fields.iter().enumerate().find(|(_, field)| &field.name == name)?;
-        positions.push(position);
-        leaf = Some(field);
-        fields = if let Type::Struct(members) = &field.ty { members } else { &[] };
-    }
-    Some((positions, leaf?))
+/// The field at the end of a path of positions.
+fn field_at<'a>(fields: &'a [Field], path: &[usize]) -> Option<&'a Field> {
+    let (&first, rest) = path.split_first()?;
+    rest.iter().try_fold(fields.get(first)?, |field, &member| field.ty.members().get(member))
 }
 
 /// Numbers texts from 1, so that zero is the empty one.

@@ -12,8 +12,8 @@ use ca3_core::{Ratio, arrays};
 use ca3_format::{Error, Result};
 
 use super::cells::Cells;
-use super::signal::{FilledSignal, SignalReader};
-use super::{CameraRows, Rows, Tally, chunk_rows, stream_index};
+use super::signal::FilledSignal;
+use super::{CameraRows, Rows, Tally};
 use crate::layout::episodes::Episode;
 use crate::layout::schema::{Dtype, Feature};
 
@@ -56,8 +56,8 @@ impl<'a> Rows<'a> {
         let mut shown: Vec<_> =
             self.cameras.iter().map(|it| (it.stream, self.shown_at(it, rows.start))).collect();
         let mut signals = Vec::new();
-        for (position, signal) in self.schema.signals.iter().enumerate() {
-            shown.push((stream_index(&self.view, &signal.stream)?, None));
+        for (position, &stream) in self.streams.iter().enumerate() {
+            shown.push((stream, None));
             signals.push(FilledSignal::new(self, position, rows.clone())?);
         }
         let (first_row, tasks) = (rows.start, tasks.collect::<Result<_>>()?);
@@ -89,7 +89,7 @@ impl Iterator for EpisodeRows<'_> {
     type Item = Result<RecordBatch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let count = self.remaining.len().min(chunk_rows(&self.all.view, self.all.schema));
+        let count = self.remaining.len().min(self.all.chunk_rows);
         let rows = self.remaining.start..self.remaining.start + count;
         let batch = (count > 0).then(|| self.batch(rows.clone()))?;
         self.remaining.start = if batch.is_ok() { rows.end } else { self.remaining.end };
@@ -152,21 +152,18 @@ impl EpisodeRows<'_> {
 
     fn cells(&mut self, position: usize, rows: Range<usize>) -> Result<Vec<Cells>> {
         let (all, end) = (self.all, self.remaining.end);
-        let (signal, filled) = (&all.schema.signals[position], &mut self.signals[position]);
+        let filled = &mut self.signals[position];
         let mut cells = filled.reader.read(rows.len())?;
         if rows.start == self.first_row && filled.looks_ahead {
-            let task_number = |task: &str| all.task_number(task);
-            let mut later = SignalReader::new(
-                &all.view,
-                signal,
-                rows.end..end,
-                &task_number,
-                all.is_corrected,
-            )?;
+            // Few signals need it, since few begin with so long a hole.
+            let mut later = None;
+            let mut read = |count| match &mut later {
+                None => later.insert(all.reader(position, rows.end..end)?).read(count),
+                Some(reader) => reader.read(count),
+            };
             let mut counts =
                 (rows.end..end).step_by(rows.len()).map(|start| rows.len().min(end - start));
-            filled
-                .look_ahead(&cells, || counts.next().map(|count| later.read(count)).transpose())?;
+            filled.look_ahead(&cells, || counts.next().map(&mut read).transpose())?;
         }
         filled.fill(&mut cells, rows.len());
         for Cells { usable, held, .. } in &mut cells {

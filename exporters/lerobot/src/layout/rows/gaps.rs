@@ -1,11 +1,12 @@
 //! Which lacking values count as gaps, and the words for them.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use ca3_format::{Result, View};
 
 use super::signal::SignalReader;
-use super::{chunk_rows, stream_index};
+use super::{chunk_rows, signal_streams, stream_index};
 use crate::layout::schema::names::{ACTION, STATE, VALID_PREFIX};
 use crate::layout::schema::{Part, Schema};
 
@@ -55,6 +56,8 @@ impl Tally {
 pub(crate) struct Gaps<'a> {
     view: View<'a>,
     schema: &'a Schema,
+    /// Each signal's position in the catalog.
+    streams: Vec<usize>,
     /// For each signal, whether a hole in an element is a gap.
     counts: Vec<ByElement<bool>>,
 }
@@ -64,19 +67,22 @@ impl<'a> Gaps<'a> {
     /// element does unless it is never sent, like a joint's effort or the orientation of a plain IMU.
     pub(crate) fn new(view: &View<'a>, schema: &'a Schema) -> Result<Self> {
         let chosen = [STATE, ACTION].into_iter().filter_map(|name| schema.feature(name));
-        let chosen: Vec<_> = chosen.flat_map(|feature| &feature.parts).collect();
+        let chosen: BTreeSet<_> = chosen.flat_map(|feature| &feature.parts).copied().collect();
+        let (streams, size) = (signal_streams(view, schema)?, chunk_rows(view, schema));
+        let has_state = schema.feature(STATE).is_some();
         let mut counts = Vec::new();
         for (at, signal) in schema.signals.iter().enumerate() {
             let parts = signal.parts.iter().enumerate();
             let mut own: Vec<_> = parts
                 .map(|(n, part)| {
-                    vec![signal.is_named() || chosen.contains(&&(at, n)); part.elements()]
+                    vec![signal.is_named() || chosen.contains(&(at, n)); part.elements()]
                 })
                 .collect();
-            if schema.feature(STATE).is_none() || chosen.iter().all(|place| place.0 != at) {
+            if !has_state || chosen.range((at, 0)..(at + 1, 0)).next().is_none() {
                 let all = view.alignment.row_count();
-                let mut reader = SignalReader::new(view, signal, 0..all, &|_| Some(0), true)?;
-                let (mut start, size) = (0, chunk_rows(view, schema));
+                let mut reader =
+                    SignalReader::new(view, (signal, streams[at]), 0..all, &|_| Some(0), true)?;
+                let mut start = 0;
                 while start < all && own.iter().flatten().any(|&counts| !counts) {
                     for (own, cells) in own.iter_mut().zip(reader.read(size.min(all - start))?) {
                         let elements = (0..own.len()).cycle().zip(&cells.usable);
@@ -91,7 +97,7 @@ impl<'a> Gaps<'a> {
             }
             counts.push(own);
         }
-        Ok(Self { view: *view, schema, counts })
+        Ok(Self { view: *view, schema, streams, counts })
     }
 
     /// For each of these rows, whether it has a gap. What it lacks is added to `tally`.
@@ -107,9 +113,10 @@ impl<'a> Gaps<'a> {
                 (lacking[row - rows.start], *count) = (true, *count + 1);
             }
         }
-        for (at, signal) in schema.signals.iter().enumerate() {
+        let size = chunk_rows(view, schema);
+        for (at, signal) in schema.signals.iter().zip(self.streams.iter().copied()).enumerate() {
             let mut reader = SignalReader::new(view, signal, rows.clone(), &|_| Some(0), true)?;
-            for chunk in lacking.chunks_mut(chunk_rows(view, schema)) {
+            for chunk in lacking.chunks_mut(size) {
                 for (part, cells) in reader.read(chunk.len())?.into_iter().enumerate() {
                     for (row, element) in cells.lacking {
                         chunk[row] |= self.counts[at][part][element];

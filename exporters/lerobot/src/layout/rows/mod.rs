@@ -6,6 +6,7 @@ mod gaps;
 mod signal;
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::SchemaRef;
@@ -15,6 +16,7 @@ use serde_json::json;
 pub(crate) use episode::seconds;
 pub(crate) use gaps::{Gaps, Tally};
 
+use self::signal::SignalReader;
 use crate::layout::depth::{Depth, EXACT_DEPTH};
 use crate::layout::schema::{Camera, Column, Schema, Signal};
 use crate::layout::tasks::Tasks;
@@ -33,6 +35,10 @@ pub(crate) struct Rows<'a> {
     task_numbers: &'a BTreeMap<String, i64>,
     /// Whether they follow [`FILLING`].
     is_corrected: bool,
+    /// For each signal, its position in the catalog, and which of its parts are filled as commands.
+    streams: Vec<usize>,
+    commands: Vec<Vec<bool>>,
+    chunk_rows: usize,
     pub(crate) cameras: Vec<CameraRows<'a>>,
     pub(crate) columns: Vec<Column>,
     pub(crate) table: SchemaRef,
@@ -71,16 +77,26 @@ impl<'a> Rows<'a> {
         let columns = schema.columns();
         let table =
             arrow_schema::Schema::new(columns.iter().map(Column::arrow).collect::<Vec<_>>());
+        let (is_corrected, mut commands) = (follows(FILLING), signal::commands(schema));
+        commands.iter_mut().flatten().for_each(|is_command| *is_command &= is_corrected);
         Ok(Self {
             view: *view,
             schema,
             tasks: Tasks::of(view, given_task)?,
             task_numbers,
-            is_corrected: follows(FILLING),
+            is_corrected,
             cameras: schema.cameras.iter().map(camera).collect::<Result<_>>()?,
+            streams: signal_streams(view, schema)?,
+            commands,
+            chunk_rows: chunk_rows(view, schema),
             columns,
             table: Arc::new(table.with_metadata(image_metadata(schema))),
         })
+    }
+
+    fn reader(&self, position: usize, rows: Range<usize>) -> Result<SignalReader<'a>> {
+        let signal = (&self.schema.signals[position], self.streams[position]);
+        SignalReader::new(&self.view, signal, rows, &|it| self.task_number(it), self.is_corrected)
     }
 }
 
@@ -105,8 +121,17 @@ fn chunk_rows(view: &View, schema: &Schema) -> usize {
 }
 
 fn stream_index(view: &View, name: &str) -> Result<usize> {
-    let missing = || {
-        Error::Unfit(format!("it lacks the stream {name:?}, which the dataset was planned with"))
-    };
-    view.recording.catalog().stream_index(name).ok_or_else(missing)
+    view.recording.catalog().stream_index(name).ok_or_else(|| lacks(name))
+}
+
+/// The position of each signal in the catalog.
+fn signal_streams(view: &View, schema: &Schema) -> Result<Vec<usize>> {
+    let names = view.recording.catalog().streams.iter().map(|stream| &stream.name);
+    let positions: HashMap<_, _> = names.zip(0..).collect();
+    let find = |it: &Signal| positions.get(&it.stream).copied().ok_or_else(|| lacks(&it.stream));
+    schema.signals.iter().map(find).collect()
+}
+
+fn lacks(stream: &str) -> Error {
+    Error::Unfit(format!("it lacks the stream {stream:?}, which the dataset was planned with"))
 }

@@ -6,11 +6,11 @@ use ca3_core::Batch;
 use ca3_format::{Error, Result, View};
 use ca3_timesync::{Policy, Values};
 
-use super::cells::{Cells, PartReader};
+use super::Rows;
+use super::cells::{Cells, Fields, PartReader};
 use super::gaps::{ByElement, Holes};
-use super::{Rows, stream_index};
 use crate::layout::schema::names::{ACTION, STATE};
-use crate::layout::schema::{Dtype, Signal};
+use crate::layout::schema::{Dtype, Schema, Signal};
 
 /// Reads a signal's parts as they are, a few rows at a time.
 pub(super) struct SignalReader<'a> {
@@ -22,16 +22,13 @@ pub(super) struct SignalReader<'a> {
 impl<'a> SignalReader<'a> {
     pub(super) fn new(
         view: &View<'a>,
-        signal: &'a Signal,
+        (signal, stream): (&'a Signal, usize),
         rows: Range<usize>,
         task_number: &dyn Fn(&str) -> Option<i64>,
         limits_ranges: bool,
     ) -> Result<Self> {
-        let stream = stream_index(view, &signal.stream)?;
-        let parts = signal
-            .parts
-            .iter()
-            .map(|part| PartReader::new(view, stream, part, task_number, limits_ranges));
+        let fields = Fields::of(view, stream, task_number)?;
+        let parts = signal.parts.iter().map(|part| PartReader::new(&fields, part, limits_ranges));
         let values = view.alignment.values_in(view.recording, stream, rows);
         Ok(Self { parts: parts.collect::<Result<_>>()?, values, unread: None })
     }
@@ -43,8 +40,25 @@ impl<'a> SignalReader<'a> {
         let batch =
             batch.ok_or_else(|| Error::Unfit("a signal has fewer rows than its episode".into()))?;
         self.unread = (batch.len() > count).then(|| batch.slice(count, batch.len()));
-        self.parts.iter_mut().map(|part| part.read(&batch.slice(0, count))).collect()
+        let batch = batch.slice(0, count);
+        self.parts.iter_mut().map(|part| part.read(&batch)).collect()
     }
+}
+
+/// For each part of each signal, whether it is a command: in an action, and not in the state.
+pub(super) fn commands(schema: &Schema) -> Vec<Vec<bool>> {
+    let mut commands: Vec<_> =
+        schema.signals.iter().map(|signal| vec![false; signal.parts.len()]).collect();
+    for feature in &schema.features {
+        for &(signal, part) in &feature.parts {
+            commands[signal][part] |= feature.name.split('.').next() == Some(ACTION)
+                || (schema.signals[signal].is_named() && ca3_recipe::is_action(&feature.name));
+        }
+    }
+    for &(signal, part) in schema.feature(STATE).iter().flat_map(|state| &state.parts) {
+        commands[signal][part] = false;
+    }
+    commands
 }
 
 /// A signal's rows with no hole in them.
@@ -55,7 +69,7 @@ pub(super) struct FilledSignal<'a> {
     /// Whether holes at the start take the first usable value, and not zero.
     pub(super) looks_ahead: bool,
     /// For each part, whether it is a command, which never does.
-    commands: Vec<bool>,
+    commands: &'a [bool],
     /// The rows so far in which something was filled in.
     pub(super) holes: ByElement<Holes>,
 }
@@ -63,28 +77,15 @@ pub(super) struct FilledSignal<'a> {
 impl<'a> FilledSignal<'a> {
     pub(super) fn new(all: &'a Rows<'a>, position: usize, rows: Range<usize>) -> Result<Self> {
         let (view, signal) = (&all.view, &all.schema.signals[position]);
-        let reader =
-            SignalReader::new(view, signal, rows, &|task| all.task_number(task), all.is_corrected)?;
+        let reader = all.reader(position, rows)?;
         let policy = view.alignment.plan().streams.get(&signal.stream).and_then(|plan| plan.policy);
         // Texts are numbered by the reader that met them, so another's numbers would not do.
         let is_text = signal.parts.iter().any(|part| part.dtype == Dtype::String);
-        let is_command = |part: usize| {
-            let features =
-                all.schema.features.iter().filter(|it| it.parts.contains(&(position, part)));
-            let mut names = features.map(|feature| feature.name.as_str());
-            let is_action = |name: &str| {
-                name.split('.').next() == Some(ACTION)
-                    || (signal.is_named() && ca3_recipe::is_action(name))
-            };
-            names.clone().any(is_action) && !names.any(|name| name == STATE)
-        };
         Ok(Self {
             reader,
             held: signal.parts.iter().map(|part| vec![None; part.elements()]).collect(),
             looks_ahead: !is_text && !matches!(policy, Some(Policy::Previous | Policy::Hold)),
-            commands: (0..signal.parts.len())
-                .map(|part| all.is_corrected && is_command(part))
-                .collect(),
+            commands: &all.commands[position],
             holes: signal
                 .parts
                 .iter()
@@ -112,7 +113,7 @@ impl<'a> FilledSignal<'a> {
     ) -> Result<()> {
         let mut settle = |cells: &[Cells]| {
             let mut is_settled = true;
-            let parts = self.held.iter_mut().zip(cells).zip(&self.commands);
+            let parts = self.held.iter_mut().zip(cells).zip(self.commands);
             for ((held, cells), _) in parts.filter(|(_, is_command)| !**is_command) {
                 let elements = held.len();
                 for (element, held) in held.iter_mut().enumerate().filter(|it| it.1.is_none()) {

@@ -1,5 +1,6 @@
 //! The columns of the data files.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -81,8 +82,9 @@ pub(crate) struct Placed {
 impl Schema {
     /// The columns in their order: features, depth, LeRobot's own, then `ca3.*`.
     pub(crate) fn columns(&self) -> Vec<Column> {
+        let starts: Vec<_> = self.signals.iter().map(Signal::starts).collect();
         let mut columns: Vec<_> =
-            self.features.iter().map(|feature| self.column(feature)).collect();
+            self.features.iter().map(|feature| self.column(feature, &starts)).collect();
         let depth = self.cameras.iter().filter(|camera| camera.is_depth);
         columns.extend(depth.map(|it| Column::new(&it.feature, Dtype::Image, 1, Some(&it.stream))));
         columns.extend(STANDARD.iter().chain(&[ROW, ROW_TIME]).map(|&name| {
@@ -105,10 +107,11 @@ impl Schema {
         columns
     }
 
-    fn column(&self, feature: &Feature) -> Column {
+    /// `starts` are the [`Signal::starts`] of each signal.
+    fn column(&self, feature: &Feature, starts: &[Vec<usize>]) -> Column {
         let mut column = Column::new(&feature.name, Dtype::Float32, 0, None);
-        for (&(_, position), (signal, part)) in feature.parts.iter().zip(self.parts_of(feature)) {
-            let start: usize = signal.parts[..position].iter().map(Part::width).sum();
+        for (&(at, position), (signal, part)) in feature.parts.iter().zip(self.parts_of(feature)) {
+            let start = starts[at][position];
             let mask = format!("{VALID_PREFIX}{}", signal.label);
             column.dtype = part.dtype;
             column.width += part.width();
@@ -128,35 +131,43 @@ impl Schema {
         if first.kept && first_part.names.is_empty() && feature.parts.len() == 1 {
             return None;
         }
-        let mixed = parts.clone().any(|(signal, _)| signal.stream != first.stream);
+        let mut counts = HashMap::<_, usize>::new();
+        parts.clone().for_each(|(signal, _)| *counts.entry(&signal.stream).or_default() += 1);
+        let mixed = counts.len() > 1;
         let names = parts.flat_map(|(signal, part)| {
             let prefix = if mixed { format!("{}.", signal.label) } else { String::new() };
-            let alone =
-                self.parts_of(feature).filter(|(it, _)| it.stream == signal.stream).count() == 1;
+            let alone = counts[&signal.stream] == 1;
             part.element_names(alone).into_iter().map(move |name| format!("{prefix}{name}"))
         });
         Some(names.collect())
     }
 
-    /// What is said about the signal at this position.
-    pub(crate) fn origin(&self, position: usize) -> Origin {
-        let Signal { stream, parts, blended, on_change, kept, .. } = self.signals[position].clone();
-        let mut fields: Vec<_> =
-            parts.into_iter().map(|part| Placed { part, at: Vec::new() }).collect();
+    /// What is said about each signal.
+    pub(crate) fn origins(&self) -> Vec<Origin> {
+        let unplaced = |Signal { stream, parts, blended, on_change, kept, .. }| {
+            let fields = parts.into_iter().map(|part| Placed { part, at: Vec::new() }).collect();
+            Origin { stream, camera: None, fields, blended, on_change, kept }
+        };
+        let mut origins: Vec<_> = self.signals.iter().cloned().map(unplaced).collect();
         for feature in &self.features {
             let mut start = 0;
             for (&(signal, at), (_, part)) in feature.parts.iter().zip(self.parts_of(feature)) {
-                if signal == position {
-                    fields[at].at.push((feature.name.clone(), start));
-                }
+                origins[signal].fields[at].at.push((feature.name.clone(), start));
                 start += part.width();
             }
         }
-        Origin { stream, camera: None, fields, blended, on_change, kept }
+        origins
     }
 }
 
 impl Signal {
+    /// The element of its mask at which each part starts.
+    fn starts(&self) -> Vec<usize> {
+        let advance =
+            |end: &mut usize, part: &Part| Some(std::mem::replace(end, *end + part.width()));
+        self.parts.iter().scan(0, advance).collect()
+    }
+
     /// The elements of its mask.
     pub(crate) fn width(&self) -> usize {
         self.parts.iter().map(Part::width).sum()

@@ -1,6 +1,6 @@
 //! Whether a recording fits the features of a dataset.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use super::{Camera, Feature, Part, Schema, Signal, Slice};
 
@@ -26,8 +26,9 @@ impl Schema {
         }
         same_members("the feature", self.placements(), other.placements())?;
         for (own, theirs) in self.signals.iter_mut().zip(&other.signals) {
+            let theirs = theirs.parts_by_path();
             for part in &mut own.parts {
-                part.slots = part.slots.max(theirs.part(&part.path).and_then(|part| part.slots));
+                part.slots = part.slots.max(theirs.get(&part.path).and_then(|part| part.slots));
             }
         }
         Ok(())
@@ -68,8 +69,8 @@ fn same_members(what: &str, own: BTreeSet<String>, theirs: BTreeSet<String>) -> 
 }
 
 impl Signal {
-    fn part(&self, path: &[String]) -> Option<&Part> {
-        self.parts.iter().find(|part| part.path == path)
+    fn parts_by_path(&self) -> HashMap<&Vec<String>, &Part> {
+        self.parts.iter().map(|part| (&part.path, part)).collect()
     }
 
     fn compare(&self, other: &Self) -> Result<(), String> {
@@ -88,8 +89,9 @@ impl Signal {
             signal.slices.iter().map(words).collect()
         };
         same_members("the part", slices(self), slices(other))?;
+        let others = other.parts_by_path();
         self.parts.iter().try_for_each(|own| {
-            let difference = match other.part(&own.path) {
+            let difference = match others.get(&own.path) {
                 Some(theirs) => own.difference(theirs),
                 None => Some("another structure".into()),
             };
@@ -104,7 +106,8 @@ impl Part {
         if self.names == names {
             return Some((0..self.elements()).collect());
         }
-        let find = |name| names.iter().position(|other| other == name);
+        let positions: HashMap<_, _> = names.iter().zip(0..).collect();
+        let find = |name| positions.get(name).copied();
         let order: Vec<_> = self.names.iter().map(find).collect::<Option<_>>()?;
         (order.iter().collect::<BTreeSet<_>>().len() == names.len() && order.len() == names.len())
             .then_some(order)

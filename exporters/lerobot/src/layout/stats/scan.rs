@@ -1,5 +1,6 @@
 //! The statistics of the values in data files.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
@@ -55,10 +56,11 @@ impl<'a> Scanner<'a> {
     /// For a dataset of these files.
     pub(crate) fn new(columns: &'a [Column], files: &[DataFile]) -> Self {
         let columns: Vec<_> = columns.iter().filter(|column| column.is_numeric()).collect();
+        let positions: HashMap<_, _> = columns.iter().map(|it| &it.name).zip(0..).collect();
         let mut elements = Vec::new();
         for (at, column) in columns.iter().enumerate() {
             let mut masks = column.masks.iter().flat_map(|(name, offsets)| {
-                let mask = columns.iter().position(|other| &other.name == name);
+                let mask = positions.get(name).copied();
                 offsets.clone().map(move |offset| Some(Place { column: mask?, offset }))
             });
             elements.extend(
