@@ -36,6 +36,13 @@ describe_struct!(Checkpoint {
     content_hash
 });
 
+/// A checkpoint, with the bytes that it was parsed from.
+pub(crate) struct Found {
+    pub offset: u64,
+    pub record: Vec<u8>,
+    pub checkpoint: Checkpoint,
+}
+
 impl Checkpoint {
     /// Appends the body to a record that has been begun, and will stand at `offset`.
     pub fn encode(&self, record: &mut Vec<u8>, offset: u64) {
@@ -63,8 +70,8 @@ impl Checkpoint {
         )
     }
 
-    /// The whole checkpoint whose last byte is just before `end`, with its offset.
-    pub fn ending_at(source: &dyn ByteSource, end: u64) -> Result<Option<(u64, Self)>> {
+    /// The whole checkpoint whose last byte is just before `end`.
+    pub fn ending_at(source: &dyn ByteSource, end: u64) -> Result<Option<Found>> {
         if end < FILE_HEADER_BYTES + TRAILER_BYTES {
             return Ok(None);
         }
@@ -73,12 +80,15 @@ impl Checkpoint {
         if trailer[8..] != TRAILER_MAGIC || offset >= end {
             return Ok(None);
         }
-        let body = Header::read(source, offset).and_then(|header| {
+        let read = Header::read(source, offset).and_then(|header| {
             let is_this = header.tag == record::CHECKPOINT && header.end() == end;
-            is_this.then(|| header.read_body(source)).transpose()
+            is_this.then(|| Ok((header, header.read_record(source)?))).transpose()
         });
-        match body {
-            Ok(Some(body)) => Ok(Some((offset, Self::parse(&body, offset)?))),
+        match read {
+            Ok(Some((header, record))) => {
+                let body = &record[record::HEADER_BYTES..][..header.length as usize];
+                Ok(Some(Found { offset, checkpoint: Self::parse(body, offset)?, record }))
+            }
             // Payload bytes may look like a trailer.
             Ok(None) | Err(Error::Damaged { .. }) => Ok(None),
             Err(error) => Err(error),
@@ -89,7 +99,7 @@ impl Checkpoint {
     pub fn last(source: &dyn ByteSource, size: u64) -> Result<Option<(u64, Self)>> {
         let mut end = size / 8 * 8;
         if let Some(found) = Self::ending_at(source, end)? {
-            return Ok(Some(found));
+            return Ok(Some((found.offset, found.checkpoint)));
         }
         while end > 0 {
             let start = end.saturating_sub(SCAN_BYTES);
@@ -97,7 +107,7 @@ impl Checkpoint {
             let words = bytes.as_chunks().0.iter().enumerate().rev();
             for (word, _) in words.filter(|(_, word)| **word == TRAILER_MAGIC) {
                 if let Some(found) = Self::ending_at(source, start + 8 * (word as u64 + 1))? {
-                    return Ok(Some(found));
+                    return Ok(Some((found.offset, found.checkpoint)));
                 }
             }
             end = start;

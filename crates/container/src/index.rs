@@ -96,6 +96,10 @@ impl ChunkEntry {
     }
 }
 
+fn unchecked_first_sample(entry: &[u8; ENTRY_BYTES]) -> u64 {
+    u64::from_le_bytes(entry.as_chunks().0[1])
+}
+
 /// Consecutive index entries of one stream. A sealed file has one run per stream, and a live file one
 /// per checkpoint.
 #[derive(Debug, Clone)]
@@ -106,15 +110,9 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    fn read(&self, source: &dyn ByteSource, entries: Range<u64>) -> Result<Vec<ChunkEntry>> {
-        let offset = self.offset + entries.start * ENTRY_BYTES as u64;
-        let bytes = read_vec(source, offset, (entries.end - entries.start) as usize * ENTRY_BYTES)?;
-        let parsed = bytes.as_chunks().0.iter().map(|bytes| ChunkEntry::parse(bytes, offset));
-        parsed.collect::<Result<_>>().map_err(|error| error.at(offset))
-    }
-
-    /// A page of entries that starts with the one holding `sample`.
-    fn page_from(&self, source: &dyn ByteSource, sample: u64) -> Result<Vec<ChunkEntry>> {
+    /// Up to a page of the entries that hold `wanted`, starting with the first.
+    fn page_from(&self, source: &dyn ByteSource, wanted: Range<u64>) -> Result<Vec<ChunkEntry>> {
+        let sample = wanted.start;
         let mut window = 0..self.entries;
         // Chunks are mostly of one size, so the first guess is usually right; halving bounds the rest.
         let share = u128::from(sample - self.samples.start) * u128::from(self.entries);
@@ -122,13 +120,24 @@ impl Run {
         while !window.is_empty() {
             let start = guess.saturating_sub(PAGE_ENTRIES / 8).max(window.start);
             let end = window.end.min(start + PAGE_ENTRIES);
-            let mut page = self.read(source, start..end)?;
-            if let Some(position) = page.iter().position(|entry| entry.samples().contains(&sample))
-            {
-                return Ok(page.split_off(position));
+            let offset = self.offset + start * ENTRY_BYTES as u64;
+            let bytes = read_vec(source, offset, (end - start) as usize * ENTRY_BYTES)?;
+            let page = bytes.as_chunks().0;
+            let parse = |bytes| ChunkEntry::parse(bytes, offset).map_err(|error| error.at(offset));
+            // A short read checks only the entries that it uses.
+            let at = page.partition_point(|bytes| unchecked_first_sample(bytes) <= sample);
+            let mut entries = vec![parse(&page[at.saturating_sub(1)])?];
+            if entries[0].samples().contains(&sample) {
+                for bytes in page.iter().skip(at.max(1)) {
+                    if entries[entries.len() - 1].samples().end >= wanted.end {
+                        break;
+                    }
+                    entries.push(parse(bytes)?);
+                }
+                return Ok(entries);
             }
-            window =
-                if page[0].first_sample > sample { window.start..start } else { end..window.end };
+            page.iter().try_for_each(|bytes| parse(bytes).map(drop))?;
+            window = if at == 0 { window.start..start } else { end..window.end };
             guess = window.start.midpoint(window.end);
         }
         Err(Error::damaged(self.offset, format!("the index has no entry for sample {sample}")))
@@ -151,11 +160,12 @@ impl StreamIndex {
         }
     }
 
-    /// Some entries, starting with the one that holds `sample`, which is below the sample count.
-    fn page_from(&self, source: &dyn ByteSource, sample: u64) -> Result<Vec<ChunkEntry>> {
+    /// Some entries, starting with the one that holds the first of `wanted`, which the stream has.
+    fn page_from(&self, source: &dyn ByteSource, wanted: Range<u64>) -> Result<Vec<ChunkEntry>> {
+        let sample = wanted.start;
         match self {
             Self::Stored(runs) => runs[runs.partition_point(|run| run.samples.end <= sample)]
-                .page_from(source, sample),
+                .page_from(source, wanted),
             Self::Scanned(entries) => {
                 let first = entries.partition_point(|entry| entry.samples().end <= sample);
                 Ok(entries[first..].iter().take(PAGE_ENTRIES as usize).copied().collect())
@@ -177,7 +187,7 @@ impl StreamIndex {
             }
             let entry = match page.next().filter(|entry| entry.first_sample == next) {
                 Some(entry) => entry,
-                None => match self.page_from(source, next) {
+                None => match self.page_from(source, next..end) {
                     Ok(entries) => {
                         page = entries.into_iter();
                         page.next()?

@@ -33,7 +33,7 @@ pub use codec::Codec;
 pub use error::{Error, Result};
 pub use index::ChunkEntry;
 pub use model::*;
-pub use reader::Reader;
+pub use reader::{Reader, Seal};
 pub use record::MAGIC;
 pub use salvage::{Loss, Salvage};
 pub use samples::{Column, Samples};

@@ -1,7 +1,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::checkpoint::Checkpoint;
+use crate::checkpoint::{Checkpoint, Found};
 use crate::declaration::Declared;
 use crate::error::require;
 use crate::index::{ENTRY_BYTES, Run, StreamIndex};
@@ -17,6 +17,11 @@ use crate::{
 pub struct Reader {
     source: Box<dyn ByteSource>,
     codecs: Vec<Arc<dyn Codec>>,
+    listed: Arc<Listed>,
+}
+
+/// What a file's checkpoints list.
+struct Listed {
     declared: Declared,
     layouts: Vec<Layout>,
     indexes: Vec<StreamIndex>,
@@ -24,14 +29,52 @@ pub struct Reader {
     seal: Option<Option<[u8; 32]>>,
 }
 
+/// The last record of a sealed file, and what it lists, for [`Reader::open_knowing`].
+pub struct Seal {
+    offset: u64,
+    record: Vec<u8>,
+    listed: Arc<Listed>,
+}
+
+impl Seal {
+    /// Its size in the file, with which its memory grows.
+    pub fn stored_bytes(&self) -> usize {
+        self.record.len()
+    }
+
+    /// Whether a file of this size ends in these very bytes.
+    fn ends(&self, source: &dyn ByteSource, size: u64) -> Result<bool> {
+        Ok(size == self.offset + self.record.len() as u64
+            && read_vec(source, self.offset, self.record.len())? == self.record)
+    }
+}
+
 impl Reader {
     /// Opens a sealed file, reading only its header and its seal.
     pub fn open(source: impl ByteSource + 'static, codecs: &[Arc<dyn Codec>]) -> Result<Self> {
+        Ok(Self::open_knowing(source, codecs, None)?.0)
+    }
+
+    /// The same, but a seal that is byte for byte the `known` one is not parsed again. Any other is
+    /// given with the reader, for the next time.
+    pub fn open_knowing(
+        source: impl ByteSource + 'static,
+        codecs: &[Arc<dyn Codec>],
+        known: Option<&Seal>,
+    ) -> Result<(Self, Option<Seal>)> {
         let size = source.size()?;
         record::check_file_header(&source, size)?;
-        let seal =
-            Checkpoint::ending_at(&source, size)?.filter(|(_, checkpoint)| checkpoint.sealed);
-        Self::from_checkpoints(Box::new(source), codecs, Some(seal.ok_or(Error::Unsealed)?))
+        if let Some(known) = known
+            && known.ends(&source, size)?
+        {
+            let listed = Arc::clone(&known.listed);
+            return Ok((Self { source: Box::new(source), codecs: codecs.to_vec(), listed }, None));
+        }
+        let found = Checkpoint::ending_at(&source, size)?.filter(|found| found.checkpoint.sealed);
+        let Found { offset, record, checkpoint } = found.ok_or(Error::Unsealed)?;
+        let reader = Self::from_checkpoints(Box::new(source), codecs, Some((offset, checkpoint)))?;
+        let seal = Seal { offset, record, listed: Arc::clone(&reader.listed) };
+        Ok((reader, Some(seal)))
     }
 
     /// Opens a file that may still be growing, as it stood at its last whole checkpoint.
@@ -68,37 +111,39 @@ impl Reader {
                 .map_err(|error| error.at(offset))?;
         }
         let indexes = runs.into_iter().map(StreamIndex::Stored).collect();
-        Ok(Self { seal, ..Self::unsealed(source, codecs, declared, indexes) })
+        Ok(Self::new(source, codecs, declared, indexes, seal))
     }
 
-    pub(crate) fn unsealed(
+    pub(crate) fn new(
         source: Box<dyn ByteSource>,
         codecs: &[Arc<dyn Codec>],
         declared: Declared,
         indexes: Vec<StreamIndex>,
+        seal: Option<Option<[u8; 32]>>,
     ) -> Self {
         let layouts = declared.catalog.streams.iter().map(Layout::of).collect();
-        Self { source, codecs: codecs.to_vec(), declared, layouts, indexes, seal: None }
+        let listed = Arc::new(Listed { declared, layouts, indexes, seal });
+        Self { source, codecs: codecs.to_vec(), listed }
     }
 
     /// What the file declares.
     pub fn catalog(&self) -> &Catalog {
-        &self.declared.catalog
+        &self.listed.declared.catalog
     }
 
     /// How the file came about: key-value pairs that are no part of its content.
     pub fn provenance(&self) -> &[(String, String)] {
-        &self.declared.provenance
+        &self.listed.declared.provenance
     }
 
     /// The content hash that the writer put in the seal. Nothing has checked it.
     pub fn sealed_hash(&self) -> Option<[u8; 32]> {
-        self.seal.flatten()
+        self.listed.seal.flatten()
     }
 
     /// The samples in a stream; 0 for a stream that does not exist.
     pub fn sample_count(&self, stream: usize) -> u64 {
-        self.indexes.get(stream).map_or(0, StreamIndex::sample_count)
+        self.listed.indexes.get(stream).map_or(0, StreamIndex::sample_count)
     }
 
     /// The index entries of the chunks that hold a range of samples.
@@ -107,7 +152,8 @@ impl Reader {
         stream: usize,
         samples: Range<u64>,
     ) -> impl Iterator<Item = Result<ChunkEntry>> + Send {
-        self.indexes
+        self.listed
+            .indexes
             .get(stream)
             .into_iter()
             .flat_map(move |index| index.entries(&self.source, samples.clone()))
@@ -118,10 +164,10 @@ impl Reader {
         self.catalog().stream(stream)?;
         let read = || {
             require!(
-                self.declared.stream_ids[stream] == entry.stream,
+                self.listed.declared.stream_ids[stream] == entry.stream,
                 "the chunk belongs to another stream"
             );
-            Chunk::read(&self.source, entry, &self.layouts[stream], select, &self.codecs)
+            Chunk::read(&self.source, entry, &self.listed.layouts[stream], select, &self.codecs)
         };
         read().map_err(|error| self.in_chunk(error, stream, entry))
     }
@@ -152,12 +198,12 @@ impl Reader {
 
     /// The bytes per sample that [`Self::read_rows`] gives.
     pub fn row_bytes(&self, stream: usize) -> usize {
-        self.layouts.get(stream).map_or(0, |layout| layout.row_bytes)
+        self.listed.layouts.get(stream).map_or(0, |layout| layout.row_bytes)
     }
 
     /// Where a field of fixed size lies in each row.
     pub fn row_slot(&self, stream: usize, field: usize) -> Option<Range<usize>> {
-        let (offset, size) = self.layouts.get(stream)?.fields.get(field)?.in_row?;
+        let (offset, size) = self.listed.layouts.get(stream)?.fields.get(field)?.in_row?;
         Some(offset..offset + size)
     }
 
@@ -165,7 +211,7 @@ impl Reader {
     /// A checksum covers a whole section, so these bytes are **not** checked against one.
     pub fn read_rows(&self, stream: usize, samples: Range<u64>, mut rows: &mut [u8]) -> Result<()> {
         let name = &self.catalog().stream(stream)?.name;
-        let layout = &self.layouts[stream];
+        let layout = &self.listed.layouts[stream];
         let wanted = samples.end.saturating_sub(samples.start).checked_mul(layout.row_bytes as u64);
         require!(
             samples.end <= self.sample_count(stream),
@@ -200,7 +246,8 @@ impl Reader {
     pub fn addresses(&self, stream: usize, entry: &ChunkEntry) -> Result<Option<Addresses>> {
         self.catalog().stream(stream)?;
         let start = read_vec(&self.source, entry.offset, chunk::PAYLOAD)?;
-        Addresses::of(&start, entry, &self.layouts[stream]).map_err(|error| error.at(entry.offset))
+        Addresses::of(&start, entry, &self.listed.layouts[stream])
+            .map_err(|error| error.at(entry.offset))
     }
 
     /// The file's bytes, for reading at [`Addresses`].
@@ -210,7 +257,7 @@ impl Reader {
 
     /// The bytes of the attachment at a position in the catalog.
     pub fn attachment(&self, index: usize) -> Result<Vec<u8>> {
-        let offset = self.declared.blobs.get(index);
+        let offset = self.listed.declared.blobs.get(index);
         let offset = offset
             .ok_or_else(|| Error::Invalid(format!("there is no attachment number {index}")))?;
         Header::read(&self.source, *offset)?.expect(record::BLOB)?.read_body(&self.source)

@@ -110,6 +110,12 @@ impl Header {
         )
     }
 
+    /// All of a record that the file is known to hold, with its body checked.
+    pub fn read_record(&self, source: &dyn ByteSource) -> Result<Vec<u8>> {
+        let record = read_vec(source, self.offset, (self.end() - self.offset) as usize)?;
+        self.check_body(&record[HEADER_BYTES..]).map(|()| record)
+    }
+
     /// The body, checked and without its padding.
     pub fn read_body(&self, source: &dyn ByteSource) -> Result<Vec<u8>> {
         if self.end() > source.size()? {

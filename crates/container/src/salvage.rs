@@ -225,7 +225,7 @@ impl Found {
         }
         self.losses.extend((!self.sealed).then_some(Loss::Seal));
         Ok(Salvage {
-            reader: Reader::unsealed(source, codecs, declared, indexes),
+            reader: Reader::new(source, codecs, declared, indexes, None),
             losses: self.losses,
         })
     }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use ca3_container::Reader;
 
 use crate::{
-    Batch, Batches, ByteSource, Catalog, ContainerError, Error, Hash, Recording, Result, Select,
-    zstd_codec,
+    Batch, Batches, ByteSource, Catalog, ContainerError, Error, Hash, Recording, Result, Seal,
+    Select, zstd_codec,
 };
 
 /// A CA3 file, open for reading.
@@ -19,6 +19,14 @@ impl Ca3File {
     /// Opens a sealed file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::from_source(open_file(path.as_ref())?, path)
+    }
+
+    /// The same, but a seal that is byte for byte the `known` one is not parsed again. Any other is
+    /// given with the file, for the next time.
+    pub fn open_knowing(path: PathBuf, known: Option<&Seal>) -> Result<(Self, Option<Seal>)> {
+        let opened = Reader::open_knowing(open_file(&path)?, &[zstd_codec()], known);
+        let (reader, seal) = opened.map_err(in_file(&path))?;
+        Ok((Self { reader, path }, seal))
     }
 
     /// Opens a sealed file from any bytes. `name` is what errors call it.

@@ -51,8 +51,8 @@ pub use batch::Batch;
 pub use ca3_container::{
     Addresses, Attachment, Attribute, ByteSource, Calibration, Catalog, Chunk, ChunkEntry, Clock,
     Color, Column, Direction, Encoding, Error as ContainerError, Field, Frame, Handedness, Kind,
-    Loss, MAGIC, Picture, Ratio, Reason, Role, Samples, Scalar, Segment, Select, Stream, SyncPair,
-    TimeColumn, TimeKind, Transform, Type, Unit, Validity, WriterOptions, limits,
+    Loss, MAGIC, Picture, Ratio, Reason, Role, Samples, Scalar, Seal, Segment, Select, Stream,
+    SyncPair, TimeColumn, TimeKind, Transform, Type, Unit, Validity, WriterOptions, limits,
 };
 pub use cancel::Cancellation;
 pub use compression::zstd_codec;

@@ -52,6 +52,14 @@ impl Ratio {
         if self == Self::NANOSECOND {
             return Some(ticks);
         }
+        // The same sum in 64 bits, where most ticks fit and dividing is several times as fast.
+        let short = u64::try_from(ticks).ok().and_then(|ticks| {
+            let factor = self.numerator.checked_mul(2_000_000_000)?;
+            ticks.checked_mul(factor)?.checked_add(self.denominator)
+        });
+        if let Some(sum) = short {
+            return Some((sum / (2 * self.denominator)) as i64);
+        }
         let scaled = (i128::from(ticks) * i128::from(self.numerator)).checked_mul(2_000_000_000)?;
         let denominator = i128::from(self.denominator);
         scaled.checked_add(denominator)?.div_euclid(2 * denominator).try_into().ok()
