@@ -92,13 +92,16 @@ fn scan(
     let stream = &recording.catalog().streams[index];
     let mut hasher = StreamHasher::new(stream);
     let mut count = 0;
-    for batch in recording.read_all(index, Select::All)? {
-        let batch = batch?;
+    let mut batches = recording.read_all(index, Select::All)?;
+    let mut next = batches.next();
+    while let Some(batch) = next.transpose()? {
         let samples = batch.to_samples(stream)?;
-        hasher.update(&samples);
-        if let Some(locator) = &mut locator {
-            locator.update(&samples);
-        }
+        // One stream often holds nearly all the bytes, so its hashing has a thread of its own.
+        let the_rest = || {
+            locator.iter_mut().for_each(|locator| locator.update(&samples));
+            batches.next()
+        };
+        (next, ()) = rayon::join(the_rest, || hasher.update(&samples));
         count += samples.len() as u64;
     }
     let digest = hasher.finish(stream);

@@ -6,6 +6,7 @@ mod levels;
 mod numbers;
 mod output;
 mod pages;
+mod repeat;
 
 use std::path::{Path, PathBuf};
 

@@ -17,6 +17,7 @@ use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::Result;
 use parquet::file::statistics::{Statistics, ValueStatistics};
 use parquet::schema::types::ColumnDescPtr;
+use rayon::prelude::*;
 
 use super::groups::Group;
 use super::levels::Levels;
@@ -75,23 +76,38 @@ fn encode_as<T: ArrowPrimitiveType<Native: Number>>(
     let page_rows = (PAGE_VALUES / width).max(1);
     let levels = Levels::new(shape, leaf.max_def_level());
     let mut pages = Pages::new(group.rows * width * size_of::<T::Native>());
-    let (mut summary, mut present) = (Summary::default(), Vec::new());
-    for first in (0..group.rows).step_by(page_rows) {
+    let page = |pages: &Pages, number: usize| -> Result<_> {
+        let (mut summary, mut present) = (Summary::default(), Vec::new());
+        let first = number * page_rows;
         let rows = group.rows_of(column, first..group.rows.min(first + page_rows))?;
         let slots = elements(&rows).as_primitive::<T>();
         let nulls = slots.nulls().filter(|nulls| nulls.null_count() > 0);
         let mut values = &slots.values()[..];
         if let Some(nulls) = nulls {
-            present.clear();
             nulls.valid_slices().for_each(|(start, end)| present.extend(&values[start..end]));
             values = &present;
         }
-        summary.nulls += slots.null_count() as u64;
+        summary.nulls = slots.null_count() as u64;
         // No reader can use the range of what is inside lists.
         if shape.is_empty() {
             summary.add(values);
         }
-        pages.push(&levels.of_page(rows.len(), nulls), values, slots.len())?;
+        Ok((pages.page(&levels.of_page(rows.len(), nulls), values, slots.len())?, summary))
+    };
+    let (mut summary, mut left) = (Summary::default(), 0..group.rows.div_ceil(page_rows));
+    while !left.is_empty() {
+        // Pages are shared out singly, so that no thread waits long for another's group to end.
+        let made = if pages.has_encoding() && left.len() > 1 {
+            let numbers = std::mem::take(&mut left).into_par_iter().with_max_len(1);
+            numbers.map(|number| page(&pages, number)).collect::<Result<Vec<_>>>()?
+        } else {
+            left.start += 1;
+            vec![page(&pages, left.start - 1)?]
+        };
+        for (page, of_page) in made {
+            pages.push(page, of_page.nulls)?;
+            summary.join(&of_page);
+        }
     }
     pages.finish(leaf, group.rows, summary.statistics(shape.is_empty()))
 }
@@ -113,6 +129,12 @@ impl<N: Number> Summary<N> {
         self.range = Some(values.iter().fold(self.range.unwrap_or((first, first)), widen));
         self.nans +=
             values.iter().filter(|value| value.partial_cmp(value).is_none()).count() as u64;
+    }
+
+    fn join(&mut self, other: &Self) {
+        let nans = self.nans + other.nans;
+        other.range.into_iter().for_each(|(least, most)| self.add(&[least, most]));
+        (self.nulls, self.nans) = (self.nulls + other.nulls, nans);
     }
 
     /// Readers disagree on where a NaN sorts, so beside one there is no range.

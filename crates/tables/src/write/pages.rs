@@ -15,6 +15,8 @@ use parquet::schema::types::ColumnDescPtr;
 use zstd::zstd_safe::zstd_sys::ZSTD_EndDirective;
 use zstd::zstd_safe::{CCtx, CParameter, InBuffer, OutBuffer, ResetDirective};
 
+use super::repeat;
+
 const LEVEL: i32 = 1;
 /// A chunk's encoding is chosen by trying both on so many of its values.
 const TRIAL_VALUES: usize = 4096;
@@ -82,13 +84,23 @@ impl Pages {
         }
     }
 
-    /// Adds a page of `slots` values and nulls.
-    pub fn push<N: Number>(&mut self, levels: &[u8], values: &[N], slots: usize) -> Result<()> {
+    /// Whether the chunk's encoding has been chosen, which takes a page with values.
+    pub fn has_encoding(&self) -> bool {
+        self.encoding.is_some()
+    }
+
+    /// A page of `slots` values and nulls. Once the encoding is chosen, pages can be made in any order.
+    pub fn page<N: Number>(
+        &self,
+        levels: &[u8],
+        values: &[N],
+        slots: usize,
+    ) -> Result<CompressedPage> {
         let (encoding, compressed) = COMPRESSOR.with_borrow_mut(|compressor| {
             let encoding = match self.encoding {
                 _ if values.is_empty() => Encoding::PLAIN,
                 Some(encoding) => encoding,
-                None => *self.encoding.insert(compressor.smaller_encoding(values)?),
+                None => compressor.smaller_encoding(values)?,
             };
             Ok::<_, ParquetError>((encoding, compressor.compress(levels, values, encoding)?))
         })?;
@@ -100,10 +112,16 @@ impl Pages {
             rep_level_encoding: Encoding::RLE,
             statistics: None,
         };
-        let size = levels.len() + values.len() * size_of::<N::Physical>();
-        let written = SerializedPageWriter::new(&mut self.bytes)
-            .write_page(CompressedPage::new(page, size))?;
-        self.slots += slots;
+        Ok(CompressedPage::new(page, levels.len() + values.len() * size_of::<N::Physical>()))
+    }
+
+    /// Adds the next page, in which so many slots are null.
+    pub fn push(&mut self, page: CompressedPage, nulls: u64) -> Result<()> {
+        if nulls < page.num_values().into() {
+            self.encoding = Some(page.encoding());
+        }
+        self.slots += page.num_values() as usize;
+        let written = SerializedPageWriter::new(&mut self.bytes).write_page(page)?;
         self.uncompressed_bytes += written.uncompressed_size;
         Ok(())
     }
@@ -185,7 +203,12 @@ impl Compressor {
         };
         block(levels, ZSTD_EndDirective::ZSTD_e_flush)?;
         let planes = if encoding == Encoding::PLAIN { 1 } else { width };
-        for plane in 0..planes {
+        // Parquet widens small integers, and all the planes that this adds are alike.
+        let repeats = match repeat::LENGTHS.contains(&values.len()) {
+            true => planes.saturating_sub(size_of::<N>() + 1),
+            false => 0,
+        };
+        for plane in 0..planes - repeats {
             input.clear();
             match encoding {
                 Encoding::PLAIN => N::append_plain(values, input),
@@ -201,10 +224,41 @@ impl Compressor {
                 },
             )?;
         }
+        (1..=repeats)
+            .for_each(|nth| repeat::append_block(values.len(), nth == repeats, &mut output));
         Ok(output)
     }
 }
 
 fn failed(code: usize) -> ParquetError {
     ParquetError::General(zstd::zstd_safe::get_error_name(code).to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn check_planes<N: Number<Physical = i32>>(count: usize, number: fn(u32) -> N) {
+        let values: Vec<_> =
+            (0..count as u32).map(|at| number(at.wrapping_mul(0x9E37_79B9) >> 9)).collect();
+        let planes =
+            (0..4).flat_map(|at| values.iter().map(move |it| it.physical().to_le_bytes()[at]));
+        let expected: Vec<_> = b"levels".iter().copied().chain(planes).collect();
+        let frame = COMPRESSOR
+            .with_borrow_mut(|it| it.compress(b"levels", &values, Encoding::BYTE_STREAM_SPLIT))
+            .unwrap();
+        assert!(zstd::bulk::decompress(&frame, expected.len()).unwrap() == expected, "{count}");
+        assert!(zstd::decode_all(&frame[..]).unwrap() == expected, "{count}");
+    }
+
+    #[test]
+    fn the_planes_of_small_integers_come_back_at_every_length_of_code() {
+        for count in (7..=17).flat_map(|bits| [-4, -3, 0, 1, 2, 3].map(|by| (1 << bits) + by)) {
+            check_planes(count as usize, |bits| bits as i16);
+            check_planes(count as usize, |bits| bits as i8);
+        }
+        check_planes(5000, |bits| bits as u8);
+        check_planes(5000, |bits| bits as u16);
+        check_planes(5000, |bits| (bits << 9) as i32);
+    }
 }

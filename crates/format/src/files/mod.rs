@@ -1,3 +1,5 @@
+mod hashing;
+
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -29,13 +31,8 @@ impl FileRecord {
     /// Reads a file of an export as it is now.
     pub fn measure(root: &Path, path: &str) -> Result<Self> {
         let full = existing(root, path)?;
-        let mut hasher = blake3::Hasher::new();
-        File::open(&full).and_then(|file| hasher.update_reader(file).map(drop)).at(&full)?;
-        Ok(Self {
-            path: path.to_owned(),
-            size: hasher.count(),
-            hash: <[u8; 32]>::from(hasher.finalize()).into(),
-        })
+        let (size, hash) = File::open(&full).and_then(|file| hashing::measure(&file)).at(&full)?;
+        Ok(Self { path: path.to_owned(), size, hash })
     }
 
     /// Checks that the file is byte for byte as it was written.
