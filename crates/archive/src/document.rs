@@ -24,6 +24,8 @@ impl Layout {
     pub(crate) const WITH_RULES: Self = Self(2);
     /// Its view may be a recipe's, and its timesync plan of version 3.
     pub const WITH_RECIPES: Self = Self(3);
+    /// Its recordings' folders may be in an archive.
+    pub const WITH_ARCHIVE: Self = Self(3);
     const NEWEST: Self = Self::WITH_RECIPES;
 
     /// The layout of files that follow this version of the timesync plan, and these rules.

@@ -7,7 +7,7 @@ use ca3_media::PacketStore;
 
 use crate::write::{attachment_name, side_name};
 use crate::{document, video};
-use ca3_format::{AtPath, Error, Exporter, Manifest, Result, Stored, existing};
+use ca3_format::{AtPath, Error, Exporter, FileRecord, Manifest, Result, Stored};
 
 /// One recording of an export, rebuilt from the target's columns, its videos and its side data.
 ///
@@ -105,21 +105,29 @@ impl Exported {
         Err(Error::file(self.root.join(&self.manifest.folder), problem))
     }
 
-    /// The path of side data under the export's root, if it is in a file of its own.
-    fn side_path(&self, name: &str) -> String {
-        self.manifest.in_folder(&side_name(name))
+    /// A file in the recording's own folder, which must be there.
+    pub(crate) fn own_file(&self, name: &str) -> Result<PathBuf> {
+        self.manifest.existing(&self.root, name)
+    }
+
+    /// Checks that one of its files is byte for byte as it was written.
+    pub fn check_file(&self, file: &FileRecord) -> Result<()> {
+        let (folder, path) = self.manifest.locate(&self.root, &file.path);
+        let mut there = file.clone();
+        there.path = path.to_owned();
+        there.check(folder)
     }
 
     /// The file that holds some side data, for messages.
     pub(crate) fn side_file(&self, name: &str) -> PathBuf {
-        existing(&self.root, &self.side_path(name)).unwrap_or_else(|_| self.stored.file(0))
+        self.own_file(&side_name(name)).unwrap_or_else(|_| self.stored.file(0))
     }
 
     pub(crate) fn side_data(&self, name: &str) -> Result<Box<dyn ByteSource>> {
         if let Some(embedded) = self.stored.embedded_side_data(name)? {
             return Ok(embedded);
         }
-        let path = existing(&self.root, &self.side_path(name))?;
+        let path = self.own_file(&side_name(name))?;
         Ok(Box::new(File::open(&path).at(&path)?))
     }
 }

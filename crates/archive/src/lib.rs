@@ -5,6 +5,7 @@
 
 mod calibration;
 mod content;
+pub mod dataset_timesync;
 pub mod document;
 mod episodes;
 mod exported;

@@ -6,9 +6,7 @@ use rayon::prelude::*;
 use crate::content::{Difference, difference};
 use crate::write::{TIMESYNC_CSV, TIMESYNC_PARQUET, attachment_name};
 use crate::{Exported, episodes, video};
-use ca3_format::{
-    Error, Manifest, Result, Source, Staging, View, existing, in_order, stored_fields,
-};
+use ca3_format::{Error, Manifest, Result, Source, Staging, View, in_order, stored_fields};
 use ca3_tables::{ParquetFile, check_csv};
 
 impl Exported {
@@ -55,7 +53,7 @@ impl Exported {
         let Some(table) = episodes::table(view)?.filter(|_| !self.manifest.files.is_empty()) else {
             return Ok(());
         };
-        let path = existing(&self.root, &self.manifest.in_folder(episodes::FILE_NAME))?;
+        let path = self.own_file(episodes::FILE_NAME)?;
         ParquetFile::open(&path)?.check(table.schema(), std::iter::once(Ok(table)))
     }
 
@@ -64,7 +62,7 @@ impl Exported {
         if self.manifest.files.is_empty() {
             return Ok(());
         }
-        let path = existing(&self.root, &self.manifest.in_folder(name))?;
+        let path = self.own_file(name)?;
         let (schema, batches) = source.timesync();
         if name == TIMESYNC_CSV {
             check_csv(&path, &schema, batches)

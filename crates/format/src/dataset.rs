@@ -1,5 +1,6 @@
 //! What a target plans for, and writes about, all the recordings of an export together.
 
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
@@ -28,6 +29,17 @@ impl DatasetPlan {
     pub fn new(shared: Json, parts: Vec<Json>) -> Self {
         Self { shared, parts, warnings: Vec::new(), features: Vec::new() }
     }
+}
+
+/// An episode's place in its dataset and in its recording.
+#[doc(hidden)]
+pub struct EpisodePlace {
+    /// Its number in the dataset.
+    pub number: u64,
+    /// The dataset's number of its first row.
+    pub first_index: u64,
+    /// Its rows in the recording's timesync table.
+    pub rows: Range<usize>,
 }
 
 /// The recordings of an export, written and perhaps not yet in their final places.
@@ -64,6 +76,9 @@ pub struct Dataset<'a> {
     pub plan: &'a DatasetPlan,
     /// Its recordings.
     pub members: &'a dyn Members,
+    /// Whether the recordings' own folders go to an archive.
+    #[doc(hidden)]
+    pub is_archived: bool,
     rules: Mutex<Rules>,
 }
 
@@ -75,7 +90,7 @@ impl<'a> Dataset<'a> {
         plan: &'a DatasetPlan,
         members: &'a dyn Members,
     ) -> Self {
-        Self { files, options, plan, members, rules: Mutex::default() }
+        Self { files, options, plan, members, is_archived: false, rules: Mutex::default() }
     }
 
     /// Records that the dataset's own files follow a corrected rule. Call it only where that changed them.

@@ -9,8 +9,8 @@ use ca3_timesync::Span;
 use serde_json::Value as Json;
 
 use crate::{
-    Dataset, DatasetPlan, Error, ExportOptions, Job, Manifest, Result, Rule, Rules, Setting,
-    Stored, View,
+    Dataset, DatasetPlan, EpisodePlace, Error, ExportOptions, Job, Manifest, Result, Rule, Rules,
+    Setting, Stored, View,
 };
 
 /// A target format: it writes recordings, and reads its own exports back.
@@ -71,6 +71,18 @@ pub trait Exporter: Send + Sync {
     /// Where a recording's manifest, timesync files and side data go, under the export's root.
     fn folder(&self, recording: &str) -> String {
         recording.to_owned()
+    }
+
+    /// Whether its readers need nothing in those folders, so that `--archive` can put them elsewhere.
+    #[doc(hidden)]
+    fn takes_archive(&self) -> bool {
+        false
+    }
+
+    /// A recording's episodes, for the timesync table of a dataset that has an archive.
+    #[doc(hidden)]
+    fn episode_places(&self, _manifest: &Manifest) -> Result<Vec<EpisodePlace>> {
+        Ok(Vec::new())
     }
 
     /// What the plan needs to know about one recording. All surveys are held at once, so it is small.

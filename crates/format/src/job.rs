@@ -112,6 +112,7 @@ impl<'a> Job<'a> {
             videos,
             details: serde_json::to_value(details).at(&self.folder)?,
             files: Vec::new(),
+            archived_at: None,
         })
     }
 }

@@ -24,7 +24,7 @@ mod view;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use dataset::{Dataset, DatasetPlan, Members};
+pub use dataset::{Dataset, DatasetPlan, EpisodePlace, Members};
 pub use error::{AtPath, Error, Result, in_order};
 pub use exporter::{Clips, Exporter};
 pub use files::{FileRecord, Files};

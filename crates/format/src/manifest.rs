@@ -1,6 +1,7 @@
 //! What a target is told of a recording that it wrote. `ca3-archive` stores and checks it.
 
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use ca3_core::{Catalog, Hash};
 use ca3_media::VideoRecord;
@@ -10,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
 use crate::paths::joined;
-use crate::{Error, FileRecord, Result, Rules};
+use crate::{Error, FileRecord, Result, Rules, existing};
 
 /// Everything about one exported recording that its data files do not hold.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -44,6 +45,10 @@ pub struct Manifest {
     pub details: Json,
     /// Its files. Empty in a manifest that is kept inside one of them.
     pub files: Vec<FileRecord>,
+    /// Where its `folder` is read, if that is in an archive and not under the export's root.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub archived_at: Option<PathBuf>,
 }
 
 /// A recording's content hash, with the finer hashes that say where a copy of it differs.
@@ -112,6 +117,21 @@ impl Manifest {
     /// The path under the export's root of a file in the recording's own folder.
     pub fn in_folder(&self, name: &str) -> String {
         joined(&self.folder, name)
+    }
+
+    /// The folder in which a path of the export at `root` is read, and the path from there.
+    #[doc(hidden)]
+    pub fn locate<'a>(&'a self, root: &'a Path, path: &'a str) -> (&'a Path, &'a str) {
+        let within = || path.strip_prefix(&self.folder)?.strip_prefix('/');
+        self.archived_at.as_deref().and_then(|at| Some((at, within()?))).unwrap_or((root, path))
+    }
+
+    /// A file in the recording's own folder, which must be there.
+    #[doc(hidden)]
+    pub fn existing(&self, root: &Path, name: &str) -> Result<PathBuf> {
+        let path = self.in_folder(name);
+        let (folder, path) = self.locate(root, &path);
+        existing(folder, path)
     }
 
     /// The target's details, as the type it wrote.

@@ -10,12 +10,13 @@ use std::path::Path;
 
 use ca3_core::Catalog;
 use ca3_format::{
-    Clips, Dataset, DatasetPlan, Detection, Entry, ExportOptions, Exporter, ImportOptions,
-    Importer, Job, Manifest, Result, Revision, Rule, Rules, Setting, Stored, View,
+    Clips, Dataset, DatasetPlan, Detection, Entry, EpisodePlace, ExportOptions, Exporter,
+    ImportOptions, Importer, Job, Manifest, Result, Revision, Rule, Rules, Setting, Stored, View,
 };
 use ca3_timesync::Span;
 use serde_json::Value as Json;
 
+use crate::layout::details::Details;
 use crate::layout::settings::{self, Settings};
 use crate::write::{commit, plan};
 
@@ -67,6 +68,18 @@ impl Exporter for LeRobot {
 
     fn folder(&self, recording: &str) -> String {
         format!("ca3/{recording}")
+    }
+
+    fn takes_archive(&self) -> bool {
+        true
+    }
+
+    fn episode_places(&self, manifest: &Manifest) -> Result<Vec<EpisodePlace>> {
+        let details = Details::of(manifest)?;
+        let places = details.numbered().into_iter().map(|(episode, number, first_index)| {
+            EpisodePlace { number, first_index, rows: episode.rows.clone() }
+        });
+        Ok(places.collect())
     }
 
     fn survey(&self, view: &View<'_>, options: &ExportOptions) -> Result<Json> {

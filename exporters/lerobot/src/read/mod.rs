@@ -20,8 +20,11 @@ use crate::layout::schema::{Column, Dtype};
 
 pub(crate) fn open(root: &Path, manifest: &Manifest) -> Result<Box<dyn Stored>> {
     let details = Details::of(manifest)?;
-    let tables =
-        if details.lossy { StreamTables::default() } else { StreamTables::open(root, manifest)? };
+    let tables = match &manifest.archived_at {
+        _ if details.lossy => StreamTables::default(),
+        Some(folder) => StreamTables::open(folder, &manifest.clone().rooted_at_folder())?,
+        None => StreamTables::open(root, manifest)?,
+    };
     let (root, rules) = (root.to_owned(), manifest.rules.clone());
     Ok(tables.also_checking(move |view| check(&root, &details, view, &rules)))
 }

@@ -38,7 +38,16 @@ const COLUMNS: &str = "
 | `ca3.index.*`, `ca3.time_ns.*` | the source sample that the row shows of a stream, and its real time |
 | `ca3.valid.*` | for each element, 1 if it is usable and 0 if it was filled in; the statistics count only the usable |
 
-Each recording's folder under `ca3/` has its timesync table and its manifest.
+";
+
+const FOLDERS: &str =
+    "Each recording's folder under `ca3/` has its timesync table and its manifest.\n";
+
+const ARCHIVE: &str = "\
+`timesync.parquet` has the timing of every stream at every row, and joins to the rows by `episode_index` and `frame_index`.
+
+Each recording's manifest is kept apart from this dataset, in an archive that `ca3.json` pins by its hashes. `ca3 verify` \
+checks the files that are here.
 ";
 
 /// What the card tells, gathered one recording at a time.
@@ -50,6 +59,7 @@ pub(crate) struct Card {
     recordings: Vec<String>,
     recording_count: usize,
     lossy: bool,
+    is_archived: bool,
 }
 
 struct StreamFacts {
@@ -61,6 +71,10 @@ struct StreamFacts {
 }
 
 impl Card {
+    pub(crate) fn new(is_archived: bool) -> Self {
+        Self { is_archived, ..Self::default() }
+    }
+
     pub(crate) fn add(&mut self, manifest: &Manifest, details: &Details) {
         for (stream, content) in manifest.catalog.streams.iter().zip(&manifest.content.streams) {
             let plan = manifest.plan.streams.get(&stream.name);
@@ -135,7 +149,12 @@ impl Card {
         page +=
             &section("Coordinate frames", &heads, self.frames.values().cloned(), self.frames.len());
         page += COLUMNS;
+        page += if self.is_archived { ARCHIVE } else { FOLDERS };
         page += match self.lossy {
+            false if self.is_archived => {
+                "The archive also has every stream at its full rate, events included. Given it as `--archive`, \
+                 `ca3-import` rebuilds the recordings, and `ca3 verify` checks them against the hashes below.\n"
+            }
             true => {
                 "The full-rate streams were left out, so the recordings cannot be rebuilt from this dataset.\n"
             }

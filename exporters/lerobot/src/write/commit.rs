@@ -22,7 +22,8 @@ pub(crate) fn commit(dataset: &Dataset) -> Result<()> {
     let (version, shared) =
         (Settings::of(dataset.options)?.version, Shared::parse(&dataset.plan.shared)?);
     let (files, cameras) = (dataset.files, &shared.schema.cameras);
-    let (mut totals, mut card, mut data) = (Totals::default(), Card::default(), Vec::new());
+    let (mut totals, mut card, mut data) =
+        (Totals::default(), Card::new(dataset.is_archived), Vec::new());
     let mut histograms = vec![Histogram::default(); cameras.len()];
     for (recording, manifest) in dataset.manifests().enumerate() {
         let manifest = manifest?;
