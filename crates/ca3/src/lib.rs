@@ -39,7 +39,7 @@ mod work;
 pub use ca3_core as core;
 pub use ca3_core::{arrow_array, arrow_schema, serde_json};
 pub use ca3_format::{Notes, Setting, SettingKind};
-pub use ca3_media::{VideoCodec, VideoMode};
+pub use ca3_media::{VideoCodec, VideoMode, VideoPreset};
 pub use ca3_report::{
     Assessment, ClockTiming, Finding, Severity, StreamTiming, Timing, Verification,
     VerificationStatus,

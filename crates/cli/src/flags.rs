@@ -174,6 +174,13 @@ pub(crate) const VIDEO: &[Flag] = &[
         "WIDTHxHEIGHT",
         "Stretch every camera's pictures to this size, like 224x224",
     ),
+    Flag(
+        "preset",
+        Text,
+        "fast|balanced|small",
+        "Encode in less time, as by default, or to smaller files",
+    ),
+    Flag("encoder", Text, "NAME", "An H.264, HEVC or AV1 encoder of your ffmpeg, like h264_nvenc"),
     Flag("codec", Text, "h264|hevc|av1", "The codec to encode with"),
     Flag("crf", Count, "N", "The encoder's quality: lower is better and larger"),
     Flag(

@@ -59,6 +59,10 @@ pub enum Error {
     )]
     FfmpegMissing { purpose: String, problem: String },
 
+    /// The encoder that the user named cannot be used.
+    #[error("--encoder {name} cannot be used: {problem}. This ffmpeg has {known}")]
+    Encoder { name: String, problem: String, known: String },
+
     /// The ffmpeg program did not do what was asked.
     #[error("ffmpeg failed to {purpose}: {problem}")]
     Ffmpeg { purpose: String, problem: String },

@@ -32,7 +32,7 @@ mod store;
 mod synthesize;
 mod telemetry;
 
-pub use align::{Aligned, Clip, Demands, Forecast, clip_format, forecast, write_aligned};
+pub use align::{Aligned, Clip, Demands, Forecast, clip_format, could_copy_jpegs, forecast, try_encoder, write_aligned};
 pub use check::{check_clip, check_clip_deep, check_clip_shape};
 pub use decode::glances;
 pub use decode::{
@@ -47,7 +47,7 @@ pub use import::{
     raw_image_stream,
 };
 pub use levels::Levels;
-pub use options::{VideoCodec, VideoMode, VideoOptions};
+pub use options::{VideoCodec, VideoMode, VideoOptions, VideoPreset};
 pub use orientation::Orientation;
 pub use raw::{depth_floats, depth_pixels, depth_png, has_aligned_video, holds_depth_codes};
 pub use record::{ClipRecord, VideoRecord};

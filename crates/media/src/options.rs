@@ -37,6 +37,20 @@ pub enum VideoCodec {
     Av1,
 }
 
+/// A trade between the time that encoding takes and the size of its videos.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum VideoPreset {
+    /// Less time, for larger files of nearly the same quality.
+    Fast,
+    /// Pictures that are hard to tell from the source's.
+    #[default]
+    Balanced,
+    /// More time, a lower quality and fewer keyframes, for much smaller files.
+    Small,
+}
+
 /// How aligned video is made.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case", default, deny_unknown_fields)]
@@ -51,12 +65,28 @@ pub struct VideoOptions {
     pub crf: Option<u32>,
     /// The most frames from one keyframe to the next in such clips.
     pub gop: Option<u32>,
+    /// The encoder's effort for such clips, and their `crf` and `gop` where those are unset.
+    #[serde(skip_serializing_if = "VideoPreset::is_default")]
+    pub preset: VideoPreset,
+    /// The encoder of such clips, as ffmpeg names it. [`try_encoder`](crate::try_encoder) tells whether it works.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encoder: Option<String>,
 }
 
 impl VideoOptions {
     /// Checks that the numbers are in the encoder's range.
     pub fn validate(&self) -> Result<()> {
-        let codec = self.codec.unwrap_or_default();
+        // It becomes a word of ffmpeg's command line.
+        let is_name = |name: &str| {
+            name.starts_with(|first: char| first.is_ascii_alphanumeric())
+                && name.chars().all(|it| it.is_ascii_alphanumeric() || "-_".contains(it))
+        };
+        if let Some(name) = self.encoder.as_ref().filter(|name| !is_name(name)) {
+            return Err(Error::Invalid(format!(
+                "--encoder is {name:?}, but takes one name from `ffmpeg -encoders`, such as libx265"
+            )));
+        }
+        let codec = self.whole_codec();
         let most = codec.highest_crf();
         if let Some(crf) = self.crf.filter(|&crf| crf > most) {
             return Err(Error::Invalid(format!("--crf is {crf}, but {codec} takes 0 to {most}")));
@@ -67,6 +97,47 @@ impl VideoOptions {
             }
             _ => Ok(()),
         }
+    }
+
+    /// The codec that is asked for, by itself or by the name of its encoder.
+    pub fn whole_codec(&self) -> VideoCodec {
+        const HINTS: [(&str, VideoCodec); 4] = [
+            ("265", VideoCodec::Hevc),
+            ("hevc", VideoCodec::Hevc),
+            ("kvazaar", VideoCodec::Hevc),
+            ("av1", VideoCodec::Av1),
+        ];
+        let name = self.encoder.as_deref().unwrap_or_default();
+        let hinted = HINTS.into_iter().find(|hint| name.contains(hint.0)).map(|hint| hint.1);
+        self.codec.or(hinted).unwrap_or_default()
+    }
+}
+
+impl VideoPreset {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub(crate) fn pick<T>(self, [fast, balanced, small]: [T; 3]) -> T {
+        match self {
+            Self::Fast => fast,
+            Self::Balanced => balanced,
+            Self::Small => small,
+        }
+    }
+
+    pub(crate) fn crf(self, codec: VideoCodec) -> u32 {
+        self.pick(match codec {
+            // At its fastest, x264 spends more bits at the same factor.
+            VideoCodec::H264 => [20, 18, 23],
+            VideoCodec::Hevc => [18, 18, 23],
+            VideoCodec::Av1 => [25, 25, 32],
+        })
+    }
+
+    /// The frames from one keyframe to the next, for a target that asks for `usual`.
+    pub(crate) fn gop(self, usual: u32) -> u32 {
+        self.pick([usual, usual, usual.max(10)])
     }
 }
 

@@ -29,10 +29,10 @@ impl Exporter for Mcap {
     }
 
     fn check_options(&self, options: &ExportOptions) -> Result<()> {
-        match options.video.codec {
-            None | Some(VideoCodec::H264) => Ok(()),
-            Some(codec) => Err(Error::Usage(format!(
-                "--to mcap encodes only h264, since Rerun takes no {codec} from a ROS 2 bag; leave --codec out"
+        match options.video.whole_codec() {
+            VideoCodec::H264 => Ok(()),
+            codec => Err(Error::Usage(format!(
+                "--to mcap encodes only h264, since Rerun takes no {codec} from a ROS 2 bag; leave --codec out, and give --encoder one for h264 or none"
             ))),
         }
     }

@@ -83,6 +83,7 @@ pub fn plan(
         return Err(Error::usage("--dry-run belongs to an export, and not to a job"));
     }
     let request = Request::new(options, progress)?;
+    request.try_encoder()?;
     options.on_threads(|| {
         let mut output = Output::open(out)?;
         let Planned { mut plan, base, failed, .. } =
@@ -134,6 +135,7 @@ pub fn run(
     };
     let options = &options_of(&plan, options)?;
     let request = Request::new(options, progress)?;
+    request.try_encoder()?;
     options.on_threads(|| {
         let numbers: Vec<_> = (shard.index..plan.works.len()).step_by(shard.count).collect();
         let done = writing::finished(&request, &output, &plan, &numbers, true)?;

@@ -37,6 +37,7 @@ pub fn export(
     progress: &dyn Progress,
 ) -> Result<ExportReport> {
     let request = Request::new(options, progress)?;
+    request.try_encoder()?;
     options.on_threads(|| {
         let mut output = Output::open(out)?;
         if options.general.dry_run {

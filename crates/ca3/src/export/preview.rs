@@ -80,7 +80,10 @@ fn describe(request: &Request, work: &Work, whole: &Opened) -> Result<RecordingP
             (forecast.reencoded, forecast.reason) =
                 (view.recording.sample_count(index), Some(reason));
         }
-        bytes += forecast.reencoded * per_sample.min(LARGEST_ENCODED_FRAME);
+        let encoded_bytes = forecast.reencoded * per_sample.min(LARGEST_ENCODED_FRAME);
+        bytes += encoded_bytes;
+        let copy_saves = ca3_media::could_copy_jpegs(forecast.reason.as_deref())
+            .then_some(if request.own_options.lossy { 0 } else { encoded_bytes });
         videos.push(VideoPreview {
             stream: view
                 .source_of(index)
@@ -94,6 +97,7 @@ fn describe(request: &Request, work: &Work, whole: &Opened) -> Result<RecordingP
                 .max(forecast.reencoded),
             reencoded: forecast.reencoded,
             reason: forecast.reason,
+            copy_saves,
         });
     }
     let (name, source, timesync) = (work.name.clone(), work.shown_path(), work.summary.clone());

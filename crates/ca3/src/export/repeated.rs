@@ -60,7 +60,7 @@ pub(super) fn report(
         let manifest = listed.read_manifest(&**output, "")?;
         Ok(ExportedRecording {
             verified: request.verifies() && manifest.omitted.is_empty(),
-            videos: manifest.videos.iter().map(VideoSummary::of).collect(),
+            videos: VideoSummary::all(&manifest),
             resumed: true,
             ..ExportedRecording::new(work, listed.hash)
         })

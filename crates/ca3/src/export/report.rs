@@ -104,6 +104,9 @@ pub struct VideoPreview {
     pub reencoded: u64,
     /// Why the first of those has to.
     pub reason: Option<String>,
+    /// If JPEGs are to be encoded that `--video copy` takes as they are, an estimate of the bytes that it saves.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub copy_saves: Option<u64>,
 }
 
 impl ExportReport {

@@ -88,6 +88,14 @@ impl<'a> Request<'a> {
         })
     }
 
+    /// Refuses an `--encoder` that does not work on this machine. A commit needs none.
+    pub fn try_encoder(&self) -> Result<()> {
+        ca3_media::try_encoder(&self.own_options.video).map_err(|error| match error {
+            ca3_media::Error::Encoder { .. } => Error::usage(error.to_string()),
+            other => ca3_format::Error::from(other).into(),
+        })
+    }
+
     /// All the options that decide the bytes.
     pub fn identity(&self) -> OptionValues {
         self.shared.clone().into_iter().chain(self.varying.clone()).collect()

@@ -1,7 +1,7 @@
 use std::num::NonZeroUsize;
 
 use ca3_format::Registry;
-use ca3_media::{VideoCodec, VideoMode};
+use ca3_media::{VideoCodec, VideoMode, VideoPreset};
 use ca3_timesync::{Fps, Policy, Span, TimeDelta};
 use serde_json::{Value as Json, json};
 
@@ -76,6 +76,7 @@ impl OptionsBuilder {
     setters!(assume_synced: bool, keep_steps: bool, max_offset: TimeDelta, max_trimmed: TimeDelta);
     setters!(sync: &[&str], pool: bool, max_lag: TimeDelta);
     setters!(video: VideoMode, codec: VideoCodec, crf: u32, gop: u32);
+    setters!(preset: VideoPreset, encoder: &str);
     stream_setters!(align: Policy, tolerance: TimeDelta, window: u32);
     stream_setters!(time: &str, offset: TimeDelta, dejitter: bool, regular: bool);
 

@@ -135,6 +135,8 @@ impl Options {
         options.export.video.codec = take_one(&mut table, "codec")?;
         options.export.video.crf = take_one(&mut table, "crf")?;
         options.export.video.gop = take_one(&mut table, "gop")?;
+        options.export.video.preset = take_one(&mut table, "preset")?.unwrap_or_default();
+        options.export.video.encoder = take_one(&mut table, "encoder")?;
         options.export.video.validate().map_err(|error| Error::usage(error.to_string()))?;
         options.export.lossy = options.general.lossy;
         for (key, value) in table {
@@ -175,6 +177,8 @@ impl Options {
             "codec",
             "crf",
             "gop",
+            "preset",
+            "encoder",
             describing::DROP_METADATA,
         ]));
         let words = unknown("option", key, known);

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use ca3_archive::document::{self, Layout};
 use ca3_core::Hash;
-use ca3_format::{Error, FileRecord, Notes, Result, Video};
+use ca3_format::{Error, FileRecord, Manifest, Notes, Result, Video};
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Output, attempt_folder};
@@ -118,17 +118,33 @@ pub struct VideoSummary {
     pub reason: Option<String>,
     /// The most frames from one keyframe to the next.
     pub longest_gop: u64,
+    /// If JPEGs were encoded that `--video copy` takes as they are, about how many bytes that would save.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy_saves: Option<u64>,
 }
 
 impl VideoSummary {
-    pub(crate) fn of(video: &Video) -> Self {
+    /// One for each of a recording's videos.
+    pub(crate) fn all(manifest: &Manifest) -> Vec<Self> {
+        manifest.videos.iter().map(|video| Self::of(video, manifest)).collect()
+    }
+
+    fn of(video: &Video, manifest: &Manifest) -> Self {
         let clips = || video.record.clips.iter();
+        let reason = clips().find_map(|clip| clip.reason.clone());
+        let copy_saves = ca3_media::could_copy_jpegs(reason.as_deref()).then(|| {
+            // The JPEGs are kept beside the videos, unless the export is lossy.
+            let kept = video.clips.iter().filter(|_| manifest.omitted.is_empty());
+            let paths: HashSet<_> = kept.map(|clip| &clip.path).collect();
+            manifest.files.iter().filter(|it| paths.contains(&it.path)).map(|it| it.size).sum()
+        });
         Self {
             stream: video.stream.clone(),
             copied: clips().map(|clip| clip.copied).sum(),
             repeated: clips().map(|clip| clip.repeated).sum(),
             reencoded: clips().map(|clip| clip.reencoded).sum(),
-            reason: clips().find_map(|clip| clip.reason.clone()),
+            reason,
+copy_saves,
             longest_gop: clips().map(|clip| clip.longest_gop).max().unwrap_or(0),
         }
     }

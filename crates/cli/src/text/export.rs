@@ -1,4 +1,5 @@
 use ca3::{ExportReport, ExportedRecording, Summary, VideoSummary};
+use indicatif::DecimalBytes;
 
 use super::{counted, duration, hertz, table};
 
@@ -25,6 +26,8 @@ pub(crate) fn export(report: &ExportReport) -> String {
             "The copied video has up to {gop} frames between keyframes; `--video encode --gop 2` loads faster in training.\n"
         );
     }
+    let videos = recordings.iter().flat_map(|recording| &recording.videos);
+    text += &copy_advice(&report.target, videos.map(|it| (it.reencoded, it.copy_saves)));
     let resumed = recordings.iter().filter(|recording| recording.resumed).count() as u64;
     if resumed > 0 {
         text += &format!("{} had been written before.\n", counted(resumed, "recording"));
@@ -41,6 +44,27 @@ pub(crate) fn export(report: &ExportReport) -> String {
         counted(recordings.len() as u64, "recording"),
         report.out.display(),
         report.target
+    )
+}
+
+/// What `--video copy` would save and cost, given each video's encoded rows and `copy_saves`.
+pub(super) fn copy_advice(target: &str, videos: impl Iterator<Item = (u64, Option<u64>)>) -> String {
+    let (frames, bytes) = videos
+        .filter_map(|(frames, bytes)| Some((frames, bytes?)))
+        .fold((0, 0), |all, video| (all.0 + video.0, all.1 + video.1));
+    if frames == 0 {
+        return String::new();
+    }
+    let space = match bytes {
+        0 => String::new(),
+        _ => format!(", and about {}", DecimalBytes(bytes)),
+    };
+    let editing =
+        if target == "lerobot" { ", and LeRobot could not delete episodes from them" } else { "" };
+    format!(
+        "`--video copy` would keep the JPEGs' exact pixels, and save encoding {}{space}.\n\
+         The videos would be as large as the JPEGs, browsers would not play them{editing}.\n",
+        counted(frames, "frame")
     )
 }
 

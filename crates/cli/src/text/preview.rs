@@ -1,7 +1,7 @@
 use ca3::{ExportReport, Outline, Preview, RecordingPreview, VideoPreview};
 use indicatif::DecimalBytes;
 
-use super::export::{DETAILED_RECORDINGS, brief_timing, timing};
+use super::export::{DETAILED_RECORDINGS, brief_timing, copy_advice, timing};
 use super::{counted, recipe, table};
 
 pub(crate) fn preview(report: &ExportReport, preview: &Preview) -> String {
@@ -20,6 +20,8 @@ pub(crate) fn preview(report: &ExportReport, preview: &Preview) -> String {
         text += &format!("features\n  {}\n", preview.features.join("\n  "));
     }
     text += &(recipe::episodes(outlines.clone()) + &recipe::totals(outlines.map(|it| it.1)));
+    let videos = recordings.iter().flat_map(|recording| &recording.videos);
+    text += &copy_advice(&report.target, videos.map(|it| (it.reencoded, it.copy_saves)));
     if preview.already_exported > 0 {
         text += &format!("The export already holds {} of the inputs.\n", preview.already_exported);
     }

@@ -75,7 +75,8 @@ impl Request<'_> {
                     .collect();
                 let name = format!("encoded-{}.mp4", all.as_ref().map_or(0, |all| all.files.len()));
                 self.run(&job, &encoder, &keyframes, folder.path(), &name)?;
-                let part = self.open(folder.path().join(name), job.rows.len(), &keyframes)?;
+                let (path, rows) = (folder.path().join(name), job.rows.len());
+let part = Encoded::open(path, &self.settings, rows, &keyframes, &self.purpose)?;
                 match &mut all {
                     None => all = Some(part),
                     Some(all) if all.headers != part.headers => {
@@ -119,25 +120,32 @@ impl Request<'_> {
         })
     }
 
+    fn failure(&self, problem: &str) -> Error {
+        Error::Ffmpeg { purpose: self.purpose.clone(), problem: problem.into() }
+    }
+}
+
+impl Encoded {
     /// Opens what ffmpeg wrote, and checks that it is what was asked for.
-    fn open(&self, path: PathBuf, rows: usize, keyframes: &[usize]) -> Result<Encoded> {
+    pub fn open(path: PathBuf, settings: &Settings, rows: usize, keyframes: &[usize], purpose: &str) -> Result<Self> {
+        let failure = |problem: &str| Error::Ffmpeg { purpose: purpose.into(), problem: problem.into() };
         let (movie, mut track) = Movie::open_single(&path).map_err(|error| match error {
             Error::Io { .. } => error,
-            other => self.failure(&other.to_string()),
+            other => failure(&other.to_string()),
         })?;
         if track.samples.len() != rows {
             return Err(
-                self.failure(&format!("it wrote {} frames instead of {rows}", track.samples.len()))
+                failure(&format!("it wrote {} frames instead of {rows}", track.samples.len()))
             );
         }
         if !track.samples.is_sorted_by(|one, next| one.time < next.time) {
-            return Err(self.failure("it reordered the frames"));
+            return Err(failure("it reordered the frames"));
         }
-        let unreadable = || self.failure("its output cannot be understood");
+        let unreadable = || failure("its output cannot be understood");
         let (encoding, picture) =
             entry::read_visual(&track.entries[0], &track.matrix).ok_or_else(unreadable)?;
         let mut parser =
-            codec::parser(self.settings.codec.coding(), &encoding.config).ok_or_else(unreadable)?;
+            codec::parser(settings.codec.coding(), &encoding.config).ok_or_else(unreadable)?;
         let (mut packet, mut keyframes_have_headers) = (Vec::new(), true);
         for sample in track.samples.iter_mut().filter(|sample| sample.is_sync) {
             packet.clear();
@@ -147,13 +155,17 @@ impl Request<'_> {
             keyframes_have_headers &= traits.has_all_headers;
         }
         if let Some(row) = keyframes.iter().find(|&&row| !track.samples[row].is_sync) {
-            return Err(self.failure(&format!("it did not make frame {row} a keyframe")));
+            return Err(failure(&format!("it did not make frame {row} a keyframe")));
         }
-        Ok(Encoded {
+        let shape = parser.shape().ok_or_else(unreadable)?;
+        if let Some(problem) = disobedience(settings, &shape, picture.color, &track.samples) {
+            return Err(failure(&problem));
+        }
+        Ok(Self {
             packets: track.samples.into_iter().map(|sample| (0, sample)).collect(),
             encoding,
             color: picture.color,
-            shape: parser.shape().ok_or_else(unreadable)?,
+            shape,
             headers: parser.headers(),
             keyframes_have_headers,
             files: vec![path],
@@ -162,12 +174,6 @@ impl Request<'_> {
         })
     }
 
-    fn failure(&self, problem: &str) -> Error {
-        Error::Ffmpeg { purpose: self.purpose.clone(), problem: problem.into() }
-    }
-}
-
-impl Encoded {
     /// Appends one packet to `buffer`.
     pub fn read(&mut self, packet: usize, buffer: &mut Vec<u8>) -> Result<()> {
         let (part, sample) = self.packets[packet];
@@ -178,5 +184,36 @@ impl Encoded {
         };
         mp4::read_samples(&self.open.insert((part, file)).1, &[sample], buffer)
             .map_err(Error::io(path))
+    }
+}
+
+/// What an encoder that the user named did otherwise than it was told. ffmpeg passes over options that an
+/// encoder lacks, and converts pictures to a format that it takes.
+fn disobedience(
+    settings: &Settings,
+    shape: &Shape,
+    color: Option<Color>,
+    samples: &[Sample],
+) -> Option<String> {
+    /// BT.601 under its two numbers, and unspecified.
+    const MATRICES: [u32; 3] = [5, 6, 2];
+    let (name, (width, height)) = (settings.name.as_ref()?, settings.size);
+    let format = if settings.is_420 { "yuv420p" } else { "yuv444p" };
+    let gop = samples.chunk_by(|_, next| !next.is_sync).map(<[Sample]>::len).max().unwrap_or(0);
+    if (shape.width, shape.height, &shape.pixel_format[..]) != (width, height, format) {
+        let remedy = if settings.is_420 { "" } else { "; --resize to an even size needs no 4:4:4" };
+        Some(format!(
+            "{name} wrote {}x{} {} instead of {width}x{height} {format}{remedy}",
+            shape.width, shape.height, shape.pixel_format
+        ))
+    } else if gop > settings.gop as usize {
+        Some(format!(
+            "{name} put {gop} frames from one keyframe to the next, instead of at most {}",
+            settings.gop
+        ))
+    } else if color.is_some_and(|it| it.full_range || !MATRICES.contains(&it.matrix)) {
+        Some(format!("{name} marked its video with other colours than it was given"))
+    } else {
+        None
     }
 }

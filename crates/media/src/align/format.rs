@@ -16,7 +16,7 @@ pub fn clip_format(
     let source = Source::open(recording, stream)?;
     // Depth keeps its pixel format, and its codec if it can.
     if policy::may_copy(&source, demands, options).is_err() && !source.holds_depth() {
-        let codec = options.codec.unwrap_or_default();
+        let codec = options.whole_codec();
         return Ok(format!("{codec} {}", policy::encoded_format(&source.shown())));
     }
     let name = source.coding.name();

@@ -7,6 +7,7 @@ mod mux;
 mod plan;
 mod policy;
 mod scan;
+mod trial;
 mod warnings;
 
 use std::io::Write;
@@ -17,8 +18,10 @@ pub use demands::Demands;
 pub use format::clip_format;
 use rayon::prelude::*;
 pub(crate) use scan::Scan;
+pub use trial::try_encoder;
 
 use self::policy::Aligner;
+use crate::codec::Coding;
 use crate::source::Source;
 use crate::{Error, Result, VideoOptions, VideoRecord, has_aligned_video};
 
@@ -86,6 +89,11 @@ pub struct Forecast {
     pub reencoded: u64,
     /// Why the first of those has to.
     pub reason: Option<String>,
+}
+
+/// Whether a reason for encoding is only that the camera sent JPEGs, which `--video copy` takes as they are.
+pub fn could_copy_jpegs(reason: Option<&str>) -> bool {
+    reason == Some(&policy::made_of_images(Coding::Jpeg.name()))
 }
 
 /// Plans as [`write_aligned`] does, and writes nothing.

@@ -10,7 +10,7 @@ use crate::codec::{Coding, Shape};
 use crate::ffmpeg::Abilities;
 use crate::ffmpeg::encoder::Settings;
 use crate::source::Source;
-use crate::{ClipRecord, Error, Result, VideoCodec, VideoMode, VideoOptions};
+use crate::{ClipRecord, Error, Result, VideoCodec, VideoMode, VideoOptions, VideoPreset};
 
 /// A lead-in up to this many frames is always worth its bytes.
 const SHORT_LEAD_IN: usize = 300;
@@ -18,6 +18,8 @@ const SHORT_LEAD_IN: usize = 300;
 /// Patches should not be told from the frames around them. Lossless ones break decoders.
 const PATCH_CRF: u32 = 16;
 const PATCH_GOP: u32 = 60;
+
+pub(super) const BT601_TAGS: &str = "-color_range tv -colorspace smpte170m";
 
 /// Whether the stream as a whole may be copied, or why not.
 pub(super) fn may_copy(
@@ -37,15 +39,24 @@ pub(super) fn may_copy(
             "its images are a mosaic, or have their bits or colours out of place".into()
         }
         Coding::Opaque => format!("its codec, {codec}, is not one that is copied"),
-        _ if is_auto && is_images => format!("it is made of {codec} images"),
         _ if demands.upright && (picture.rotation != 0 || picture.mirrored) => {
             format!("it is rotated or mirrored, which {reader}'s decoders disagree on")
         }
+        _ if is_auto && is_images => made_of_images(codec),
         _ if is_auto && demands.codecs.is_some_and(is_not_among) => {
             format!("{reader}'s tools refuse {codec} video")
         }
         _ => return Ok(()),
     })
+}
+
+pub(super) fn made_of_images(codec: &str) -> String {
+    format!("it is made of {codec} images")
+}
+
+/// The further options of ffmpeg's `scale`, and the filter after it, that give what [`BT601_TAGS`] state.
+pub(super) fn bt601_conversion(format: &str) -> String {
+    format!(":out_range=tv:out_color_matrix=bt601,format={format}")
 }
 
 /// The pixel format of a clip that is encoded whole. 4:2:0 cannot have an odd size, and a crop or a
@@ -255,6 +266,9 @@ impl<'a> Aligner<'a> {
     fn patch_request(&self, reason: &str) -> Request<'a> {
         let settings = Settings {
             codec: VideoCodec::of(self.source.coding).unwrap_or_default(),
+            name: None,
+            preset: VideoPreset::Balanced,
+            rate: self.rate.to_f64(),
             crf: Some(PATCH_CRF),
             gop: PATCH_GOP,
             size: (self.source.picture.width, self.source.picture.height),
@@ -276,7 +290,9 @@ impl<'a> Aligner<'a> {
         let kept_codec =
             VideoCodec::of(source.coding).filter(|_| self.demands.joins && self.planner.is_ok());
         let kept_codec = depth_codec(source).or(kept_codec);
-        let codec = kept_codec.or(options.codec).unwrap_or_default();
+        let codec = kept_codec.unwrap_or(options.whole_codec());
+        let name = options.encoder.clone().filter(|_| kept_codec.is_none());
+        let preset = if source.holds_depth() { VideoPreset::Balanced } else { options.preset };
         let shown = source.shown();
         let Picture { width, height, .. } = shown;
         let is_even = width % 2 == 0 && height % 2 == 0;
@@ -285,20 +301,20 @@ impl<'a> Aligner<'a> {
             || source.development.is_some()
             || source.shaped.is_some()
             || self.shape().is_some_and(|shape| shape.pixel_format.starts_with("gbr"));
-        let (conversion, tags) = match (kept_codec, is_rgb) {
+        // Some encoders write no colour tags, and readers take untagged video for BT.601.
+        let (conversion, tags) = match (kept_codec, is_rgb || name.is_some()) {
             (Some(_), _) if source.holds_depth() => (String::new(), ""),
             (Some(_), false) => (String::new(), ""),
             (None, false) => (format!(":out_range=tv,format={format}"), "-color_range tv"),
-            (_, true) => (
-                format!(":out_range=tv:out_color_matrix=bt601,format={format}"),
-                "-color_range tv -colorspace smpte170m",
-            ),
+            (_, true) => (bt601_conversion(format), BT601_TAGS),
         };
-        let default_crf = if codec == VideoCodec::Av1 { 25 } else { 18 };
         let settings = Settings {
             codec,
-            crf: (!source.holds_depth()).then_some(options.crf.unwrap_or(default_crf)),
-            gop: options.gop.unwrap_or(self.demands.gop),
+            name,
+            preset,
+            rate: self.rate.to_f64(),
+            crf: (!source.holds_depth()).then_some(options.crf.unwrap_or(preset.crf(codec))),
+            gop: options.gop.unwrap_or(preset.gop(self.demands.gop)),
             size: (width, height),
             is_420: is_even
                 && (conversion.contains("420")

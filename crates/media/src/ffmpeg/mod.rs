@@ -15,7 +15,8 @@ use std::time::Duration;
 use ca3_core::Cancellation;
 use tempfile::TempDir;
 
-use crate::{Error, Result};
+use crate::codec::Coding;
+use crate::{Error, Result, VideoCodec};
 
 /// Enough for ffmpeg's description of a file, or for its last complaints.
 const LOG_KEPT: usize = 1 << 16;
@@ -233,7 +234,8 @@ fn tail(pipe: Option<impl Read>) -> String {
 
 /// What the installed ffmpeg can do.
 pub(crate) struct Abilities {
-    encoders: Vec<String>,
+    /// Those of the codecs that are written.
+    encoders: Vec<(String, VideoCodec)>,
     /// That release brought `-fps_mode`, and a rate factor for SVT-AV1.
     pub before_5_1: bool,
 }
@@ -252,7 +254,11 @@ impl Abilities {
                 problem: outcome.last_words(),
             });
         }
-        let names = outcome.output.lines().filter_map(|line| line.split_whitespace().nth(1));
+        let encoders = outcome.output.lines().filter_map(|line| {
+            let name = line.split_whitespace().nth(1)?;
+            let codec = line.trim_end().strip_suffix(')')?.rsplit_once("(codec ")?.1;
+            Some((name.to_owned(), VideoCodec::of(Coding::from_name(codec))?))
+        });
         // Builds from a repository carry no release number, but every build names its libraries.
         let version = outcome.log.lines().find_map(|line| {
             let mut numbers = line.trim().strip_prefix("libavcodec")?.split('.');
@@ -260,11 +266,22 @@ impl Abilities {
             Some((number()?, number()?))
         });
         let before_5_1 = version.is_some_and(|version| version < (59, 37));
-        Ok(KNOWN.get_or_init(|| Self { encoders: names.map(str::to_owned).collect(), before_5_1 }))
+        Ok(KNOWN.get_or_init(|| Self { encoders: encoders.collect(), before_5_1 }))
     }
 
-    pub fn has_encoder(&self, name: &str) -> bool {
-        self.encoders.iter().any(|known| known == name)
+    /// What an encoder writes, if there is one of this name.
+    pub fn codec_of(&self, name: &str) -> Option<VideoCodec> {
+        self.encoders.iter().find(|known| known.0 == name).map(|known| known.1)
+    }
+
+    /// Completes "This ffmpeg has".
+    pub fn encoders_in_words(&self) -> String {
+        let of_codec = |codec: VideoCodec| {
+            let own = self.encoders.iter().filter(|known| known.1 == codec);
+            let names = own.map(|known| &known.0[..]).collect::<Vec<_>>().join(", ");
+            format!("for {codec}: {}", if names.is_empty() { "none" } else { &names })
+        };
+        [VideoCodec::H264, VideoCodec::Hevc, VideoCodec::Av1].map(of_codec).join("; ")
     }
 }
 

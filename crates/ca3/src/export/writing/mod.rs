@@ -112,7 +112,7 @@ pub(super) fn write(
             hash: content.hash,
             needs: ca3_archive::manifest::layout(&manifest),
             manifest: FileRecord::of_bytes(path, &bytes),
-            videos: manifest.videos.iter().map(VideoSummary::of).collect(),
+            videos: VideoSummary::all(&manifest),
             files: manifest.files,
             notes,
             is_resumed: false,
