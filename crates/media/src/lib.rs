@@ -32,12 +32,15 @@ mod store;
 mod synthesize;
 mod telemetry;
 
-pub use align::{Aligned, Clip, Demands, Forecast, clip_format, could_copy_jpegs, forecast, try_encoder, write_aligned};
+pub use align::{
+    Aligned, Clip, Demands, Forecast, clip_format, could_copy_jpegs, forecast, try_encoder,
+    write_aligned,
+};
 pub use check::{check_clip, check_clip_deep, check_clip_shape};
 pub use decode::glances;
 pub use decode::{
-    PixelHistograms, RgbImage, decode_depth, decode_frames, depth_histogram, is_depth_video,
-    pixel_histograms, thumbnails,
+    PixelHistograms, RgbImage, decode_depth, decode_frames, depth_histogram, end_idle_decoders,
+    is_depth_video, pixel_histograms, thumbnails,
 };
 pub use decode::{grey::grey_frames, sound::decode_sound};
 pub use development::Development;

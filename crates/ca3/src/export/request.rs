@@ -137,6 +137,13 @@ impl<'a> Request<'a> {
     }
 }
 
+impl Drop for Request<'_> {
+    /// No ffmpeg outlives a command, however it ends.
+    fn drop(&mut self) {
+        ca3_media::end_idle_decoders();
+    }
+}
+
 fn check_combination(options: &Options) -> Result<()> {
     let general = &options.general;
     if general.append && general.overwrite {

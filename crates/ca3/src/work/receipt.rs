@@ -144,7 +144,7 @@ impl VideoSummary {
             repeated: clips().map(|clip| clip.repeated).sum(),
             reencoded: clips().map(|clip| clip.reencoded).sum(),
             reason,
-copy_saves,
+            copy_saves,
             longest_gop: clips().map(|clip| clip.longest_gop).max().unwrap_or(0),
         }
     }

@@ -48,7 +48,10 @@ pub(crate) fn export(report: &ExportReport) -> String {
 }
 
 /// What `--video copy` would save and cost, given each video's encoded rows and `copy_saves`.
-pub(super) fn copy_advice(target: &str, videos: impl Iterator<Item = (u64, Option<u64>)>) -> String {
+pub(super) fn copy_advice(
+    target: &str,
+    videos: impl Iterator<Item = (u64, Option<u64>)>,
+) -> String {
     let (frames, bytes) = videos
         .filter_map(|(frames, bytes)| Some((frames, bytes?)))
         .fold((0, 0), |all, video| (all.0 + video.0, all.1 + video.1));

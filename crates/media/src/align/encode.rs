@@ -25,6 +25,8 @@ pub(super) struct Request<'a> {
     pub settings: Settings,
     /// What is done to the decoded frames, each filter behind a comma.
     pub filters: String,
+    /// How often the decoder halves the sides of JPEGs before that.
+    pub halvings: u32,
     /// Further output options.
     pub options: &'static str,
     /// Completes "ffmpeg is needed to".
@@ -66,7 +68,8 @@ impl Request<'_> {
                 starts.push(wanted.len());
                 wanted.extend_from_slice(&samples[patch.clone()]);
             }
-            for job in Job::split(self.source, self.scan, &wanted)? {
+            for mut job in Job::split(self.source, self.scan, &wanted)? {
+                job.halvings = self.halvings;
                 let later_starts =
                     starts.iter().filter(|&&start| start > job.rows.start && start < job.rows.end);
                 let keyframes: Vec<_> = [0]
@@ -76,7 +79,7 @@ impl Request<'_> {
                 let name = format!("encoded-{}.mp4", all.as_ref().map_or(0, |all| all.files.len()));
                 self.run(&job, &encoder, &keyframes, folder.path(), &name)?;
                 let (path, rows) = (folder.path().join(name), job.rows.len());
-let part = Encoded::open(path, &self.settings, rows, &keyframes, &self.purpose)?;
+                let part = Encoded::open(path, &self.settings, rows, &keyframes, &self.purpose)?;
                 match &mut all {
                     None => all = Some(part),
                     Some(all) if all.headers != part.headers => {
@@ -127,16 +130,24 @@ let part = Encoded::open(path, &self.settings, rows, &keyframes, &self.purpose)?
 
 impl Encoded {
     /// Opens what ffmpeg wrote, and checks that it is what was asked for.
-    pub fn open(path: PathBuf, settings: &Settings, rows: usize, keyframes: &[usize], purpose: &str) -> Result<Self> {
-        let failure = |problem: &str| Error::Ffmpeg { purpose: purpose.into(), problem: problem.into() };
+    pub fn open(
+        path: PathBuf,
+        settings: &Settings,
+        rows: usize,
+        keyframes: &[usize],
+        purpose: &str,
+    ) -> Result<Self> {
+        let failure =
+            |problem: &str| Error::Ffmpeg { purpose: purpose.into(), problem: problem.into() };
         let (movie, mut track) = Movie::open_single(&path).map_err(|error| match error {
             Error::Io { .. } => error,
             other => failure(&other.to_string()),
         })?;
         if track.samples.len() != rows {
-            return Err(
-                failure(&format!("it wrote {} frames instead of {rows}", track.samples.len()))
-            );
+            return Err(failure(&format!(
+                "it wrote {} frames instead of {rows}",
+                track.samples.len()
+            )));
         }
         if !track.samples.is_sorted_by(|one, next| one.time < next.time) {
             return Err(failure("it reordered the frames"));

@@ -6,7 +6,7 @@ use super::encode::{Encoded, Request};
 use super::mux::Muxer;
 use super::plan::{Content, Margins, Plan, Planner};
 use super::{Clip, Demands, Scan};
-use crate::codec::{Coding, Shape};
+use crate::codec::{Coding, Shape, still};
 use crate::ffmpeg::Abilities;
 use crate::ffmpeg::encoder::Settings;
 use crate::source::Source;
@@ -257,6 +257,7 @@ impl<'a> Aligner<'a> {
             rate: self.rate,
             settings,
             filters,
+            halvings: 0,
             options: "",
             purpose,
         }
@@ -282,6 +283,16 @@ impl<'a> Aligner<'a> {
             format!(",scale={}:{}", self.source.picture.width, self.source.picture.height),
             reason,
         )
+    }
+
+    /// For a camera of JPEGs whose picture steps allow one.
+    fn shortcut(&self) -> Option<(u32, String)> {
+        let source = self.source;
+        let is_plain = source.coding == Coding::Jpeg && source.development.is_none();
+        let shortcut = source.shaped.as_ref().filter(|_| is_plain)?.shortcut()?;
+        // The JPEGs of interlaced video are half as high as its pictures.
+        let size = still::size_of_lossy_jpeg(source.packets().get(0).ok()?)?;
+        (size == (source.picture.width, source.picture.height)).then_some(shortcut)
     }
 
     fn whole_request(&self, reason: &str) -> Request<'a> {
@@ -323,7 +334,10 @@ impl<'a> Aligner<'a> {
             h264_id: 0,
             h264_profile: None,
         };
-        let filters = source.shown_filters(&conversion);
-        Request { options: tags, ..self.request(settings, filters, reason) }
+        let (halvings, filters) = match self.shortcut() {
+            Some((halvings, filters)) => (halvings, format!("{filters}{conversion},setsar=1")),
+            None => (0, source.shown_filters(&conversion)),
+        };
+        Request { options: tags, halvings, ..self.request(settings, filters, reason) }
     }
 }

@@ -5,7 +5,7 @@ use super::{Access, Coding, Parser, Repeat, Shape, Traits};
 /// The format and shape of an image, or `None` if it is neither JPEG nor PNG.
 pub(crate) fn identify(image: &[u8]) -> Option<(Coding, Shape)> {
     match image {
-        [0xff, 0xd8, segments @ ..] => Some((Coding::Jpeg, jpeg(segments)?)),
+        [0xff, 0xd8, segments @ ..] => Some((Coding::Jpeg, jpeg(segments)?.0)),
         _ => Some((Coding::Png, png(image)?)),
     }
 }
@@ -29,7 +29,14 @@ fn png(image: &[u8]) -> Option<Shape> {
     Some(Shape { width, height, pixel_format: pixel_format.to_owned() })
 }
 
-fn jpeg(mut segments: &[u8]) -> Option<Shape> {
+/// The size of a JPEG that is made of blocks of frequencies, as all but lossless ones are.
+pub(crate) fn size_of_lossy_jpeg(image: &[u8]) -> Option<(u32, u32)> {
+    let (shape, marker) = jpeg(image.strip_prefix(b"\xff\xd8")?)?;
+    (marker <= 0xc2).then_some((shape.width, shape.height))
+}
+
+/// With the marker that tells its kind of compression.
+fn jpeg(mut segments: &[u8]) -> Option<(Shape, u8)> {
     loop {
         match *segments {
             [0xff, 0xff, ..] => segments = &segments[1..],
@@ -46,11 +53,12 @@ fn jpeg(mut segments: &[u8]) -> Option<Shape> {
                     (_, Some(4), _) => "yuvj411p",
                     _ => "yuvj444p",
                 };
-                return Some(Shape {
+                let shape = Shape {
                     width: u16::from_be_bytes([w0, w1]).into(),
                     height: u16::from_be_bytes([h0, h1]).into(),
                     pixel_format: pixel_format.to_owned(),
-                });
+                };
+                return Some((shape, segments[1]));
             }
             [0xff, _, high, low, ..] => {
                 segments = segments.get(2 + usize::from(u16::from_be_bytes([high, low]))..)?;

@@ -32,6 +32,8 @@ pub(crate) struct Job<'a> {
     spans: Vec<Span>,
     /// The rows of the request that it yields.
     pub rows: Range<usize>,
+    /// How often the decoder halves the sides of JPEGs.
+    pub halvings: u32,
 }
 
 impl<'a> Job<'a> {
@@ -86,7 +88,13 @@ impl<'a> Job<'a> {
                         span.wanted.push((sample, rows));
                     }
                 }
-                _ => jobs.push(Self { source, scan, spans: vec![new_span()], rows: row..row }),
+                _ => jobs.push(Self {
+                    source,
+                    scan,
+                    spans: vec![new_span()],
+                    rows: row..row,
+                    halvings: 0,
+                }),
             }
             if let Some(job) = jobs.last_mut() {
                 job.rows.end += rows;
@@ -129,6 +137,10 @@ impl<'a> Job<'a> {
         );
         let input =
             "-copyts -noautorotate -reinit_filter 0 -protocol_whitelist file -f mp4 -i input.mp4";
+        let ffmpeg = match self.halvings {
+            0 => ffmpeg,
+            halvings => ffmpeg.words(&format!("-lowres {halvings}")),
+        };
         let log = outputs(ffmpeg.words(input), &filters).run(None)?;
 
         let list = std::fs::read_to_string(folder.join("decoded.txt")).unwrap_or_default();

@@ -14,7 +14,7 @@ use std::io::Read;
 use ca3_core::{Picture, Ratio, Recording};
 pub use depth::{decode_depth, is_depth_video};
 pub use glances::glances;
-pub use histograms::{PixelHistograms, depth_histogram, pixel_histograms};
+pub use histograms::{PixelHistograms, depth_histogram, end_idle_decoders, pixel_histograms};
 pub(crate) use job::Job;
 pub use thumbnails::thumbnails;
 

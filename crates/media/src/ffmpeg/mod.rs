@@ -132,21 +132,26 @@ impl Ffmpeg {
         self.finish(None, Stdio::piped())
     }
 
-    fn finish(mut self, input: Option<Input>, output: Stdio) -> Result<Outcome> {
-        let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
-        let spawned = self.command.stdin(stdin).stdout(output).stderr(Stdio::piped()).spawn();
-        let child = spawned.map_err(|error| {
+    /// Starts it, with its log in a pipe.
+    pub fn spawn(&mut self, input: Stdio, output: Stdio) -> Result<Running> {
+        let spawned = self.command.stdin(input).stdout(output).stderr(Stdio::piped()).spawn();
+        spawned.map(Running).map_err(|error| {
             let program = Path::new(self.command.get_program()).display();
             let problem = match error.kind() {
                 io::ErrorKind::NotFound => format!("the program \"{program}\" was not found"),
                 _ => format!("the program \"{program}\" does not start ({error})"),
             };
             Error::FfmpegMissing { purpose: self.purpose.clone(), problem }
-        })?;
+        })
+    }
+
+    fn finish(mut self, input: Option<Input>, output: Stdio) -> Result<Outcome> {
+        let stdin = if input.is_some() { Stdio::piped() } else { Stdio::null() };
+        let child = self.spawn(stdin, output)?;
         let failed = |error| Error::FfmpegIo { purpose: self.purpose.clone(), error };
         std::thread::scope(|scope| {
             // Dropped before the scope waits for the reader, which ends only when the child does.
-            let mut child = Running(child);
+            let mut child = child;
             let stderr = child.0.stderr.take();
             let (sender, ended) = mpsc::channel();
             scope.spawn(move || sender.send(tail(stderr)));
@@ -207,7 +212,7 @@ impl Outcome {
 }
 
 /// A child that does not outlive this value.
-struct Running(Child);
+pub(crate) struct Running(pub Child);
 
 impl Drop for Running {
     fn drop(&mut self) {

@@ -6,7 +6,7 @@ use super::boxes::{Parsed, all, decode, is_whole, optional, required};
 use super::tables::{Collector, Sample};
 
 /// The sample is marked as no sync sample, or as depending on others.
-const NOT_SYNC: u32 = 0x0101_0000;
+pub(super) const NOT_SYNC: u32 = 0x0101_0000;
 
 /// Adds the samples of the `moof` box that begins at byte `start` to their tracks.
 pub(super) fn unroll(

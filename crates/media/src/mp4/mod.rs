@@ -8,6 +8,7 @@ mod asides;
 mod boxes;
 pub(crate) mod entry;
 mod fragments;
+pub(crate) mod live;
 mod movie;
 mod tables;
 mod writer;

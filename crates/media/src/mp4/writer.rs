@@ -138,7 +138,12 @@ fn encoded(leaf: impl Encode) -> io::Result<Vec<u8>> {
 }
 
 /// Everything before the first packet, which begins at `data_start`.
-fn head(layout: &Layout, handler: &Kind, sizes: &[u32], data_start: u64) -> io::Result<Vec<u8>> {
+pub(super) fn head(
+    layout: &Layout,
+    handler: &Kind,
+    sizes: &[u32],
+    data_start: u64,
+) -> io::Result<Vec<u8>> {
     let timescale = layout.timescale;
     let media_duration = layout.timings.iter().map(|timing| u64::from(timing.duration)).sum();
     let duration = layout.edit.map_or(media_duration, |edit| edit.duration);

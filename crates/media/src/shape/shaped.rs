@@ -90,6 +90,37 @@ impl Shaped {
         self.geometry.nearest(pixels, [self.stored.width, self.stored.height])
     }
 
+    /// How to shape JPEGs with less work than [`Self::filters`], if the steps only shrink a part of them: how
+    /// often the decoder halves their sides, and the filters up to the last `scale`, which takes further options.
+    ///
+    /// Halving averages whole blocks, so it moves nothing as long as every edge lies between two of them.
+    pub fn shortcut(&self) -> Option<(u32, String)> {
+        let Geometry { turn, turned, kept, filled, size, pixel_aspect } = self.geometry;
+        let is_plain = !(self.is_depth || self.has_range() || self.steps.swap_red_blue);
+        let is_even = |sides: &[[u32; 2]], halvings: u32| {
+            sides.as_flattened().iter().all(|side| side.is_multiple_of(2 << halvings))
+        };
+        if !is_plain || filled.size != size || pixel_aspect.is_some() || !is_even(&[size], 0) {
+            return None;
+        }
+        // Colour has half the resolution, so its edges must stay whole as well.
+        let halvings = (0..=3).rev().find(|&halvings| {
+            is_even(&[turned, kept.corner, kept.size], halvings)
+                && (0..2).all(|axis| kept.size[axis] >> halvings >= size[axis])
+        })?;
+        let stored = [self.stored.width, self.stored.height];
+        let [[width, height], [x, y], [kept_width, kept_height]] =
+            [stored, kept.corner, kept.size].map(|pair| pair.map(|side| side >> halvings));
+        let filters = format!(
+            ",scale={width}:{height}:flags={SMOOTH}{},crop={kept_width}:{kept_height}:{x}:{y}:exact=1,\
+             scale={}:{}:flags=bicubic+accurate_rnd",
+            turn.filters(),
+            size[0],
+            size[1]
+        );
+        Some((halvings, filters))
+    }
+
     /// ffmpeg's filters for decoded pictures, each behind a comma. They give planar RGB, but
     /// codes for depth keep their format and their values.
     pub fn filters(&self, holds_codes: bool) -> String {
