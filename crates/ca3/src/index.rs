@@ -50,11 +50,23 @@ pub(crate) struct Listed {
     /// That of the importer which gave this hash.
     #[serde(default, skip_serializing_if = "Revision::is_first")]
     pub revision: Revision,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<KnownInput>,
     /// The options that may differ among the recordings.
     pub options: OptionValues,
     /// What the target must know of it to plan for more recordings.
     pub survey: Json,
     pub manifest: FileRecord,
+}
+
+/// What tells, without an import, that an input is the source of a recording.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct KnownInput {
+    /// A hash of its bytes, its importer's revision and the options for reading it.
+    pub fingerprint: Hash,
+    /// Whether its import left something behind.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_losses: bool,
 }
 
 /// Writes the pages under `root`. Each is named by its content, so an append replaces none.

@@ -40,8 +40,11 @@ pub(crate) struct StreamsSeen(Mutex<BTreeSet<String>>);
 
 impl StreamsSeen {
     pub fn add(&self, catalog: &Catalog) {
-        let mut seen = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        seen.extend(catalog.streams.iter().map(|stream| stream.name.clone()));
+        self.extend(catalog.streams.iter().map(|stream| stream.name.clone()));
+    }
+
+    pub fn extend(&self, names: impl IntoIterator<Item = String>) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).extend(names);
     }
 
     /// Fails if a description is of a stream that none has. For a command that makes no rows.

@@ -55,6 +55,7 @@ pub struct Entry {
     name: Option<String>,
     companions: Vec<PathBuf>,
     files: Option<Box<ListFiles>>,
+    basis: Option<Box<ListFiles>>,
     read: Box<ReadEntry>,
 }
 
@@ -64,7 +65,7 @@ impl Entry {
     pub fn new(
         read: impl Fn(&mut dyn Sink, &Path) -> Result<Notes> + Send + Sync + 'static,
     ) -> Self {
-        Self { name: None, companions: Vec::new(), files: None, read: Box::new(read) }
+        Self { name: None, companions: Vec::new(), files: None, basis: None, read: Box::new(read) }
     }
 
     /// The same as one of several recordings, such as `episode_000003`.
@@ -84,6 +85,26 @@ impl Entry {
         list: impl Fn() -> Result<Vec<PathBuf>> + Send + Sync + 'static,
     ) -> Self {
         Self { files: Some(Box::new(list)), ..self }
+    }
+
+    /// The same with a way to list the files and folders on which the outcome of `read` depends, beside the
+    /// importer's settings. While their bytes stay the same, an export does not read the recording again.
+    pub fn with_basis(
+        self,
+        list: impl Fn() -> Result<Vec<PathBuf>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { basis: Some(Box::new(list)), ..self }
+    }
+
+    /// The same with a basis that is known now, if it has one.
+    #[doc(hidden)]
+    pub fn based_on(self, paths: impl Into<Option<Vec<PathBuf>>>) -> Self {
+        paths.into().into_iter().fold(self, |it, paths| it.with_basis(move || Ok(paths.clone())))
+    }
+
+    /// The paths of [`Self::with_basis`], if the format can tell them.
+    pub fn basis(&self) -> Option<Result<Vec<PathBuf>>> {
+        self.basis.as_ref().map(|list| list())
     }
 
     /// The files of [`Self::with_files`], if the format can tell them.

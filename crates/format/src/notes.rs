@@ -15,6 +15,10 @@ pub struct Notes {
     #[serde(skip)]
     #[doc(hidden)]
     pub passed_over: Vec<String>,
+    /// Whether the input names further files, so that its own bytes do not tell whether it has changed.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub points_elsewhere: bool,
 }
 
 impl Notes {
@@ -46,5 +50,6 @@ impl Notes {
         self.losses.extend(other.losses);
         self.doubts.extend(other.doubts);
         self.passed_over.extend(other.passed_over);
+        self.points_elsewhere |= other.points_elsewhere;
     }
 }

@@ -3,6 +3,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use ca3_format::{AtPath, Result};
 use hdf5_metno::file::{FileCloseDegree, LibraryVersion};
@@ -24,6 +25,7 @@ pub(crate) struct Shared {
     /// The folder that external links must stay in.
     pub folder: PathBuf,
     pub queue: Queue,
+    pub has_followed_external_link: AtomicBool,
 }
 
 impl File {
@@ -116,7 +118,9 @@ pub(crate) fn open_untried(path: &Path, folder: PathBuf) -> Result<Group> {
 }
 
 fn root_of(file: &hdf5_metno::File, path: &Path, folder: PathBuf) -> Result<Group> {
-    let shared = Arc::new(Shared { path: path.to_owned(), folder, queue: Queue::default() });
+    let (queue, has_followed_external_link) = Default::default();
+    let shared =
+        Arc::new(Shared { path: path.to_owned(), folder, queue, has_followed_external_link });
     Ok(Group::new(file.group("/").at(path)?, shared, "/".into()))
 }
 

@@ -1,6 +1,7 @@
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use ca3_format::{Error, Result};
 use hdf5_metno::{LocationType, ObjectReference1};
@@ -83,6 +84,11 @@ impl Group {
         Ok(names)
     }
 
+    /// Whether a link in its file has been followed to another file.
+    pub fn has_led_elsewhere(&self) -> bool {
+        self.shared.has_followed_external_link.load(Ordering::Relaxed)
+    }
+
     /// Whether one of its names is a soft or an external link.
     pub fn is_link(&self, name: &str) -> bool {
         !name.contains('/') && ffi::link(&self.handle, name).is_ok_and(|l| !matches!(l, Link::Hard))
@@ -135,6 +141,7 @@ impl Group {
             Link::Hard => return self.open(name).map_err(failed),
             Link::Soft(target) => (self.clone(), target),
             Link::External { file, object } => {
+                self.shared.has_followed_external_link.store(true, Ordering::Relaxed);
                 (open_root(&self.linked_file(name, &file)?, self.shared.folder.clone())?, object)
             }
         };

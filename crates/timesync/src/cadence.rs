@@ -9,7 +9,7 @@ const EXCERPTS: usize = 16;
 const EXCERPT_LEN: usize = 16_384;
 
 /// A period as an exact fraction: `ns` nanoseconds for `slots` samples. Both are positive.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Period {
     pub(crate) ns: i128,
     pub(crate) slots: i128,

@@ -21,7 +21,7 @@ const LEAST_STEP_NS: i64 = SECOND / 25;
 /// No shorter silence is taken for a failure.
 const LEAST_SILENCE_NS: i64 = 2 * SECOND;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub(crate) enum Class {
     /// It is sampled all the time, so a row without a sample near it is a gap.
     Sampled { period_ns: i64 },
@@ -30,7 +30,7 @@ pub(crate) enum Class {
 }
 
 /// The class that one recording suggests for a signal that does not declare one.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Vote {
     pub(crate) class: Class,
     /// Whether there are enough samples to tell.

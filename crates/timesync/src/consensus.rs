@@ -5,6 +5,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::arith::{median, scale};
 use crate::cadence::Period;
 use crate::class::{Class, Vote};
@@ -13,7 +15,7 @@ use crate::rate::snap;
 use crate::{Fps, Plan, Policy, Spacing};
 
 /// What one recording suggests, whatever the others do.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Evidence {
     pub(crate) pace: Pace,
     pub(crate) rows: usize,

@@ -21,7 +21,7 @@ const BLOCK: usize = 8;
 const WINDOW: usize = 4;
 
 /// How a recording's rows are spaced.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Pace {
     pub(crate) reference: Option<String>,
     pub(crate) rate: Fps,

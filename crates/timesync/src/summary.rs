@@ -41,6 +41,28 @@ pub struct Summary {
     pub doubts: Vec<Doubt>,
 }
 
+impl Summary {
+    /// What a plan tells without its recording: nothing is counted.
+    #[doc(hidden)]
+    pub fn of_plan(plan: &crate::Plan) -> Self {
+        Self {
+            rows: plan.rows.count,
+            rate: plan.rate,
+            reference: plan.rows.reference.clone(),
+            span: plan.span,
+            filler_rows: 0,
+            runs: 0,
+            trimmed_start: None,
+            trimmed_end: None,
+            empty_episodes: Vec::new(),
+            streams: Vec::new(),
+            links: plan.links.iter().map(Link::summary).collect(),
+            notices: Vec::new(),
+            doubts: Vec::new(),
+        }
+    }
+}
+
 /// Sampled data at one end of a recording that got no rows. The full-rate streams keep it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -86,19 +108,14 @@ impl Alignment {
     pub fn summary(&self) -> Summary {
         let plan = &self.plan.rows;
         let mut summary = Summary {
-            rows: plan.count,
-            rate: self.plan.rate,
-            reference: plan.reference.clone(),
-            span: self.plan.span,
             filler_rows: self.rows.filler_count() as u64,
             runs: self.runs().len() as u64,
             trimmed_start: self.trim(plan.start_ns, -1, |track| track.times().first()),
             trimmed_end: self.trim(plan.end_ns, 1, |track| track.times().last()),
             empty_episodes: self.episodes.empty.clone(),
             streams: self.streams.iter().enumerate().map(|it| self.summarise(it)).collect(),
-            links: self.plan.links.iter().map(Link::summary).collect(),
-            notices: Vec::new(),
             doubts: self.doubts(),
+            ..Summary::of_plan(&self.plan)
         };
         summary.notices = self.notices(&summary);
         summary

@@ -1,30 +1,58 @@
 //! The sources of an export's works, of which each is imported no more often than it must be.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
+use ca3_core::Hash;
 use ca3_format::{Error, Result};
 use tempfile::TempDir;
 
 use super::request::Request;
 use crate::error::is_fatal;
-use crate::input::{self, Opened, Origin, Source, Staged};
-use crate::work::{Output, Work};
+use crate::input::{self, Fingerprint, Fingerprinter, Opened, Origin, Source, Staged};
+use crate::work::{Imports, Output, Work};
 
 pub(super) struct Inputs {
     /// All the recordings in the works' inputs.
     pub sources: Vec<Source>,
     positions: HashMap<(PathBuf, Option<String>), usize>,
-    /// By position, those that were staged for the survey.
-    pub waiting: HashMap<usize, Staged>,
+    slots: Vec<Slot>,
+    fingerprinter: Fingerprinter,
+    imports: Imports,
     pub scratch: TempDir,
 }
 
+/// What is known of one source.
+#[derive(Default)]
+struct Slot {
+    fingerprint: OnceLock<Option<Fingerprint>>,
+    is_unknowable: AtomicBool,
+    waiting: Mutex<Option<Arc<Staged>>>,
+}
+
+impl Slot {
+    fn waiting(&self) -> MutexGuard<'_, Option<Arc<Staged>>> {
+        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 impl Inputs {
-    pub fn new(sources: Vec<Source>, scratch: TempDir) -> Self {
+    pub fn new(sources: Vec<Source>, output: &Output, will_be_written: bool) -> Result<Self> {
         let identity = |source: &Source| (source.path.clone(), source.inner_name.clone());
         let positions = sources.iter().map(identity).zip(0..).collect();
-        Self { sources, positions, waiting: HashMap::new(), scratch }
+        let (slots, scratch) =
+            (sources.iter().map(|_| Slot::default()).collect(), output.scratch()?);
+        let imports = Imports::new(output, scratch.path(), will_be_written);
+        Ok(Self {
+            sources,
+            positions,
+            slots,
+            fingerprinter: Fingerprinter::default(),
+            imports,
+            scratch,
+        })
     }
 
     /// Finds the sources of works that another process has surveyed.
@@ -41,7 +69,7 @@ impl Inputs {
                 }
             }
         }
-        Ok(Self::new(sources, output.scratch()?))
+        Self::new(sources, output, true)
     }
 
     pub fn position_of(&self, work: &Work) -> Result<usize> {
@@ -57,9 +85,65 @@ impl Inputs {
         Ok(&self.sources[self.position_of(work)?])
     }
 
-    /// Reads a work's source anew, as the importer did that surveyed it.
-    fn stage(&self, request: &Request, work: &Work) -> Result<Staged> {
-        self.source_of(work)?.stage_as_of(work.revision, self.scratch.path(), request.options)
+    /// That of a source's bytes, unless its import has shown that they do not tell all.
+    pub fn fingerprint(&self, request: &Request, position: usize) -> Option<Hash> {
+        let slot = &self.slots[position];
+        let take = || self.fingerprinter.of(&self.sources[position], request.options);
+        let fingerprint = slot.fingerprint.get_or_init(take).as_ref()?;
+        (!slot.is_unknowable.load(Ordering::Relaxed)).then_some(fingerprint.hash)
+    }
+
+    /// The name of a source's import. Its notes hold the path.
+    fn key(&self, request: &Request, position: usize) -> Option<Hash> {
+        let fingerprint = self.fingerprint(request, position)?;
+        Some(Hash::of(format!("{fingerprint}{:?}", self.sources[position].path).as_bytes()))
+    }
+
+    /// The import of a source that waits since this command or an earlier one made it.
+    fn waiting(&self, request: &Request, position: usize) -> Option<(Arc<Staged>, Opened)> {
+        let (source, slot) = (&self.sources[position], &self.slots[position]);
+        let left = || {
+            let key = self.imports.has_any().then(|| self.key(request, position))??;
+            let (path, notes) = self.imports.find(key)?;
+            let staged = source.describe(Staged::left_at(&path, notes).ok()?, request.options);
+            Some(Arc::new(staged.ok()?))
+        };
+        let own = slot.waiting().clone();
+        let staged = own.or_else(left)?;
+        let opened = source.open(&staged).ok()?;
+        *slot.waiting() = Some(staged.clone());
+        Some((staged, opened))
+    }
+
+    /// Opens a source to be surveyed. If it `will_be_written`, its import waits for that where there is room.
+    pub fn open(
+        &self,
+        request: &Request,
+        position: usize,
+        will_be_written: bool,
+    ) -> Result<(Arc<Staged>, Opened)> {
+        if let Some(found) = self.waiting(request, position) {
+            return Ok(found);
+        }
+        let (source, slot) = (&self.sources[position], &self.slots[position]);
+        let mut staged = source.stage_as_stored(self.scratch.path(), request.options)?;
+        let taken = slot.fingerprint.get().and_then(Option::as_ref);
+        if staged.notes.points_elsewhere || !taken.is_some_and(|it| it.is_current(source)) {
+            slot.is_unknowable.store(true, Ordering::Relaxed);
+        }
+        // So few are all imported at once in any case.
+        let is_small_batch = self.sources.len() <= rayon::current_num_threads();
+        let waits =
+            will_be_written && (is_small_batch || self.imports.admits(staged.copied_bytes()));
+        if let Some(key) = self.key(request, position).filter(|_| waits)
+            && let Some(place) = self.imports.place(key, &staged.notes)?
+        {
+            staged.leave_at(&place)?;
+        }
+        let staged = Arc::new(source.describe(staged, request.options)?);
+        *slot.waiting() = waits.then(|| staged.clone());
+        let opened = source.open(&staged)?;
+        Ok((staged, opened))
     }
 
     /// Opens a work's recording, which must be the one that was surveyed.
@@ -69,20 +153,37 @@ impl Inputs {
         work: &Work,
         act: impl FnOnce(&Opened) -> Result<T>,
     ) -> Result<T> {
-        let (position, fresh);
-        position = self.position_of(work)?;
-        let staged = match self.waiting.get(&position) {
-            Some(waiting) => waiting,
+        let position = self.position_of(work)?;
+        let (_staged, opened) = match self.waiting(request, position) {
+            Some(found) => found,
             None => {
-                fresh = self.stage(request, work)?;
-                &fresh
+                let (source, scratch) = (&self.sources[position], self.scratch.path());
+                let staged = source.stage_as_of(work.revision, scratch, request.options)?;
+                let opened = source.open(&staged)?;
+                (Arc::new(staged), opened)
             }
         };
-        let opened = self.sources[position].open(staged)?;
         if opened.hash()? != work.source {
             return Err(changed_since_planned(work));
         }
         act(&opened)
+    }
+
+    /// Frees the room of the imports that none of these works needs.
+    pub fn keep_only(&self, request: &Request, works: &[Work]) {
+        let needed: HashSet<_> = works.iter().flat_map(|work| self.position_of(work)).collect();
+        let others = self.slots.iter().enumerate().filter(|(at, _)| !needed.contains(at));
+        others.for_each(|(_, slot)| *slot.waiting() = None);
+        self.imports.keep_only(needed.iter().filter_map(|&at| self.key(request, at)));
+    }
+
+    /// Frees the room of a work's import, now that it is written. A shard keeps none.
+    pub fn release(&self, work: &Work, is_shard: bool) {
+        let Ok(position) = self.position_of(work) else { return };
+        let is_spent = |it: &mut Arc<Staged>| is_shard || !self.imports.spares(it.copied_bytes());
+        if let Some(staged) = self.slots[position].waiting().take_if(is_spent) {
+            staged.discard();
+        }
     }
 }
 

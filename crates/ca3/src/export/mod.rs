@@ -43,7 +43,7 @@ pub fn export(
         if options.general.dry_run {
             return preview::preview(&request, inputs, &mut output);
         }
-        let Planned { mut plan, inputs, base, known, twins, mut failed } =
+        let Planned { mut plan, inputs, base, mut known, twins, mut failed, .. } =
             prepare::prepare(&request, inputs, &mut output, Purpose::Export)?;
         let mut receipts = Vec::new();
         while !plan.works.is_empty() {
@@ -63,7 +63,7 @@ pub fn export(
         let survivors = plan.works.len() + base.kept().len();
         let failures = request.tolerate(failed, survivors, plan.works.len())?;
         let mut report = match plan.works.is_empty() {
-            true => repeated::report(&request, &output, &base, &known)?,
+            true => repeated::report(&request, &output, &base, (&mut known, &inputs))?,
             false => publishing::commit(&request, &output, &plan, &base, receipts)?,
         };
         report.add(&plan.notes, failures);

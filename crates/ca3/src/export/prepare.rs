@@ -47,13 +47,14 @@ fn prepare_on(
     purpose: Purpose,
 ) -> Result<Planned> {
     let mut planned = planning::plan(base, request, paths, output, purpose)?;
-    let Planned { plan, inputs, base, failed, .. } = &mut planned;
+    let Planned { plan, inputs, memory, base, failed, .. } = &mut planned;
     if !base.may_grow(request) {
         repeated::refuse_new(request, output, plan, inputs, failed)?;
     } else if !plan.works.is_empty() {
         base.check_unedited(request, output)?;
         if purpose == Purpose::Export {
             plan.save(output)?;
+            memory.send(output)?;
         }
     }
     Ok(planned)

@@ -19,7 +19,7 @@ pub(super) struct Describing {
 
 impl Source {
     /// Describes a source that is staged as its file has it. Nothing is copied for that.
-    pub(super) fn describe(&self, mut staged: Staged, options: &Options) -> Result<Staged> {
+    pub fn describe(&self, mut staged: Staged, options: &Options) -> Result<Staged> {
         let said = &options.descriptions;
         if said.is_empty() {
             return Ok(staged);

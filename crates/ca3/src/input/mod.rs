@@ -4,6 +4,7 @@ mod beside;
 mod describing;
 mod devices;
 mod discover;
+mod fingerprint;
 mod naming;
 mod ours;
 mod remote;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use ca3_core::{Hash, Sink};
 use ca3_format::{Entry, Error, Importer, Notes, Result, Revision};
 
+pub(crate) use self::fingerprint::{Fingerprint, Fingerprinter};
 pub(crate) use self::naming::absolute;
 pub(crate) use self::ours::Ours;
 pub(crate) use self::staging::{Opened, Staged};

@@ -38,7 +38,8 @@ impl Source {
         self.describe(self.stage_as_stored(scratch, options)?, options)
     }
 
-    fn stage_as_stored(&self, scratch: &Path, options: &Options) -> Result<Staged> {
+    /// The same without what the options say of its streams.
+    pub fn stage_as_stored(&self, scratch: &Path, options: &Options) -> Result<Staged> {
         match &self.origin {
             Origin::Ca3 => Ok(Staged { copy: None, describing: None, notes: Notes::default() }),
             // A remote one would be fetched again each time that it is opened.
@@ -109,10 +110,36 @@ impl Source {
 }
 
 impl Staged {
+    /// A copy that another command has left, if it is whole.
+    pub fn left_at(path: &Path, notes: Notes) -> Result<Self> {
+        Ca3File::open(path)?.verify()?;
+        Ok(Self { copy: Some(lasting(path)?), describing: None, notes })
+    }
+
+    /// Moves its copy to where it outlasts the command.
+    pub fn leave_at(&mut self, path: &Path) -> Result<()> {
+        if let Some(copy) = self.copy.take() {
+            copy.persist(path).map_err(|it| it.error).at(path)?;
+            self.copy = Some(lasting(path)?);
+        }
+        Ok(())
+    }
+
+    /// Frees its room. What cannot be removed now goes with the work folder.
+    pub fn discard(&self) {
+        let _ = self.copy.as_ref().map(std::fs::remove_file);
+    }
+
     /// The room that it takes on disk.
     pub fn copied_bytes(&self) -> u64 {
         self.copy.as_ref().and_then(|copy| copy.metadata().ok()).map_or(0, |it| it.len())
     }
+}
+
+fn lasting(path: &Path) -> Result<TempPath> {
+    let mut path = TempPath::try_from_path(path).at(path)?;
+    path.disable_cleanup(true);
+    Ok(path)
 }
 
 impl Deref for Opened {

@@ -84,6 +84,12 @@ impl<'a> Shaper<'a> {
         Ok(())
     }
 
+    /// How many recordings the export holds already, and an input's lines in the table.
+    pub fn place_of(&self, name: &str) -> (usize, Option<&[Line]>) {
+        let Some((earlier, lines)) = self.batch.get() else { return (0, None) };
+        (*earlier, lines.get(name).map(Vec::as_slice))
+    }
+
     /// Whether some recording may get a feature of a recipe's.
     pub fn may_name_features(&self) -> bool {
         self.recipe.names_features() || !self.joined.is_empty()
@@ -154,8 +160,7 @@ impl<'a> Shaper<'a> {
         alignment: &Alignment,
         recipe: &Recipe,
     ) -> Result<(Applied, Vec<String>)> {
-        let (earlier, lines) =
-            self.batch.get().map_or((0, None), |(earlier, lines)| (*earlier, lines.get(name)));
+        let (earlier, lines) = self.place_of(name);
         if let Some(table) = recipe.table().filter(|_| lines.is_none()) {
             let problem = format!(
                 "{table} has no line for {name:?}; add one, or leave that recording out of the inputs"
@@ -169,7 +174,7 @@ impl<'a> Shaper<'a> {
         let has_episodes = self.exporter.is_none_or(|it| it.has_episodes());
         let setting = Setting {
             hash,
-            lines: lines.map_or(&[], Vec::as_slice),
+            lines: lines.unwrap_or_default(),
             watched: &watched,
             order: self.model.get().map_or(&unknown, |it| &it.1),
             has_episodes,

@@ -10,7 +10,10 @@ use ca3_format::{AtPath, Error, Result};
 use serde::Deserialize;
 use tempfile::TempDir;
 
-use super::{ATTEMPTS, DECISION, FAILURES, LOCK, PLAN, PLAN_PAGES, RECEIPTS, SCRATCH, WORK_FOLDER};
+use super::{
+    ATTEMPTS, DECISION, FAILURES, IMPORTS, LOCK, PLAN, PLAN_PAGES, RECEIPTS, SCRATCH, SURVEYS,
+    WORK_FOLDER,
+};
 use crate::durable::sync_folder;
 use crate::index;
 use crate::new_file::{folder_of, scratch_in};
@@ -97,6 +100,11 @@ impl Output {
         if access == Access::Alone { self.remove_folder(SCRATCH) } else { Ok(()) }
     }
 
+    /// Whether this command holds the lock of a work folder on a disk.
+    pub fn is_guarded(&self) -> bool {
+        matches!(self.lock, Some((_, Access::Alone | Access::Shared)))
+    }
+
     fn is_alone(&self) -> bool {
         matches!(self.lock, Some((_, Access::Alone)))
     }
@@ -120,7 +128,7 @@ impl Output {
     /// Removes the plan and all its work. The decision goes last, so that an interruption is noticed.
     pub fn clear(&self) -> Result<()> {
         self.remove(&[PLAN.into()])?;
-        [RECEIPTS, FAILURES, PLAN_PAGES, ATTEMPTS]
+        [RECEIPTS, FAILURES, PLAN_PAGES, ATTEMPTS, IMPORTS, SURVEYS]
             .iter()
             .try_for_each(|it| self.remove_folder(it))?;
         self.remove(&[DECISION.into()])

@@ -13,7 +13,7 @@ use serde_json::Value as Json;
 use super::folder::Output;
 use super::{PLAN, PLAN_PAGES};
 use crate::Outline;
-use crate::index::PAGE_RECORDINGS;
+use crate::index::{KnownInput, PAGE_RECORDINGS};
 use crate::options::OptionValues;
 use crate::store::key;
 
@@ -51,6 +51,8 @@ pub(crate) struct Work {
     /// That of the importer which gave this hash.
     #[serde(default, skip_serializing_if = "Revision::is_first")]
     pub revision: Revision,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<KnownInput>,
     pub rows: ca3_timesync::Plan,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recipe: Option<ca3_recipe::Applied>,
@@ -60,6 +62,9 @@ pub(crate) struct Work {
     /// The path as the user gave it, where this process found it.
     #[serde(skip)]
     pub given_path: Option<PathBuf>,
+    /// Whether the export knew its bytes, so that it has no notes and only the outline of a summary.
+    #[serde(skip)]
+    pub is_unread: bool,
 }
 
 /// A recording that cannot be exported.

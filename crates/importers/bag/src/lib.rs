@@ -74,5 +74,5 @@ impl Importer for BagImporter {
 fn entry(bag: Bag, pixels: Pixels) -> Entry {
     let (files, companions) = (bag.files.clone(), bag.others.clone());
     let entry = Entry::new(move |sink, _| import::import(&bag, pixels.clone(), sink));
-    entry.with_companions(companions).with_files(move || Ok(files.clone()))
+    entry.based_on(files.clone()).with_companions(companions).with_files(move || Ok(files.clone()))
 }

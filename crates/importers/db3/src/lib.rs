@@ -46,11 +46,17 @@ impl Importer for Db3Importer {
         for side in sides.iter().filter(|_| !path.is_dir()) {
             bag.notes.pass_over(format!("{} lies beside it", side.display()));
         }
+        let (own, definitions) = (files.clone(), messages.clone());
+        let basis = move || {
+            let folder = definitions.as_ref().map(|it| MessageFolder::read(it.as_ref()));
+            Ok([own.clone(), folder.transpose()?.unwrap_or_default().files].concat())
+        };
         let entry = Entry::new(move |sink, scratch| {
             let folder =
                 messages.as_ref().map(|it| MessageFolder::read(it.as_ref())).transpose()?;
             import::import(&bag, &pixels, &folder.unwrap_or_default(), sink, scratch)
         });
+        let entry = entry.with_basis(basis);
         Ok(vec![entry.with_companions(companions).with_files(move || Ok(files.clone()))])
     }
 }

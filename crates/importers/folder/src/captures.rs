@@ -46,6 +46,17 @@ pub struct Capture {
     pub strays: Vec<PathBuf>,
 }
 
+impl Capture {
+    /// The files that it is read from.
+    pub fn basis(&self) -> Result<Vec<PathBuf>> {
+        let own = match self.path.is_dir() {
+            true => files::list(&self.path)?.into_iter().map(|file| file.path).collect(),
+            false => vec![self.path.clone()],
+        };
+        Ok(own.into_iter().chain(self.shared_settings.clone()).collect())
+    }
+}
+
 /// The captures in a file or a folder.
 pub fn find(input: &Path) -> Result<Vec<Capture>> {
     let whole = || vec![Capture { path: input.to_owned(), ..Capture::default() }];

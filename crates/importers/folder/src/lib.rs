@@ -86,10 +86,13 @@ impl Importer for FolderImporter {
         let entry = |capture: Capture| {
             let (name, options) = (capture.name.clone(), options.clone());
             let folder = capture.path.clone();
+            let basis = capture.strays.is_empty().then(|| capture.clone());
             let entry = Entry::new(move |sink, _| recording::import(&capture, &options, sink))
                 .with_files(move || {
                     Ok(files::list(&folder)?.into_iter().map(|it| it.path).collect())
                 });
+            let entry =
+                basis.into_iter().fold(entry, |entry, it| entry.with_basis(move || it.basis()));
             name.into_iter().fold(entry, Entry::named)
         };
         Ok(captures::find(path)?.into_iter().map(entry).collect())

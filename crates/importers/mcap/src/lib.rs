@@ -41,6 +41,7 @@ impl Importer for McapImporter {
         let companions = bag.others.clone();
         let files: Vec<_> = bag.files.iter().chain(&bag.description).cloned().collect();
         let entry = Entry::new(move |sink, _| import::import(&bag, pixels.clone(), sink));
+        let entry = entry.based_on(files.clone());
         Ok(vec![entry.with_companions(companions).with_files(move || Ok(files.clone()))])
     }
 }

@@ -55,6 +55,11 @@ pub(crate) fn is_dataset(path: &Path) -> bool {
     }
 }
 
+/// The files that decide what the episodes of a shard are.
+pub(crate) fn basis_of(shard: &Path) -> Vec<PathBuf> {
+    vec![shard.to_owned(), folder_of(shard).join(INFO), folder_of(shard).join(FEATURES)]
+}
+
 impl Dataset {
     /// With only the shard that `path` names, if it is no folder.
     pub fn open(path: &Path) -> Result<Self> {

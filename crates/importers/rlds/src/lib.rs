@@ -60,11 +60,12 @@ impl Importer for RldsImporter {
             notes.losses = std::mem::take(&mut losses);
             notes.pass_over("the dataset's description, which counts its episodes");
             let name = format!("{}_{:06}", listed.split, listed.number);
+            let basis = notes.losses.is_empty().then(|| dataset::basis_of(&listed.shard));
             let read = move |sink: &mut dyn ca3_core::Sink, _: &Path| {
                 let (listed, pixels, names) = (&listed, &pixels, Distinct::default());
                 Import { listed, rate, pixels, sink, names, notes: notes.clone() }.read(&dataset)
             };
-            Entry::new(read).named(name)
+            Entry::new(read).named(name).based_on(basis)
         };
         Ok(episodes.into_iter().map(entry).collect())
     }

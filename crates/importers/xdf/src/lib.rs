@@ -42,6 +42,7 @@ impl Importer for XdfImporter {
 
     fn open(&self, path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
         let (file, revision) = (XdfFile::open(path)?, options.revision);
-        Ok(vec![Entry::new(move |sink, _| import::import(&file, revision, sink))])
+        let entry = Entry::new(move |sink, _| import::import(&file, revision, sink));
+        Ok(vec![entry.based_on(vec![path.to_owned()])])
     }
 }

@@ -1,7 +1,7 @@
 //! The user's own `.msg` files.
 
 use std::collections::{HashMap, HashSet, VecDeque};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ca3_format::{AtPath, Error, Result, Setting, SettingKind};
 use ca3_ingest::limits;
@@ -15,6 +15,7 @@ pub const MESSAGES: Setting = Setting::new(
 )
 .varying();
 
+const MANIFEST: &str = "package.xml";
 /// The most bytes in all the files together.
 const ALL_BYTES: usize = 256 << 20;
 
@@ -25,6 +26,8 @@ pub struct MessageFolder {
     texts: HashMap<String, String>,
     /// By `Name`, those whose place does not tell their package.
     loose: HashMap<String, String>,
+    /// The files that were read.
+    pub files: Vec<PathBuf>,
 }
 
 impl MessageFolder {
@@ -66,6 +69,8 @@ impl MessageFolder {
         let msg = around.into_iter().find(|it| name_of(it) == "msg");
         let home = msg.and_then(Path::parent).unwrap_or(folder);
         let declared = declared_package(home);
+        self.files.push(path.to_owned());
+        self.files.extend(declared.as_ref().map(|_| home.join(MANIFEST)));
         if declared.is_none() && root.starts_with(home) {
             self.loose.entry(name.clone()).or_insert_with(|| text.clone());
         }
@@ -83,7 +88,7 @@ impl MessageFolder {
 
 /// A package's folder may be called anything.
 fn declared_package(folder: &Path) -> Option<String> {
-    let manifest = ca3_ingest::first_bytes(&folder.join("package.xml"), 1 << 16);
+    let manifest = ca3_ingest::first_bytes(&folder.join(MANIFEST), 1 << 16);
     let manifest = String::from_utf8_lossy(&manifest);
     Some(manifest.split_once("<name>")?.1.split_once("</name>")?.0.trim().to_owned())
 }

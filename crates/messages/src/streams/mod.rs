@@ -141,6 +141,7 @@ impl Writers {
         let mut videos = Vec::new();
         for Topic { name, survey, .. } in topics {
             if let Ok(Typed { meaning: Meaning::External(references), .. }) = &survey.typed {
+                notes.points_elsewhere = true;
                 videos.extend(references.bring_in(
                     name,
                     folder,

@@ -98,11 +98,14 @@ pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
             let parts: Vec<_> =
                 name.iter().chain(episode.as_ref().map(|episode| &episode.name)).cloned().collect();
             let left_behind = std::mem::take(&mut source.left_behind);
+            let files = source.videos.iter().chain([&source.file]);
+            let basis = left_behind.is_empty().then(|| files.cloned().collect());
             let (source, settings) = (
                 Source { episode, left_behind, pixels: pixels.clone(), ..source.clone() },
                 settings.clone(),
             );
             let entry = Entry::new(move |sink, _| recording::read(&source, &settings, sink));
+            let entry = entry.based_on(basis);
             entries.push(if parts.is_empty() { entry } else { entry.named(parts.join("_")) });
         }
     }

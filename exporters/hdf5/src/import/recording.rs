@@ -59,6 +59,7 @@ pub(super) fn read(source: &Source, settings: &Settings, sink: &mut dyn Sink) ->
     reader.write_agibot(source, sink)?;
     reader.write_metadata(source, &outside, sink)?;
     reader.notes.warnings.dedup();
+    reader.notes.points_elsewhere |= file.has_led_elsewhere();
     Ok(reader.notes)
 }
 

@@ -46,6 +46,7 @@ pub(crate) fn open(path: &Path, revision: Revision) -> Result<Vec<Entry>> {
         let name = format!("episode_{:06}", listed.data.episode);
         Entry::new(move |sink, _| episode::read(&dataset, &listed, revision, sink, notes.clone()))
             .named(name)
+            .based_on(vec![path.to_owned()])
     });
     Ok(entries.collect())
 }

@@ -71,7 +71,10 @@ pub(crate) fn detect(path: &Path) -> Detection {
 pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Entry> {
     let keeps_objects = options.revision >= WITH_OBJECTS;
     let (path, options) = (path.to_owned(), TimeOptions::parse(options)?);
-    Ok(Entry::new(move |sink, _| read(&*File::open(&path)?, &options, keeps_objects, sink)))
+    let basis = vec![path.clone()];
+    let entry =
+        Entry::new(move |sink, _| read(&*File::open(&path)?, &options, keeps_objects, sink));
+    Ok(entry.based_on(basis))
 }
 
 fn read(
@@ -119,6 +122,7 @@ fn read(
         notes.warn(format!("{}: it holds no samples", file.file_path().display()));
     }
     metadata.iter().try_for_each(|(key, value)| sink.add_metadata(key, value))?;
+    notes.points_elsewhere |= file.has_led_elsewhere();
     Ok(notes)
 }
 

@@ -50,6 +50,7 @@ impl Reading {
         times: Times,
         used: &[String],
     ) -> Result<Video> {
+        self.notes.points_elsewhere = true;
         let names = files.value()?;
         let names = names.texts().ok_or_else(|| files.error("it does not hold file names"))?;
         let starts = files.attribute("starting_frame")?.and_then(|starts| starts.integers());

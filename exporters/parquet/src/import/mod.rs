@@ -45,7 +45,8 @@ pub(crate) fn detect(path: &Path) -> Detection {
 
 pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
     let (path, options) = (path.to_owned(), options.clone());
-    Ok(vec![Entry::new(move |sink, _| import(&path, &options, sink))])
+    let basis = vec![path.clone()];
+    Ok(vec![Entry::new(move |sink, _| import(&path, &options, sink)).based_on(basis)])
 }
 
 fn import(path: &Path, options: &ImportOptions, sink: &mut dyn Sink) -> Result<Notes> {

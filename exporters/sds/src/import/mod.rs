@@ -75,7 +75,7 @@ pub(crate) fn open(path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
             unread.iter().for_each(|path| notes.lose(format!("{} was not read", path.display())));
             Ok(notes)
         });
-        entry.named(name)
+        entry.named(name).based_on(vec![path.to_owned()])
     });
     Ok(entries.collect())
 }

@@ -1,8 +1,10 @@
 //! The first stage: from the inputs and the state of the output to a plan, or to a refusal that says what differs.
 
 mod earlier;
+mod exported;
 mod known;
 mod likeness;
+mod memory;
 mod namesakes;
 mod precedent;
 mod recipes;
@@ -20,6 +22,7 @@ use ca3_format::Notes;
 
 use self::earlier::Earlier;
 use self::known::Split;
+use self::memory::Memory;
 use self::precedent::Precedent;
 pub(super) use self::settle::settle;
 use super::base::Base;
@@ -44,6 +47,7 @@ pub(super) struct Planned {
     /// It has no works if there is nothing to write.
     pub plan: ExportPlan,
     pub inputs: Inputs,
+    pub memory: Memory,
     pub base: Base,
     /// The inputs that are in the export already, under their names there.
     pub known: Vec<Work>,
@@ -86,19 +90,22 @@ pub(super) fn plan(
     let exported: Vec<_> = base.kept().iter().map(|it| it.name.as_str()).collect();
     request.shaper.match_table(&sources, &exported)?;
     recipes::read_model(request, output, base.kept());
-    let mut inputs = Inputs::new(sources, output.scratch()?);
+    let inputs = Inputs::new(sources, output, purpose != Purpose::Preview)?;
+    let scene = Scene { request, inputs: &inputs, output, kept: base.kept() };
+    let memory = Memory::open(request, output)?;
     let written: HashSet<_> =
         base.kept().iter().map(|it| &it.name).chain(earlier.done.keys()).collect();
     let precedent = Precedent::read(request, output, base.kept())?;
-    let (mut works, mut failed) = survey::survey_all(request, &mut inputs, precedent, |source| {
-        purpose != Purpose::Job && writes && !written.contains(&source.name)
+    let (mut works, mut failed) = survey::survey_all(scene, &memory, precedent, |source| {
+        // The shards of a job find only what waits in the work folder.
+        let is_found = purpose != Purpose::Job || output.is_guarded();
+        is_found && writes && !written.contains(&source.name)
     })?;
     // An append has the options of its export, whose earlier recordings may have had those streams.
     if base.kept().is_empty() {
         request.streams_seen.check(request.options)?;
     }
 
-    let scene = Scene { request, inputs: &inputs, output, kept: base.kept() };
     revisions::recognise(scene, (&mut works, &mut failed), &mut plan.notes)?;
     earlier.check_works(scene, (&works, &failed), &mut plan.notes)?;
     if may_have_deleted {
@@ -119,7 +126,8 @@ pub(super) fn plan(
     settle(request, &mut plan, base.kept(), &mut failed)?;
     let summaries = plan.works.iter().map(|work| (work.name.as_str(), &work.summary));
     plan.notes.warnings.extend(ca3_timesync::outliers(summaries));
-    Ok(Planned { plan, inputs, base, known, twins, failed })
+    inputs.keep_only(request, &plan.works);
+    Ok(Planned { plan, inputs, memory, base, known, twins, failed })
 }
 
 /// A link to a folder, or an export among its own inputs, brings recordings in twice.

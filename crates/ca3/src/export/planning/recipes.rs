@@ -16,19 +16,12 @@ use crate::work::{ExportPlan, Failed, Output, Work};
 /// The table of episodes may grow, but its lines for the recordings that are exported must stay as they were.
 pub(super) fn check_table(scene: Scene<'_>, known: &[Work], notes: &mut Notes) -> Result<()> {
     let Some(table) = scene.request.shaper.recipe.table() else { return Ok(()) };
-    let lines = |applied: Option<&Applied>| -> Vec<_> {
-        applied
-            .iter()
-            .flat_map(|it| &it.lines)
-            .map(|line| Line { number: 0, ..line.clone() })
-            .collect()
-    };
+    let lines = |applied: Option<&Applied>| applied.map_or(Vec::new(), |it| it.lines.clone());
     let (listed, mut changed): (HashMap<_, _>, _) =
         (scene.kept.iter().map(|it| (&it.name, it)).collect(), Vec::new());
     for (work, listed) in known.iter().filter_map(|work| Some((work, listed.get(&work.name)?))) {
-        if lines(listed.read_manifest(&**scene.output, "")?.recipe.as_ref())
-            != lines(work.recipe.as_ref())
-        {
+        let then = listed.read_manifest(&**scene.output, "")?.recipe;
+        if !same_lines(&lines(then.as_ref()), &lines(work.recipe.as_ref())) {
             changed.push(format!("{table} now says something else of recording {}", work.name));
         }
     }
@@ -41,6 +34,12 @@ pub(super) fn check_table(scene: Scene<'_>, known: &[Work], notes: &mut Notes) -
         ));
     }
     Ok(())
+}
+
+/// Wherever they stand in the table.
+pub(super) fn same_lines(first: &[Line], second: &[Line]) -> bool {
+    let unnumbered = |line: &Line| Line { number: 0, ..line.clone() };
+    first.iter().map(unnumbered).eq(second.iter().map(unnumbered))
 }
 
 /// Recordings that are added follow the order of the export's first.

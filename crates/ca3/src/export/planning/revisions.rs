@@ -159,11 +159,13 @@ fn as_exported(
         inner_name: source.inner_name.clone(),
         source: listed.source,
         revision: listed.revision,
+        input: None,
         rows,
         recipe,
         survey: listed.survey.clone(),
         summary,
         notes: staged.notes.clone(),
         given_path: Some(source.path.clone()),
+        is_unread: false,
     })
 }

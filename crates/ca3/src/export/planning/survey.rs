@@ -1,22 +1,20 @@
 //! The first look at each recording: what it is, which rows it gets, and what the target must know.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use ca3_format::{Result, Staging};
 use ca3_timesync::{Consensus, Evidence};
 
+use super::Scene;
+use super::exported::ExportedInputs;
+use super::memory::{Memory, Survey};
 use super::precedent::Precedent;
 use crate::error::is_fatal;
-use crate::export::inputs::Inputs;
 use crate::export::request::Request;
-use crate::input::{self, Source, Staged};
+use crate::index::KnownInput;
+use crate::input::{self, Opened, Source, Staged};
 use crate::progress::run_stage_until;
 use crate::shaping::Resolved;
 use crate::sync::Linker;
 use crate::work::{Failed, Work};
-
-/// Imported recordings wait on disk to be written. Past this, they are imported a second time instead.
-const MOST_WAITING_BYTES: u64 = 4 << 30;
 
 /// What a survey finds. The evidence counts even where the target refuses the rows.
 struct Surveyed {
@@ -27,37 +25,35 @@ struct Surveyed {
 /// Surveys every source, and a second time those that the dataset's decisions overrule. `will_write` says
 /// which are worth keeping imported.
 pub(super) fn survey_all(
-    request: &Request,
-    inputs: &mut Inputs,
+    scene @ Scene { request, inputs, output, kept }: Scene<'_>,
+    memory: &Memory,
     precedent: Precedent,
     will_write: impl Fn(&Source) -> bool + Sync,
 ) -> Result<(Vec<Work>, Vec<Failed>)> {
-    let waiting_bytes = AtomicU64::new(0);
-    let is_small_batch = inputs.sources.len() <= rayon::current_num_threads();
     let Request { options, progress, .. } = *request;
     let linker =
         &Linker::for_batch(options, &inputs.sources, inputs.scratch.path(), progress, false)?;
-    let alone = |_, source: &Source| {
-        let staged = source.stage(inputs.scratch.path(), request.options)?;
-        let surveyed = survey(request, linker, source, &staged, &Consensus::default())?;
-        let fits = || {
-            let size = staged.copied_bytes();
-            size == 0
-                || waiting_bytes.fetch_add(size, Ordering::Relaxed) + size <= MOST_WAITING_BYTES
-        };
-        let waits = surveyed.work.is_ok() && will_write(source) && (is_small_batch || fits());
-        Ok((surveyed, waits.then_some(staged)))
+    let under = |position: usize, consensus: &Consensus| {
+        let will_write = will_write(&inputs.sources[position]);
+        recall_or_survey(scene, (memory, linker), (position, will_write), consensus)
+    };
+    let exported = ExportedInputs::of(kept);
+    let alone = |position, source: &Source| {
+        if let Some(fingerprint) = inputs.fingerprint(request, position)
+            && let Some(work) = exported.recall(request, output, (source, fingerprint))?
+        {
+            return Ok(Surveyed { evidence: Evidence::of_plan(&work.rows), work: Ok(work) });
+        }
+        under(position, &Consensus::default())
     };
     let first = run_stage_until(request.progress, "reading", &inputs.sources, is_fatal, alone)?;
-    let evidence = first.iter().flatten().map(|(surveyed, _)| &surveyed.evidence);
-    let consensus = precedent.extended(evidence);
+    let consensus = precedent.extended(first.iter().flatten().map(|it| &it.evidence));
 
     let (mut results, mut overruled) = (Vec::new(), Vec::new());
     for (position, result) in first.into_iter().enumerate() {
-        results.push(result.and_then(|(Surveyed { work, evidence }, staged)| {
+        results.push(result.and_then(|Surveyed { work, evidence }| {
             let is_open = !work.as_ref().is_ok_and(|work| precedent.holds(work));
             overruled.extend((is_open && consensus.overrules(&evidence)).then_some(position));
-            inputs.waiting.extend(staged.map(|staged| (position, staged)));
             work
         }));
     }
@@ -72,15 +68,7 @@ pub(super) fn survey_all(
         overruled.dedup();
     }
     if !overruled.is_empty() {
-        let again = |_, position: &usize| {
-            let source = &inputs.sources[*position];
-            let survey =
-                |staged: &Staged| survey(request, linker, source, staged, &consensus)?.work;
-            match inputs.waiting.get(position) {
-                Some(staged) => survey(staged),
-                None => survey(&source.stage(inputs.scratch.path(), request.options)?),
-            }
-        };
+        let again = |_, &position: &usize| under(position, &consensus)?.work;
         let second = run_stage_until(request.progress, "reading", &overruled, is_fatal, again)?;
         overruled.into_iter().zip(second).for_each(|(position, work)| results[position] = work);
     }
@@ -97,18 +85,45 @@ pub(super) fn survey_all(
     Ok((works, failed))
 }
 
+fn recall_or_survey(
+    Scene { request, inputs, output, .. }: Scene<'_>,
+    (memory, linker): (&Memory, &Linker),
+    (position, will_write): (usize, bool),
+    consensus: &Consensus,
+) -> Result<Surveyed> {
+    let source = &inputs.sources[position];
+    let name = |fingerprint| memory.name(request, (source, fingerprint), consensus);
+    if let Some(name) = inputs.fingerprint(request, position).and_then(name)
+        && let Some(Survey { work, evidence, streams }) = memory.recall(output, &name)?
+    {
+        request.streams_seen.extend(streams);
+        let work = Work { given_path: Some(source.path.clone()), ..work };
+        return Ok(Surveyed { work: Ok(work), evidence });
+    }
+    let (staged, whole) = inputs.open(request, position, will_write)?;
+    let surveyed = survey(request, linker, (source, &staged, &whole), consensus)?;
+    let (mut work, evidence, fingerprint) = match (surveyed, inputs.fingerprint(request, position))
+    {
+        (Surveyed { work: Ok(work), evidence }, Some(fingerprint)) => (work, evidence, fingerprint),
+        (surveyed, _) => return Ok(surveyed),
+    };
+    work.input = Some(KnownInput { fingerprint, has_losses: !work.notes.losses.is_empty() });
+    let streams = whole.catalog().streams.iter().map(|it| it.name.clone()).collect();
+    let survey = Survey { work, evidence, streams };
+    name(fingerprint).map_or(Ok(()), |name| memory.remember(output, &name, &survey))?;
+    Ok(Surveyed { work: Ok(survey.work), evidence: survey.evidence })
+}
+
 fn survey(
     request: &Request,
     linker: &Linker,
-    source: &Source,
-    staged: &Staged,
+    (source, staged, whole): (&Source, &Staged, &Opened),
     consensus: &Consensus,
 ) -> Result<Surveyed> {
-    let whole = source.open(staged)?;
     request.streams_seen.add(whole.catalog());
-    let (hash, recording) = (whole.hash()?, request.chosen_streams(&*whole)?);
+    let (hash, recording) = (whole.hash()?, request.chosen_streams(&**whole)?);
     let (options, span) =
-        (linker.rows_options(&source.name, &*whole, &recording)?, request.exporter.default_span());
+        (linker.rows_options(&source.name, &**whole, &recording)?, request.exporter.default_span());
     let Resolved { staging, evidence, warnings } =
         request.shaper.resolve((&source.name, hash), &recording, options, span, consensus)?;
     let survey = |staging: Staging| {
@@ -134,12 +149,14 @@ fn survey(
         inner_name: source.inner_name.clone(),
         source: hash,
         revision: source.revision(),
+        input: None,
         rows,
         recipe,
         survey,
         summary,
         notes,
         given_path: Some(source.path.clone()),
+        is_unread: false,
     });
     Ok(Surveyed { work, evidence })
 }

@@ -83,6 +83,7 @@ fn write_dataset(
         hash: receipt.hash,
         source: work.source,
         revision: work.revision,
+        input: work.input,
         options: request.varying.clone(),
         survey: work.survey.clone(),
         manifest: receipt.manifest.clone(),

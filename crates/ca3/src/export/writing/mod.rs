@@ -45,6 +45,9 @@ pub(super) fn run(
             Ok(receipt)
         };
         let result = store().and_then(|receipt: Receipt| receipt.hand_in(output));
+        if result.is_ok() {
+            inputs.release(&plan.works[number], plan.frozen);
+        }
         if result.as_ref().is_ok_and(|winner| winner.attempt != name)
             || result.is_err() && !output.is_remote()
         {

@@ -60,7 +60,10 @@ impl Beside {
         let options = Options::parse(options)?;
         let companions = [entry.companions(), &self.paths].concat();
         let (name, files) = (entry.name().map(str::to_owned), entry.files().transpose()?);
+        let added: Vec<_> = companions.iter().chain(&self.settings).cloned().collect();
+        let basis = entry.basis().and_then(Result::ok).map(|own| [own, added].concat());
         let joined = Entry::new(move |sink, scratch| self.read(&entry, &options, sink, scratch));
+        let joined = joined.based_on(basis);
         let joined = name.into_iter().fold(joined.with_companions(companions), Entry::named);
         Ok(files
             .into_iter()

@@ -55,7 +55,7 @@ impl Importer for Droid {
     fn open(&self, path: &Path, _: &ImportOptions) -> Result<Vec<Entry>> {
         let episode = Episode::find(path)?;
         let (others, files) = (episode.others.clone(), episode.files());
-        let entry = Entry::new(move |sink, _| read(&episode, sink));
+        let entry = Entry::new(move |sink, _| read(&episode, sink)).based_on(files.clone());
         Ok(vec![entry.with_companions(others).with_files(move || Ok(files.clone()))])
     }
 }
@@ -87,6 +87,7 @@ fn read(episode: &Episode, sink: &mut dyn Sink) -> Result<Notes> {
             other.display()
         ));
     }
+    notes.points_elsewhere |= file.has_led_elsewhere();
     Ok(notes)
 }
 
