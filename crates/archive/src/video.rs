@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use arrow_array::Array;
 use ca3_core::{Batch, Batches, FrameIndex, Recording, Stream};
-use ca3_media::{Aligned, Demands, PacketPlace, PacketStore, has_aligned_video};
+use ca3_media::{Aligned, Demands, PacketPlace, PacketStore, VideoRecord, has_aligned_video};
 use rayon::prelude::*;
 
 use crate::Exported;
 use crate::write::create_side;
-use ca3_format::{Clip, Error, Job, Result, Video, View, existing, in_order};
+use ca3_format::{AtPath, Clip, Error, Job, Result, Video, View, existing, in_order};
 
 fn packets_name(stream: usize) -> String {
     format!("packets-{stream}.bin")
@@ -101,20 +101,46 @@ pub(crate) fn write(
     let mut side = SideFile { job, name: packets_name(camera.source), file: None };
     let side = (camera.keeps_packets && !job.options.lossy).then_some(&mut side as &mut dyn Write);
     let (to_write, rate) = (to_write.collect::<Vec<_>>(), alignment.rate());
-    let Aligned { record, warnings, .. } = ca3_media::write_aligned(
-        recording,
-        stream,
-        &to_write,
-        rate,
-        demands,
-        &job.options.video,
-        side,
-    )?;
-    warnings.into_iter().for_each(|warning| job.warn(warning));
+    let record = match adopt(job, feature.as_ref().unwrap_or(name), &clips, &paths)? {
+        Some(record) => {
+            side.map_or(Ok(()), |side| record.write_side(recording, stream, side))?;
+            record
+        }
+        None => {
+            let options = &job.options.video;
+            let Aligned { record, warnings, .. } = ca3_media::write_aligned(
+                recording, stream, &to_write, rate, demands, options, side,
+            )?;
+            warnings.into_iter().for_each(|warning| job.warn(warning));
+            record
+        }
+    };
     if job.options.lossy && camera.keeps_packets && record.side_packets > 0 {
         job.omit(format!("{} source packets of stream {name:?}", record.side_packets));
     }
     Ok(Video { stream: name.clone(), feature, clips, record })
+}
+
+/// Puts at `paths` the same clips of a camera, if they are encoded already.
+fn adopt(
+    job: &Job<'_>,
+    shown: &str,
+    clips: &[Clip],
+    paths: &[PathBuf],
+) -> Result<Option<VideoRecord>> {
+    let Some((folder, videos)) = &job.options.encoded else { return Ok(None) };
+    let is_same = |video: &&Video| {
+        video.shown_as() == shown
+            && video.clips.iter().map(|it| &it.rows).eq(clips.iter().map(|it| &it.rows))
+    };
+    let Some(video) = videos.iter().find(is_same) else { return Ok(None) };
+    for (clip, path) in video.clips.iter().zip(paths) {
+        let from = existing(folder, &clip.path)?;
+        std::fs::hard_link(&from, path)
+            .or_else(|_| std::fs::copy(&from, path).map(drop))
+            .at(path)?;
+    }
+    Ok(Some(video.record.clone()))
 }
 
 fn video_of(exported: &Exported, stream: usize) -> Option<&Video> {

@@ -1,13 +1,14 @@
 //! The flags that formats declare for themselves, and the options in which their values arrive.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use ca3_media::VideoOptions;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-use crate::{Error, Result, Revision};
+use crate::{Error, Result, Revision, Video};
 
 /// A flag or a configuration table that belongs to a format.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,6 +68,10 @@ pub struct ExportOptions {
     pub settings: BTreeMap<String, Json>,
     /// If there is a recipe, all the options that decide the bytes, as the text of a configuration file.
     pub recipe: Option<String>,
+    /// Videos of the recording at hand that are encoded already, with the folder from which their paths count.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub encoded: Option<(PathBuf, Vec<Video>)>,
 }
 
 impl ExportOptions {

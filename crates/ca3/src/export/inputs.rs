@@ -9,6 +9,7 @@ use ca3_core::Hash;
 use ca3_format::{Error, Result};
 use tempfile::TempDir;
 
+use super::head_start::HeadStart;
 use super::request::Request;
 use crate::error::is_fatal;
 use crate::input::{self, Fingerprint, Fingerprinter, Opened, Origin, Source, Staged};
@@ -21,6 +22,8 @@ pub(super) struct Inputs {
     slots: Vec<Slot>,
     fingerprinter: Fingerprinter,
     imports: Imports,
+    /// It works in `scratch`, and so is dropped first.
+    pub head_start: HeadStart,
     pub scratch: TempDir,
 }
 
@@ -45,14 +48,8 @@ impl Inputs {
         let (slots, scratch) =
             (sources.iter().map(|_| Slot::default()).collect(), output.scratch()?);
         let imports = Imports::new(output, scratch.path(), will_be_written);
-        Ok(Self {
-            sources,
-            positions,
-            slots,
-            fingerprinter: Fingerprinter::default(),
-            imports,
-            scratch,
-        })
+        let (fingerprinter, head_start) = Default::default();
+        Ok(Self { sources, positions, slots, fingerprinter, imports, head_start, scratch })
     }
 
     /// Finds the sources of works that another process has surveyed.
@@ -93,10 +90,11 @@ impl Inputs {
         (!slot.is_unknowable.load(Ordering::Relaxed)).then_some(fingerprint.hash)
     }
 
-    /// The name of a source's import. Its notes hold the path.
+    /// The name of a source's import, which an equal input elsewhere does not share.
     fn key(&self, request: &Request, position: usize) -> Option<Hash> {
         let fingerprint = self.fingerprint(request, position)?;
-        Some(Hash::of(format!("{fingerprint}{:?}", self.sources[position].path).as_bytes()))
+        let path = input::absolute(&self.sources[position].path);
+        Some(Hash::of(format!("{fingerprint}{path:?}").as_bytes()))
     }
 
     /// The import of a source that waits since this command or an earlier one made it.

@@ -142,7 +142,8 @@ pub fn run(
         let open = numbers.iter().zip(&done).filter(|(_, done)| done.is_none());
         let open: Vec<_> = open.map(|(&number, _)| &plan.works[number]).collect();
         let inputs = Inputs::reopen(&request, &open, &output)?;
-        let results = writing::run(&request, &output, &plan, (&numbers, done), &inputs)?;
+        let former = writing::Former::find(&request, &output, &plan, (&numbers, &done))?;
+        let results = writing::run(&request, &output, &plan, (&numbers, done), (&inputs, &former))?;
         for (work, result) in numbers.iter().map(|&number| &plan.works[number]).zip(results) {
             match result {
                 Ok(receipt) => report.works.push(WorkReport {

@@ -5,6 +5,7 @@
 
 mod base;
 mod delete;
+mod head_start;
 mod inputs;
 pub mod job;
 mod planning;
@@ -49,8 +50,9 @@ pub fn export(
         while !plan.works.is_empty() {
             let all: Vec<_> = (0..plan.works.len()).collect();
             let done = writing::finished(&request, &output, &plan, &all, true)?;
-            output.sweep(done.iter().flatten().flat_map(Receipt::keys))?;
-            let results = writing::run(&request, &output, &plan, (&all, done), &inputs)?;
+            let former = writing::Former::find(&request, &output, &plan, (&all, &done))?;
+            output.sweep(done.iter().flatten().flat_map(Receipt::keys).chain(former.keys()))?;
+            let results = writing::run(&request, &output, &plan, (&all, done), (&inputs, &former))?;
             let failed_before = failed.len();
             receipts = plan.drop_failed(results, &mut failed);
             if failed.len() == failed_before || !options.general.keep_going {

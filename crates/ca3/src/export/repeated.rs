@@ -31,7 +31,7 @@ pub(super) fn refuse_new(
     let mut results = Vec::new();
     for number in (0..plan.works.len()).filter(|_| request.options.general.keep_going) {
         let root = output.scratch()?;
-        match writing::write(request, plan, number, inputs, root.path()) {
+        match writing::write(request, plan, number, (inputs, None), root.path()) {
             Ok(_) => break,
             Err(error) if is_fatal(&error) => return Err(error.into()),
             Err(error) => results.push(Err::<(), _>(error)),

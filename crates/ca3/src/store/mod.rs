@@ -81,6 +81,12 @@ pub(crate) struct Local {
     _temporary: Option<TempDir>,
 }
 
+impl From<TempDir> for Local {
+    fn from(folder: TempDir) -> Self {
+        Self { root: folder.path().to_owned(), _temporary: Some(folder) }
+    }
+}
+
 impl dyn Store + '_ {
     pub fn is_remote(&self) -> bool {
         is_url(self.root())

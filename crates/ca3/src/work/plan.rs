@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use ca3_archive::document::{self, Layout};
 use ca3_core::Hash;
-use ca3_format::{DatasetPlan, Error, FileRecord, Notes, Result, Revision};
+use ca3_format::{AtPath, DatasetPlan, Error, FileRecord, Notes, Result, Revision};
 use ca3_timesync::Summary;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -164,6 +164,12 @@ impl Work {
         let mut notes = self.notes.clone();
         notes.warnings.extend(self.summary.notices.iter().cloned());
         notes
+    }
+
+    /// A hash of what decides its videos under these options. Unlike its id, it stays when the batch changes.
+    pub fn footage_key(&self, options: &OptionValues) -> Result<Hash> {
+        let all = (options, self.source, &self.rows, &self.recipe);
+        Ok(Hash::of(&serde_json::to_vec(&all).at(PLAN)?))
     }
 
     pub fn outline(&self) -> Option<Outline> {

@@ -30,6 +30,9 @@ pub(crate) struct Receipt {
     pub manifest: FileRecord,
     pub files: Vec<FileRecord>,
     pub videos: Vec<VideoSummary>,
+    /// The [key](super::Work::footage_key) of its videos, if any was encoded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub footage: Option<Hash>,
     pub notes: Notes,
     /// Whether another command wrote it.
     #[serde(skip)]

@@ -22,8 +22,9 @@ pub use trial::try_encoder;
 
 use self::policy::Aligner;
 use crate::codec::Coding;
+use crate::record::Run;
 use crate::source::Source;
-use crate::{Error, Result, VideoOptions, VideoRecord, has_aligned_video};
+use crate::{ClipRecord, Error, Result, VideoOptions, VideoRecord, has_aligned_video};
 
 /// One MP4 to write or to check.
 #[derive(Debug, Clone, Copy)]
@@ -68,10 +69,7 @@ pub fn write_aligned(
         .map(|(clip, planned)| aligner.write(clip, planned))
         .collect::<Result<_>>()?;
 
-    let mut is_in_a_clip = vec![false; source.sample_count()];
-    written.iter().flat_map(|clip| &clip.copied).for_each(|&sample| is_in_a_clip[sample] = true);
-    let left_out: Vec<_> =
-        (0..source.sample_count()).filter(|&sample| !is_in_a_clip[sample]).collect();
+    let left_out = left_out(&source, written.iter().flat_map(|clip| &clip.copied).copied());
     if let Some(side) = side {
         write_side(&source, &left_out, side)?;
     }
@@ -129,6 +127,33 @@ fn scan_for(
     let is_scanned = !clips.is_empty()
         && (!source.coding.is_still() || policy::may_copy(source, demands, options).is_ok());
     if is_scanned { Scan::read(source) } else { Ok(None) }
+}
+
+impl VideoRecord {
+    /// Writes the `side` that [`write_aligned`] wrote, or would have, when it gave this record.
+    pub fn write_side(
+        &self,
+        recording: &dyn Recording,
+        stream: usize,
+        side: &mut dyn Write,
+    ) -> Result<()> {
+        let source = Source::open(recording, stream)?;
+        let runs = self.clips.iter().map(ClipRecord::runs).collect::<Result<Vec<_>>>()?;
+        let copied = runs.iter().flatten().flat_map(|run| match *run {
+            Run::Copied { first, .. } => {
+                first as usize..(first as usize).saturating_add(run.count())
+            }
+            _ => 0..0,
+        });
+        write_side(&source, &left_out(&source, copied), side)
+    }
+}
+
+/// The samples that are not among the `copied`.
+fn left_out(source: &Source, copied: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut is_copied = vec![false; source.sample_count()];
+    copied.filter(|&sample| sample < source.sample_count()).for_each(|it| is_copied[it] = true);
+    (0..source.sample_count()).filter(|&sample| !is_copied[sample]).collect()
 }
 
 /// The packets one after another, and then their sizes.

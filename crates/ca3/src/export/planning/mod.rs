@@ -96,11 +96,12 @@ pub(super) fn plan(
     let written: HashSet<_> =
         base.kept().iter().map(|it| &it.name).chain(earlier.done.keys()).collect();
     let precedent = Precedent::read(request, output, base.kept())?;
-    let (mut works, mut failed) = survey::survey_all(scene, &memory, precedent, |source| {
-        // The shards of a job find only what waits in the work folder.
-        let is_found = purpose != Purpose::Job || output.is_guarded();
-        is_found && writes && !written.contains(&source.name)
-    })?;
+    let (mut works, mut failed) =
+        survey::survey_all(scene, (&memory, purpose), precedent, |source| {
+            // The shards of a job find only what waits in the work folder.
+            let is_found = purpose != Purpose::Job || output.is_guarded();
+            is_found && writes && !written.contains(&source.name)
+        })?;
     // An append has the options of its export, whose earlier recordings may have had those streams.
     if base.kept().is_empty() {
         request.streams_seen.check(request.options)?;

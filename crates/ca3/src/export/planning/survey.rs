@@ -3,10 +3,10 @@
 use ca3_format::{Result, Staging};
 use ca3_timesync::{Consensus, Evidence};
 
-use super::Scene;
 use super::exported::ExportedInputs;
 use super::memory::{Memory, Survey};
 use super::precedent::Precedent;
+use super::{Purpose, Scene};
 use crate::error::is_fatal;
 use crate::export::request::Request;
 use crate::index::KnownInput;
@@ -26,16 +26,16 @@ struct Surveyed {
 /// which are worth keeping imported.
 pub(super) fn survey_all(
     scene @ Scene { request, inputs, output, kept }: Scene<'_>,
-    memory: &Memory,
+    (memory, purpose): (&Memory, Purpose),
     precedent: Precedent,
     will_write: impl Fn(&Source) -> bool + Sync,
 ) -> Result<(Vec<Work>, Vec<Failed>)> {
     let Request { options, progress, .. } = *request;
     let linker =
         &Linker::for_batch(options, &inputs.sources, inputs.scratch.path(), progress, false)?;
-    let under = |position: usize, consensus: &Consensus| {
+    let under = |position: usize, consensus: &Consensus, may_encode: bool| {
         let will_write = will_write(&inputs.sources[position]);
-        recall_or_survey(scene, (memory, linker), (position, will_write), consensus)
+        recall_or_survey(scene, (memory, linker), (position, will_write, may_encode), consensus)
     };
     let exported = ExportedInputs::of(kept);
     let alone = |position, source: &Source| {
@@ -44,7 +44,10 @@ pub(super) fn survey_all(
         {
             return Ok(Surveyed { evidence: Evidence::of_plan(&work.rows), work: Ok(work) });
         }
-        under(position, &Consensus::default())
+        // Only while inputs remain that no thread has begun to read.
+        let threads = rayon::current_num_threads();
+        let is_early = threads > 1 && position + threads < inputs.sources.len();
+        under(position, &Consensus::default(), is_early && purpose == Purpose::Export)
     };
     let first = run_stage_until(request.progress, "reading", &inputs.sources, is_fatal, alone)?;
     let consensus = precedent.extended(first.iter().flatten().map(|it| &it.evidence));
@@ -68,7 +71,7 @@ pub(super) fn survey_all(
         overruled.dedup();
     }
     if !overruled.is_empty() {
-        let again = |_, &position: &usize| under(position, &consensus)?.work;
+        let again = |_, &position: &usize| under(position, &consensus, false)?.work;
         let second = run_stage_until(request.progress, "reading", &overruled, is_fatal, again)?;
         overruled.into_iter().zip(second).for_each(|(position, work)| results[position] = work);
     }
@@ -88,7 +91,7 @@ pub(super) fn survey_all(
 fn recall_or_survey(
     Scene { request, inputs, output, .. }: Scene<'_>,
     (memory, linker): (&Memory, &Linker),
-    (position, will_write): (usize, bool),
+    (position, will_write, may_encode): (usize, bool, bool),
     consensus: &Consensus,
 ) -> Result<Surveyed> {
     let source = &inputs.sources[position];
@@ -101,16 +104,20 @@ fn recall_or_survey(
         return Ok(Surveyed { work: Ok(work), evidence });
     }
     let (staged, whole) = inputs.open(request, position, will_write)?;
-    let surveyed = survey(request, linker, (source, &staged, &whole), consensus)?;
-    let (mut work, evidence, fingerprint) = match (surveyed, inputs.fingerprint(request, position))
-    {
-        (Surveyed { work: Ok(work), evidence }, Some(fingerprint)) => (work, evidence, fingerprint),
-        (surveyed, _) => return Ok(surveyed),
+    let (work, evidence) = match survey(request, linker, (source, &staged, &whole), consensus)? {
+        Surveyed { work: Ok(work), evidence } => (work, evidence),
+        refused => return Ok(refused),
     };
-    work.input = Some(KnownInput { fingerprint, has_losses: !work.notes.losses.is_empty() });
     let streams = whole.catalog().streams.iter().map(|it| it.name.clone()).collect();
-    let survey = Survey { work, evidence, streams };
-    name(fingerprint).map_or(Ok(()), |name| memory.remember(output, &name, &survey))?;
+    let mut survey = Survey { work, evidence, streams };
+    if let Some(fingerprint) = inputs.fingerprint(request, position) {
+        let has_losses = !survey.work.notes.losses.is_empty();
+        survey.work.input = Some(KnownInput { fingerprint, has_losses });
+        name(fingerprint).map_or(Ok(()), |name| memory.remember(output, &name, &survey))?;
+    }
+    if may_encode && will_write {
+        inputs.head_start.offer(request, &survey.work, (staged, whole), inputs.scratch.path());
+    }
     Ok(Surveyed { work: Ok(survey.work), evidence: survey.evidence })
 }
 

@@ -1,5 +1,6 @@
 //! The second stage: from the works of a plan to receipts, in a folder that no other command knows of.
 
+mod former;
 mod reuse;
 
 use std::path::Path;
@@ -7,7 +8,9 @@ use std::path::Path;
 use ca3_archive::Exported;
 use ca3_format::{Error, FileRecord, Files, Job, Result, Staging};
 
+pub(super) use self::former::Former;
 pub(super) use self::reuse::finished;
+use super::head_start::Footage;
 use super::inputs::Inputs;
 use super::request::Request;
 use crate::error::is_fatal;
@@ -22,7 +25,7 @@ pub(super) fn run(
     output: &Output,
     plan: &ExportPlan,
     (numbers, done): (&[usize], Vec<Option<Receipt>>),
-    inputs: &Inputs,
+    (inputs, former): (&Inputs, &Former),
 ) -> Result<Vec<Result<Receipt>>> {
     let open = numbers.iter().zip(&done).filter(|(_, done)| done.is_none());
     let open: Vec<_> = open.map(|(&number, _)| number).collect();
@@ -31,7 +34,12 @@ pub(super) fn run(
     let attempt = |_, &number: &usize| {
         let store = || {
             let built = output.build_in(&folder)?;
-            let written = write(request, plan, number, inputs, &built.root)?;
+            let key = plan.works[number].footage_key(&plan.options)?;
+            let footage = match former.footage(output, key)? {
+                None => inputs.head_start.take(key)?,
+                found => found,
+            };
+            let written = write(request, plan, number, (inputs, footage), &built.root)?;
             let receipt = Receipt { attempt: name.clone(), durable: plan.frozen, ..written };
             output.send(
                 &built,
@@ -67,10 +75,12 @@ pub(super) fn write(
     request: &Request,
     plan: &ExportPlan,
     number: usize,
-    inputs: &Inputs,
+    (inputs, footage): (&Inputs, Option<Footage>),
     root: &Path,
 ) -> Result<Receipt> {
     let (exporter, work) = (request.exporter, &plan.works[number]);
+    let mut options = request.own_options.clone();
+    options.encoded = footage.as_ref().map(|it| (it.folder.root.clone(), it.videos.clone()));
     inputs.with_recording(request, work, |whole| {
         let recording = request.chosen_streams(&**whole)?;
         let (content, staging) = rayon::join(
@@ -87,8 +97,13 @@ pub(super) fn write(
         }
         let view = staging.view();
         let parts = (&plan.dataset.shared, plan.part(number));
-        let (manifest, notes) =
-            Job::run(exporter, root, view, &content, &request.own_options, parts)?;
+        let (manifest, mut notes) = Job::run(exporter, root, view, &content, &options, parts)?;
+        if let Some(footage) = &footage {
+            notes.warnings.extend_from_slice(&footage.warnings);
+            notes.warnings.sort();
+            notes.warnings.dedup();
+        }
+        let is_encoded = manifest.videos.iter().any(former::is_encoded);
         let (path, bytes) = (manifest.path(), ca3_archive::manifest::to_bytes(&manifest)?);
         Files::new(root).write(&path, &bytes)?;
 
@@ -116,6 +131,7 @@ pub(super) fn write(
             needs: ca3_archive::manifest::layout(&manifest),
             manifest: FileRecord::of_bytes(path, &bytes),
             videos: VideoSummary::all(&manifest),
+            footage: is_encoded.then(|| work.footage_key(&plan.options)).transpose()?,
             files: manifest.files,
             notes,
             is_resumed: false,
