@@ -110,10 +110,18 @@ impl Source {
 }
 
 impl Staged {
-    /// A copy that another command has left, if it is whole.
+    /// A copy that another command has left. It is removed if it is damaged.
     pub fn left_at(path: &Path, notes: Notes) -> Result<Self> {
-        Ca3File::open(path)?.verify()?;
-        Ok(Self { copy: Some(lasting(path)?), describing: None, notes })
+        let staged = Self { copy: Some(lasting(path)?), describing: None, notes };
+        match Ca3File::open(path).and_then(|file| file.verify()).map_err(Error::from) {
+            Ok(_) => Ok(staged),
+            Err(error) => {
+                if !error.is_environmental() {
+                    staged.discard();
+                }
+                Err(error)
+            }
+        }
     }
 
     /// Moves its copy to where it outlasts the command.

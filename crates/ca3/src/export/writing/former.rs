@@ -23,9 +23,9 @@ impl Former {
         plan: &ExportPlan,
         (numbers, done): (&[usize], &[Option<Receipt>]),
     ) -> Result<Self> {
-        let mut ids = output.reported()?;
-        plan.works.iter().for_each(|work| drop(ids.remove(&work.id)));
-        let ids: Vec<_> = ids.into_iter().collect();
+        let planned: HashSet<_> = plan.works.iter().map(|work| &work.id).collect();
+        let ids: Vec<_> =
+            output.reported()?.into_iter().filter(|id| !planned.contains(id)).collect();
         let mut by_key = HashMap::<_, Vec<_>>::new();
         if !ids.is_empty() {
             let open = numbers.iter().zip(done).filter(|(_, done)| done.is_none());
