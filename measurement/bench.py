@@ -19,11 +19,17 @@ import to_archives
 import to_lerobot
 import to_mcap
 import widths
+import with_cameras
 
 CASES: dict[str, Callable[[int], None]] = {
     "copy": to_lerobot.copied_video,
     "encode": to_lerobot.encoded_video,
     "resize": to_lerobot.resized_video,
+    "jpeg": with_cameras.jpeg_bag,
+    "jpeg-script": with_cameras.jpeg_bag_beside_a_script,
+    "jpeg-resize": with_cameras.resized_jpeg_bag,
+    "short": partial(with_cameras.short_episodes, size="640x480"),
+    "short-small": partial(with_cameras.short_episodes, size="128x96"),
     "episodes": to_lerobot.many_episodes,
     "recipe": recipes.number_steps,
     "hdf5": to_archives.to_hdf5,
