@@ -56,6 +56,11 @@ pub struct Numbers {
 }
 
 impl Numbers {
+    /// It has no early end, so that the loop takes several values at a time.
+    pub(crate) fn has_nan(&self) -> bool {
+        self.values.iter().fold(false, |has, value| has | value.is_nan())
+    }
+
     pub(crate) fn missing(width: usize, rows: usize) -> Self {
         Self {
             width,
@@ -279,17 +284,20 @@ impl Selection {
             }
             let (count, codes) = (leaf.ty.element_count(), batch.codes(*field));
             let code_width = codes.len() / batch.len().max(1);
+            if values.len() != count * batch.len() || beside.iter().any(|it| it.index >= count) {
+                return Err(misfit());
+            }
             for element in beside {
-                let own = values.iter().skip(element.index).step_by(count);
-                for (row, &value) in own.enumerate() {
-                    let code = codes
-                        .get(row * code_width + if code_width > 1 { element.index } else { 0 });
-                    let (at, code) =
-                        (row * all.width + column, code.copied().unwrap_or(Reason::VALID));
+                let own_code = if code_width > 1 { element.index } else { 0 };
+                let (to, to_codes, width) = (&mut all.values[..], &mut all.codes[..], all.width);
+                for row in 0..batch.len() {
+                    let (at, value) = (row * width + column, values[row * count + element.index]);
+                    let code = codes.get(row * code_width + own_code).copied();
+                    let code = code.unwrap_or(Reason::VALID);
                     if Reason::is_absent(code) {
-                        all.codes[at] = code;
+                        to_codes[at] = code;
                     } else if !value.is_nan() {
-                        (all.values[at], all.codes[at]) = (value, code);
+                        (to[at], to_codes[at]) = (value, code);
                     }
                 }
                 column += 1;

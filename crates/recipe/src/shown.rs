@@ -187,25 +187,28 @@ fn with_numbers(mut batch: Batch, stream: &Stream, numbers: &Numbers) -> Result<
     for (at, field) in stream.fields.iter().enumerate() {
         let Some(scalar) = field.ty.scalar() else { continue };
         let own = start..start + field.ty.element_count();
-        let values = numbers.values.chunks(numbers.width).flat_map(|row| &row[own.clone()]);
-        let values = values.map(|&value| if value.is_nan() { 0.0 } else { value });
+        let values = columns(&numbers.values, numbers.width, own.clone());
+        let values = values.into_iter().map(|value| if value.is_nan() { 0.0 } else { value });
         let flat: ArrayRef = match scalar {
             Scalar::Bool => {
                 Arc::new(BooleanArray::from(values.map(|it| it != 0.0).collect::<Vec<_>>()))
             }
             Scalar::I64 => Arc::new(Int64Array::from_iter_values(values.map(|it| it as i64))),
-            _ => Arc::new(Float64Array::from_iter_values(values)),
+            _ => Arc::new(Float64Array::from(values.collect::<Vec<_>>())),
         };
         batch.values[at] = arrays::reshape(flat, &field.ty.shape())?;
-        let codes: Vec<u8> = numbers
-            .codes
-            .chunks(numbers.width)
-            .flat_map(|row| &row[own.clone()])
-            .copied()
-            .collect();
+        let codes = columns(&numbers.codes, numbers.width, own.clone());
         (batch, start) = (batch.with_validity(at, codes), own.end);
     }
     Ok(batch)
+}
+
+/// Some cells of each row.
+fn columns<T: Copy>(cells: &[T], width: usize, wanted: Range<usize>) -> Vec<T> {
+    match wanted.len() == width {
+        true => cells.to_vec(),
+        false => cells.chunks(width).flat_map(|row| &row[wanted.clone()]).copied().collect(),
+    }
 }
 
 impl Recording for Shown<'_> {

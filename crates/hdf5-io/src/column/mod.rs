@@ -6,6 +6,7 @@
 
 mod absent;
 mod reader;
+mod stored;
 mod text;
 mod writer;
 

@@ -9,8 +9,9 @@ use arrow_buffer::OffsetBuffer;
 use arrow_schema::DataType;
 use ca3_core::Type;
 use ca3_core::arrays::{data_type, pack, reshape};
-use ca3_format::Result;
+use ca3_format::{Error, Result};
 
+use super::stored::Stored;
 use super::{Naming, Step, absent, plan, text};
 use crate::element::to_array;
 use crate::{Dataset, Group, Value};
@@ -28,7 +29,7 @@ pub struct ColumnReader {
 
 #[derive(Clone)]
 struct LeafReader {
-    data: Dataset,
+    data: Stored,
     /// Outermost first.
     indexes: Vec<(Dataset, Step)>,
 }
@@ -47,7 +48,8 @@ impl ColumnReader {
     pub fn open(group: &Group, name: &str, ty: &Type, naming: Naming) -> Result<Self> {
         let mut leaves = Vec::new();
         for plan in plan(name, ty, naming) {
-            let data = group.dataset(&plan.data_path(naming))?;
+            let path = plan.data_path(naming);
+            let data = group.dataset(&path)?;
             let (found, expected) = (data.row_type()?, plan.row());
             if found != expected || data.shape().is_empty() {
                 return Err(data.mismatch(format!("it holds {found}, not rows of {expected}")));
@@ -55,7 +57,7 @@ impl ColumnReader {
             let paths = plan.index_paths(naming);
             let index = |(path, step): (&String, Step)| Ok((group.dataset(path)?, step));
             let indexes = paths.iter().rev().zip(plan.indexed).map(index).collect::<Result<_>>()?;
-            let leaf = LeafReader { data, indexes };
+            let leaf = LeafReader { data: Stored::at(group, path, data), indexes };
             leaf.check_lengths(leaves.first().map(LeafReader::rows))?;
             leaves.push(leaf);
         }
@@ -66,7 +68,11 @@ impl ColumnReader {
     pub fn of(data: Dataset, indexes: Vec<Dataset>) -> Result<Self> {
         let ty = indexes.iter().fold(data.row_type()?, |ty, _| Type::list(ty));
         let indexes = indexes.into_iter().rev().map(|index| (index, Step::Ragged)).collect();
-        Ok(Self { ty, leaves: vec![LeafReader { data, indexes }], is_escaped: false })
+        Ok(Self {
+            ty,
+            leaves: vec![LeafReader { data: Stored::open(data), indexes }],
+            is_escaped: false,
+        })
     }
 
     /// The type of its values.
@@ -114,26 +120,34 @@ pub fn batch_end(columns: &[&ColumnReader], rows: Range<u64>) -> Result<u64> {
 }
 
 impl LeafReader {
-    fn outermost(&self) -> &Dataset {
-        self.indexes.first().map_or(&self.data, |(index, _)| index)
+    /// Names its outermost dataset.
+    fn mismatch(&self, problem: &str) -> Error {
+        match self.indexes.first() {
+            Some((index, _)) => index.mismatch(problem),
+            None => self.data.blame(|data| data.mismatch(problem)),
+        }
     }
 
     fn rows(&self) -> u64 {
-        self.outermost().rows()
+        self.indexes.first().map_or(self.data.rows, |(index, _)| index.rows())
     }
 
     /// Each index must end where its target does, or values would go unseen.
     fn check_lengths(&self, rows: Option<u64>) -> Result<()> {
         let mut expected = rows.unwrap_or(self.rows());
-        let check = |dataset: &Dataset, expected| match dataset.rows() {
-            found if found == expected => Ok(()),
-            found => Err(dataset.mismatch(format!("it has {found} rows, not {expected}"))),
+        let differs = |dataset: &Dataset, expected| {
+            dataset.mismatch(format!("it has {} rows, not {expected}", dataset.rows()))
         };
         for (index, _) in &self.indexes {
-            check(index, expected)?;
+            if index.rows() != expected {
+                return Err(differs(index, expected));
+            }
             expected = offsets(index, expected..expected)?[0];
         }
-        check(&self.data, expected)
+        match self.data.rows == expected {
+            true => Ok(()),
+            false => Err(self.data.blame(|data| differs(data, expected))),
+        }
     }
 
     fn weight(&self, mut rows: Range<u64>) -> Result<u64> {
@@ -143,7 +157,7 @@ impl LeafReader {
             rows =
                 offsets(index, rows.start..rows.start)?[0]..offsets(index, rows.end..rows.end)?[0];
         }
-        let values = rows.end.saturating_sub(rows.start).saturating_mul(self.data.row_weight());
+        let values = rows.end.saturating_sub(rows.start).saturating_mul(self.data.row_weight);
         Ok(weight.saturating_add(values))
     }
 
@@ -164,7 +178,7 @@ impl LeafReader {
                 offsets.windows(2).map(|pair| (pair[1] - pair[0]) as usize),
             ));
         }
-        Ok(Part { leaf: self, levels, elements: self.data.read_elements(rows)? })
+        Ok(Part { leaf: self, levels, elements: self.data.read(rows)? })
     }
 }
 
@@ -184,7 +198,7 @@ impl Part<'_> {
         if let Some(offsets) = ragged.map(|level| &self.levels[level]).or(texts) {
             let width = (offsets.len() - 1) / codes.len();
             absent::revive(codes, |slot| offsets[slot * width] == offsets[(slot + 1) * width]);
-        } else if let Type::Scalar(scalar) = self.leaf.data.element_type() {
+        } else if let Type::Scalar(scalar) = self.leaf.data.element {
             let packed = pack(&scalar.into(), &self.elements)?.values;
             let width = packed.len() / codes.len();
             absent::revive(codes, |slot| {
@@ -195,12 +209,12 @@ impl Part<'_> {
     }
 
     fn zero_absent(&mut self, codes: &[u8]) -> Result<()> {
-        let (data, ty) = (&self.leaf.data, self.leaf.data.element_type());
+        let (data, ty) = (&self.leaf.data, self.leaf.data.element.clone());
         if self.levels.is_empty() && matches!(ty, Type::Scalar(scalar) if scalar.is_float()) {
             let mut packed = pack(&ty, &self.elements)?.values.into_owned();
             absent::fill(&mut packed, codes, &[0]);
-            self.elements =
-                to_array(&ty, &packed, self.elements.len()).map_err(|e| data.error(e))?;
+            self.elements = to_array(&ty, &packed, self.elements.len())
+                .map_err(|e| data.blame(|it| it.error(e)))?;
         }
         Ok(())
     }
@@ -210,7 +224,7 @@ impl Part<'_> {
 fn join(ty: &Type, parts: &mut [Part<'_>]) -> Result<ArrayRef> {
     if let [only] = parts
         && only.levels.is_empty()
-        && only.leaf.data.element_type() == *ty
+        && only.leaf.data.element == *ty
     {
         return Ok(only.elements.clone());
     }
@@ -249,10 +263,7 @@ fn shared_level(parts: &mut [Part<'_>]) -> Result<OffsetBuffer<i32>> {
     let offsets = parts[0].levels.pop_front().unwrap_or_else(OffsetBuffer::new_empty);
     for part in &mut parts[1..] {
         if part.levels.pop_front().is_none_or(|own| own[..] != offsets[..]) {
-            return Err(part
-                .leaf
-                .outermost()
-                .mismatch("its lists differ from those of the members beside it"));
+            return Err(part.leaf.mismatch("its lists differ from those of the members beside it"));
         }
     }
     Ok(offsets)

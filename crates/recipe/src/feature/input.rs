@@ -56,7 +56,10 @@ impl<'a> Rows<'a> {
             .alignment
             .values_in(self.recording, stream, rows)
             .collect::<Result<Vec<_>, _>>()?;
-        Ok(Batch::concat(&self.alignment.aligned_stream(stream)?, &batches)?)
+        match <[Batch; 1]>::try_from(batches) {
+            Ok([only]) => Ok(only),
+            Err(all) => Ok(Batch::concat(&self.alignment.aligned_stream(stream)?, &all)?),
+        }
     }
 }
 
@@ -95,10 +98,10 @@ impl Input {
 
     pub fn read(&self, all: &mut Rows<'_>, rows: Range<usize>) -> Result<Numbers> {
         let mut numbers = self.read_with_initial(all, rows.clone())?;
-        let Numbers { width, values, codes } = &mut numbers;
-        if !values.iter().any(|value| value.is_nan()) {
+        if self.on_gap.is_none() || !numbers.has_nan() {
             return Ok(numbers);
         }
+        let Numbers { width, values, codes } = &mut numbers;
         if self.on_gap == Some(OnGap::Zero) {
             let lacking = values.iter_mut().zip(codes).filter(|it| it.0.is_nan());
             lacking.for_each(|(value, code)| (*value, *code) = (0.0, Reason::VALID));

@@ -169,6 +169,9 @@ impl Feature {
         let (back, ahead) = self.reach();
         let mut all =
             Rows::new(recording, alignment, rows.start.saturating_sub(back)..rows.end + ahead);
+        if let [only] = &self.parts[..] {
+            return only.read(&mut all, rows);
+        }
         let mut joined = Numbers::missing(self.elements.len(), rows.len());
         for (part, slice) in self.parts.iter().zip(&self.slices) {
             let Numbers { width, values, codes } = part.read(&mut all, rows.clone())?;

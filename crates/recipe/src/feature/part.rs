@@ -5,7 +5,7 @@ use std::ops::Range;
 use ca3_core::{Reason, Unit};
 
 use super::input::{Input, Rows, Scene};
-use super::minus::{Minus, Turns};
+use super::minus::{Minus, Term, Turns};
 use super::operand::{Found, Slot};
 use super::rotation::{self, Group};
 use super::units::{self, Conversion};
@@ -86,22 +86,39 @@ impl Part {
         let mut numbers = self.operand.read(all, rows.clone(), self.steps.shift)?;
         if self.minus.is_some() || self.steps.rotation.is_some() {
             let other = self.minus.as_ref().map(|it| it.operand.read(all, rows, 0)).transpose()?;
-            numbers = self.subtract_and_turn(&numbers, other.as_ref());
+            match self.plain_terms().zip(other.as_ref()) {
+                Some((terms, other)) => subtract(&mut numbers, other, &terms),
+                None => numbers = self.subtract_and_turn(&numbers, other.as_ref()),
+            }
         }
         let Steps { scale, add, clip, threshold, .. } = &self.steps;
         let values = &mut numbers.values;
         each(values, &self.conversions, |value, (factor, offset)| value * factor + offset);
         each(values, scale, |value, factor| value * factor);
         each(values, add, |value, term| value + term);
-        for (side, limits) in clip.iter().flatten().enumerate() {
-            let limit: fn(f64, f64) -> f64 = if side == 0 { f64::max } else { f64::min };
-            each(values, &Some(limits), limit);
+        if let Some([least, most]) = clip {
+            each(values, &Some(least), f64::max);
+            each(values, &Some(most), f64::min);
         }
         each(values, threshold, |value, limit| f64::from(value > limit));
-        for (_, code) in values.iter().zip(&mut numbers.codes).filter(|it| it.0.is_nan()) {
-            *code = worst(*code, Reason::MISSING);
+        if numbers.has_nan() {
+            for (_, code) in
+                numbers.values.iter().zip(&mut numbers.codes).filter(|it| it.0.is_nan())
+            {
+                *code = worst(*code, Reason::MISSING);
+            }
         }
         Ok(numbers)
+    }
+
+    /// What is taken from each number, with its position in the other's row, if none is part of a rotation.
+    fn plain_terms(&self) -> Option<Vec<(&Term, usize)>> {
+        let both = self.operand.groups.iter().zip(&self.minus.as_ref()?.terms);
+        let plain = both.map(|(group, term)| match (group, term.group) {
+            (Group::Plain(_), Group::Plain(theirs)) => Some((term, theirs)),
+            _ => None,
+        });
+        plain.collect()
     }
 
     fn subtract_and_turn(&self, own: &Numbers, other: Option<&Numbers>) -> Numbers {
@@ -153,6 +170,18 @@ impl Part {
     }
 }
 
+/// With no rotation among them, the numbers stay in their places.
+fn subtract(own: &mut Numbers, other: &Numbers, terms: &[(&Term, usize)]) {
+    let rows = own.values.chunks_mut(own.width).zip(own.codes.chunks_mut(own.width));
+    let others = other.values.chunks(other.width).zip(other.codes.chunks(other.width));
+    for ((values, codes), (their_values, their_codes)) in rows.zip(others) {
+        for ((value, code), &(term, at)) in values.iter_mut().zip(codes).zip(terms) {
+            (*value, *code) =
+                (term.difference(*value, their_values[at]), worst(*code, their_codes[at]));
+        }
+    }
+}
+
 fn code_of(group: Group, codes: &[u8]) -> u8 {
     match group {
         Group::Plain(at) => codes[at],
@@ -169,10 +198,13 @@ fn each<T: Copy>(
     step: impl Fn(f64, T) -> f64,
 ) {
     let Some(arguments) = arguments else { return };
-    for (value, &argument) in
-        values.iter_mut().zip(arguments.as_ref().iter().cycle()).filter(|it| !it.0.is_nan())
-    {
-        *value = step(*value, argument);
+    let apply = |value: &mut f64, argument: T| {
+        *value = if value.is_nan() { *value } else { step(*value, argument) }
+    };
+    match arguments.as_ref() {
+        // Such a loop takes several values at a time.
+        &[only] => values.iter_mut().for_each(|value| apply(value, only)),
+        all => values.iter_mut().zip(all.iter().cycle()).for_each(|(value, &it)| apply(value, it)),
     }
 }
 

@@ -37,7 +37,12 @@ impl<'a> Pool<'a> {
         let here = &rest[..rest.partition_point(|&sample| sample < first + batch.len() as u64)];
         if !here.is_empty() {
             let positions: Vec<_> = here.iter().map(|&sample| (sample - first) as u32).collect();
-            self.parts.push(batch.take(&positions)?.with_times(Vec::new()));
+            // A slice keeps all of its batch in memory.
+            let part = match run_start(&positions).filter(|_| 2 * here.len() >= batch.len()) {
+                Some(start) => batch.slice(start, here.len()),
+                None => batch.take(&positions)?,
+            };
+            self.parts.push(part.with_times(Vec::new()));
             self.collected += here.len();
         }
         Ok(())
@@ -69,9 +74,17 @@ impl Filled {
 
     /// Where each sample is in the pool; for `None`, where the blank is.
     pub(super) fn locate(&self, samples: &[Option<u64>]) -> UInt32Array {
-        let place = |sample: u64| self.samples.partition_point(|&other| other < sample) as u32;
+        let mut next = 0;
+        let mut place = |sample: u64| {
+            // Most follow the one before.
+            if self.samples.get(next) != Some(&sample) {
+                next = self.samples.partition_point(|&other| other < sample);
+            }
+            next += 1;
+            next as u32 - 1
+        };
         UInt32Array::from_iter_values(
-            samples.iter().map(|sample| sample.map_or(self.blank(), place)),
+            samples.iter().map(|sample| sample.map_or(self.blank(), &mut place)),
         )
     }
 
@@ -81,16 +94,31 @@ impl Filled {
     }
 
     pub(super) fn pick(&self, field: usize, places: &UInt32Array) -> Result<Column> {
-        let values = arrow_select::take::take(&self.batch.values[field], places, None)?;
+        let all = &self.batch.values[field];
+        let values = match run_start(places.values()) {
+            Some(start) => all.slice(start, places.len()),
+            None => arrow_select::take::take(all, places, None)?,
+        };
         let (places, stored) = (places.values().iter(), self.batch.codes(field));
         let width = stored.len() / self.batch.len();
         let codes = if width == 0 {
+            let blank = self.blank();
             places
-                .map(|&place| if place == self.blank() { Reason::MISSING } else { Reason::VALID })
+                .map(|&place| if place == blank { Reason::MISSING } else { Reason::VALID })
                 .collect()
+        } else if width == 1 {
+            places.map(|&place| stored[place as usize]).collect()
         } else {
             places.flat_map(|&place| &stored[place as usize * width..][..width]).copied().collect()
         };
         Ok(Column { values, codes })
     }
+}
+
+/// The first of some positions, if they follow each other.
+fn run_start(positions: &[u32]) -> Option<usize> {
+    // Without an early end, the loop takes several at a time.
+    let steps = positions.iter().zip(positions.get(1..)?);
+    let is_run = steps.fold(true, |is_run, (one, next)| is_run & (one.wrapping_add(1) == *next));
+    is_run.then_some(positions[0] as usize)
 }

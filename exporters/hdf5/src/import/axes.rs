@@ -1,5 +1,7 @@
 //! Which time axis each dataset lies along.
 
+use std::collections::HashMap;
+
 use arrow_array::cast::AsArray;
 use ca3_core::{Ratio, Scalar};
 use ca3_format::{Error, Notes, Result};
@@ -8,14 +10,14 @@ use ca3_ingest::time::names;
 
 use super::inventory::{Inventory, Item};
 use super::rates;
-use super::time_names::{TimeName, fraction_of, is_fraction, stands_still, words};
+use super::time_names::{TimeName, fraction_of, is_fraction, may_be_seconds, stands_still, words};
 use super::times::{Settings, holds_dates};
 
 /// A `t` this short is more likely a translation.
 const SHORTEST_T: u64 = 5;
 
 /// Where the times of a dataset's rows come from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Axis {
     /// The item at this position.
     Item(usize),
@@ -32,6 +34,7 @@ pub(super) fn assign(
 ) -> Result<Vec<Option<Axis>>> {
     let items = &inventory.items;
     let candidates = candidates(items, settings)?;
+    let candidates = Candidates::of(items, &candidates);
     let mut axes: Vec<_> =
         items.iter().map(|item| measured_axis(item, items, &candidates).map(Axis::Item)).collect();
     // What serves as an axis is no value along another.
@@ -75,6 +78,43 @@ struct Candidate {
     is_listed: bool,
 }
 
+/// The candidates, by each thing that can make one fit a dataset.
+#[derive(Default)]
+struct Candidates<'a> {
+    by_path: HashMap<&'a str, Vec<&'a Candidate>>,
+    by_group: HashMap<&'a [String], Vec<&'a Candidate>>,
+    listed_by_owner: HashMap<&'a [String], Vec<&'a Candidate>>,
+    general_by_rows: HashMap<u64, Vec<&'a Candidate>>,
+}
+
+impl<'a> Candidates<'a> {
+    fn of(items: &'a [Item], all: &'a [Candidate]) -> Self {
+        let mut found = Self::default();
+        for times in all {
+            let item = &items[times.position];
+            found.by_path.entry(item.dataset.path()).or_default().push(times);
+            found.by_group.entry(&item.parents).or_default().push(times);
+            if times.is_listed {
+                found.listed_by_owner.entry(&times.owner).or_default().push(times);
+            }
+            if times.is_general {
+                found.general_by_rows.entry(item.rows()).or_default().push(times);
+            }
+        }
+        found
+    }
+
+    /// Those that are an item's scale, lie in a group around it, or are listed under one of its names.
+    fn near(&self, item: &Item, scale: Option<&str>) -> Vec<&'a Candidate> {
+        let around =
+            (0..=item.parents.len()).map(|depth| self.by_group.get(&item.parents[..depth]));
+        let names: Vec<_> = item.parents.iter().chain([&item.name]).map(|it| words(it)).collect();
+        let listed = names.iter().map(|name| self.listed_by_owner.get(&name[..]));
+        let scale = scale.map(|path| self.by_path.get(path));
+        around.chain(listed).chain(scale).flatten().flatten().copied().collect()
+    }
+}
+
 fn candidates(items: &[Item], settings: &Settings) -> Result<Vec<Candidate>> {
     // One time beside longer datasets is when the recording was made.
     let fewest = if items.iter().any(|item| item.rows() > 1) { 2 } else { 1 };
@@ -83,17 +123,20 @@ fn candidates(items: &[Item], settings: &Settings) -> Result<Vec<Candidate>> {
             && item.ty.element_count() == 1
             && item.ty.scalar().is_some_and(|scalar| scalar != Scalar::Bool)
     };
+    let is_exact =
+        |it: &Item, column: &str| it.name == column || it.path() == column.trim_start_matches('/');
+    let has_exact =
+        settings.column.iter().any(|column| items.iter().any(|it| is_exact(it, column)));
+    let seconds: Vec<_> = items.iter().filter(|item| may_be_seconds(item)).collect();
     let candidate = |(position, item): (usize, &Item)| {
         let general = Candidate { position, owner: Vec::new(), is_general: true, is_listed: false };
         if let Some(column) = &settings.column {
-            let is_exact =
-                |it: &Item| it.name == *column || it.path() == column.trim_start_matches('/');
-            let is_alike = item.name.eq_ignore_ascii_case(column) && !items.iter().any(is_exact);
-            return (is_exact(item) || is_alike).then_some(general);
+            let is_alike = item.name.eq_ignore_ascii_case(column) && !has_exact;
+            return (is_exact(item, column) || is_alike).then_some(general);
         }
         if fraction_of(item, items).is_some() {
             return Some(general);
-        } else if items.iter().any(|whole| is_fraction(whole, item)) {
+        } else if seconds.iter().any(|whole| is_fraction(whole, item)) {
             return None;
         }
         let in_group_of_times = item
@@ -149,8 +192,7 @@ fn candidates(items: &[Item], settings: &Settings) -> Result<Vec<Candidate>> {
 
 /// The times with as many rows that fit best: the attached dimension scale, then those named after the
 /// dataset, then those of the nearest group around it, then the only such times anywhere.
-fn measured_axis(item: &Item, items: &[Item], candidates: &[Candidate]) -> Option<usize> {
-    let fitting = || candidates.iter().filter(|times| items[times.position].rows() == item.rows());
+fn measured_axis(item: &Item, items: &[Item], candidates: &Candidates) -> Option<usize> {
     let scale = first_scale(item);
     let own_words = words(&item.name);
     let rank = |times: &&Candidate| {
@@ -168,8 +210,8 @@ fn measured_axis(item: &Item, items: &[Item], candidates: &[Candidate]) -> Optio
                 }
                 false => {
                     is_around
-                        && item.path() != other.path()
                         && below.as_ref().unwrap_or(&own_words).starts_with(&times.owner)
+                        && item.path() != other.path()
                 }
             };
         let key = (
@@ -181,9 +223,13 @@ fn measured_axis(item: &Item, items: &[Item], candidates: &[Candidate]) -> Optio
         );
         (is_scale || is_named || (is_around && times.is_general)).then_some((key, times.position))
     };
-    let best = fitting().filter_map(|times| rank(&times)).max().map(|(_, position)| position);
-    let mut general = fitting().filter(|times| times.is_general);
-    best.or_else(|| general.next().filter(|_| general.next().is_none()).map(|only| only.position))
+    let near = candidates.near(item, scale.as_deref());
+    let fitting = near.iter().filter(|times| items[times.position].rows() == item.rows());
+    let best = fitting.filter_map(rank).max().map(|(_, position)| position);
+    best.or_else(|| match candidates.general_by_rows.get(&item.rows())?[..] {
+        [only] => Some(only.position),
+        _ => None,
+    })
 }
 
 /// The path of the dimension scale on a dataset's first axis.

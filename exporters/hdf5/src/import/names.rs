@@ -1,6 +1,6 @@
 //! Which stream each dataset goes into.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::Layout;
 use super::axes::Axis;
@@ -39,10 +39,11 @@ pub(super) fn stream_name(layout: Layout, item: &Item, is_camera: bool) -> Strin
 
 /// Tells streams apart that want one name, by their first datasets and then by numbers.
 pub(super) fn make_distinct(streams: &mut [Members], items: &[Item]) {
-    let wanted: Vec<_> = streams.iter().map(|stream| stream.name.clone()).collect();
+    let mut wanted = HashMap::<_, usize>::new();
+    streams.iter().for_each(|stream| *wanted.entry(stream.name.clone()).or_default() += 1);
     let mut taken = HashSet::new();
     for stream in streams {
-        let is_shared = wanted.iter().filter(|name| **name == stream.name).count() > 1;
+        let is_shared = wanted[&stream.name] > 1;
         let name = match stream.items.first().map(|&first| &items[first].name) {
             Some(first) if is_shared && stream.name == UNGROUPED => first.clone(),
             Some(first) if is_shared && stream.name != *first => format!("{}.{first}", stream.name),

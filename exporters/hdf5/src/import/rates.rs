@@ -1,6 +1,6 @@
 //! Time axes for datasets that have no timestamps.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use ca3_core::Ratio;
 use ca3_format::{Notes, Result};
@@ -29,7 +29,8 @@ pub(super) fn assign(
     let (items, given) = (&inventory.items, options.fps);
     let timed: Vec<_> =
         items.iter().zip(&*axes).filter(|(_, axis)| axis.is_some()).map(|(item, _)| item).collect();
-    let is_untimed = |path: &[String]| !timed.iter().any(|item| item.parents.starts_with(path));
+    let timed_groups: HashSet<_> = timed.iter().flat_map(|item| groups_around(item)).collect();
+    let is_untimed = |path: &[String]| !timed_groups.contains(path);
     // Deeper groups come first, and last what holds for the whole recording.
     let mut shared = Vec::new();
     for (path, group) in inventory.groups.iter().rev().filter(|(path, _)| is_untimed(path)) {
@@ -45,12 +46,13 @@ pub(super) fn assign(
         shared.extend(of_file.or(given).map(|rate| (&[][..], rate)));
     }
     let mut users = vec![Vec::new(); shared.len()];
+    let ranks: HashMap<_, _> = shared.iter().enumerate().rev().map(|(at, it)| (it.0, at)).collect();
     for (position, item) in items.iter().enumerate() {
         if axes[position].is_some() || item.rows() == 0 {
             continue;
         }
         axes[position] = stated_rate(&item.dataset)?.map(|rate| Axis::Rate(rate, item.rows()));
-        let nearest = shared.iter().position(|(path, _)| item.parents.starts_with(path));
+        let nearest = groups_around(item).filter_map(|path| ranks.get(path)).min().copied();
         if let (None, Some(nearest)) = (axes[position], nearest) {
             users[nearest].push(position);
         }
@@ -163,4 +165,9 @@ fn ratio(rate: f64) -> Option<Ratio> {
         false => format!("{rate:.9}"),
     };
     decimal.parse().ok()
+}
+
+/// The paths of the groups that hold an item, the recording's own included.
+fn groups_around(item: &Item) -> impl Iterator<Item = &[String]> {
+    (0..=item.parents.len()).map(|depth| &item.parents[..depth])
 }

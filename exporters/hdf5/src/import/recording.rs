@@ -1,6 +1,6 @@
 //! Reading one recording.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use ca3_core::{Clock, Sink};
@@ -67,6 +67,9 @@ struct Reader<'a> {
     layout: Layout,
     inventory: &'a Inventory,
     streams: Vec<Members>,
+    /// The positions of the streams that have items, by the names that they want and by their axes.
+    by_name: HashMap<String, Vec<usize>>,
+    by_axis: HashMap<Axis, Vec<usize>>,
     /// Both by the positions of items.
     times: BTreeMap<usize, Timed>,
     pictures: BTreeMap<usize, Pictures>,
@@ -99,6 +102,8 @@ impl<'a> Reader<'a> {
             layout,
             inventory,
             streams: Vec::new(),
+            by_name: HashMap::new(),
+            by_axis: HashMap::new(),
             times,
             pictures,
             rest: Vec::new(),
@@ -130,7 +135,7 @@ impl<'a> Reader<'a> {
         // Times that nothing lies along still say when something happened.
         for &position in reader.times.keys() {
             let axis = Axis::Item(position);
-            if !reader.streams.iter().any(|stream| stream.axis == axis) {
+            if !reader.by_axis.contains_key(&axis) {
                 reader.streams.push(Members {
                     name: items[position].path().replace('/', "."),
                     axis,
@@ -146,19 +151,22 @@ impl<'a> Reader<'a> {
         let items = &self.inventory.items;
         let (item, pictures) = (&items[position], Pictures::of(&items[position])?);
         let name = stream_name(self.layout, item, pictures.is_some());
-        let joins = |stream: &&mut Members| {
+        let joins = |stream: &Members| {
             let is_alike = |first: &usize| {
                 !self.pictures.contains_key(first)
                     && items[*first].parents == item.parents
                     && items[*first].rows() == item.rows()
             };
-            pictures.is_none()
-                && (&stream.name, stream.axis) == (&name, axis)
-                && stream.items.first().is_some_and(is_alike)
+            pictures.is_none() && stream.axis == axis && stream.items.first().is_some_and(is_alike)
         };
-        match self.streams.iter_mut().find(joins) {
-            Some(stream) => stream.items.push(position),
-            None => self.streams.push(Members { name, axis, items: vec![position] }),
+        let namesakes = self.by_name.entry(name.clone()).or_default();
+        match namesakes.iter().copied().find(|&at| joins(&self.streams[at])) {
+            Some(at) => self.streams[at].items.push(position),
+            None => {
+                namesakes.push(self.streams.len());
+                self.by_axis.entry(axis).or_default().push(self.streams.len());
+                self.streams.push(Members { name, axis, items: vec![position] });
+            }
         }
         self.pictures.extend(pictures.map(|pictures| (position, pictures)));
         Ok(())
@@ -180,8 +188,8 @@ impl<'a> Reader<'a> {
 
     /// The values along an axis, and whether a camera is among them.
     fn along(&self, axis: Axis) -> (Vec<&'a Item>, bool) {
-        let positions =
-            || self.streams.iter().filter(|stream| stream.axis == axis).flat_map(|it| &it.items);
+        let streams = self.by_axis.get(&axis).map_or(&[][..], Vec::as_slice);
+        let positions = || streams.iter().flat_map(|&at| &self.streams[at].items);
         let items = &self.inventory.items;
         (
             positions().map(|&at| &items[at]).collect(),
@@ -191,11 +199,10 @@ impl<'a> Reader<'a> {
 
     /// The rows of each stream that are samples.
     fn written_rows(&mut self) -> Vec<Vec<Range<u64>>> {
-        let (mut of_axes, mut of_streams) = (Vec::<(Axis, Vec<_>)>::new(), Vec::new());
+        let (mut of_axes, mut of_streams) = (HashMap::<Axis, Vec<_>>::new(), Vec::new());
         let mut doubts = Notes::default();
         for Members { axis, items: positions, .. } in &self.streams {
-            let known =
-                of_axes.iter().find(|(known, _)| known == axis).map(|(_, rows)| rows.clone());
+            let known = of_axes.get(axis).cloned();
             let mut rows = known.unwrap_or_else(|| {
                 let mut rows = match *axis {
                     Axis::Item(position) => self.times[&position].1.clone(),
@@ -211,7 +218,7 @@ impl<'a> Reader<'a> {
                         &mut doubts,
                     );
                 }
-                of_axes.push((*axis, rows.clone()));
+                of_axes.insert(*axis, rows.clone());
                 rows
             });
             if let Some(&camera) =

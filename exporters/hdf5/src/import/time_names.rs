@@ -56,18 +56,23 @@ impl TimeName {
     }
 }
 
+/// Whether its name lets it be the whole seconds of a stamp.
+pub(super) fn may_be_seconds(item: &Item) -> bool {
+    item.name.contains("sec")
+}
+
 /// Whether two datasets are the whole seconds and the fraction of one stamp, as in ROS.
 pub(super) fn is_fraction(whole: &Item, part: &Item) -> bool {
     let is_count = |item: &Item| {
         item.ty.element_count() == 1 && item.ty.scalar().is_some_and(|scalar| !scalar.is_float())
     };
-    (whole.name.contains("sec") && whole.parents == part.parents && whole.rows() == part.rows())
+    (may_be_seconds(whole) && whole.parents == part.parents && whole.rows() == part.rows())
         && (is_count(whole) && is_count(part))
         && names::are_seconds_and_fraction(&Heading::new(&whole.name), &Heading::new(&part.name))
 }
 
 pub(super) fn fraction_of<'a>(whole: &Item, items: &'a [Item]) -> Option<&'a Item> {
-    items.iter().find(|part| is_fraction(whole, part))
+    may_be_seconds(whole).then(|| items.iter().find(|part| is_fraction(whole, part)))?
 }
 
 /// Whether all of a dataset's times are the same, as in one that was never filled in.

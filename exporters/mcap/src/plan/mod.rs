@@ -8,6 +8,8 @@ mod recorded;
 mod sensors;
 mod standard;
 
+use std::collections::HashMap;
+
 use ca3_core::arrow_array::cast::AsArray;
 use ca3_core::{Catalog, Kind, Select, Stream};
 use ca3_format::{Error, ExportOptions, Job, Result, Source};
@@ -22,6 +24,8 @@ struct Planner<'a> {
     source: Source<'a>,
     options: &'a ExportOptions,
     catalog: &'a Catalog,
+    /// By stream, the attachment with the definition of its messages.
+    schemas: HashMap<&'a String, usize>,
     names: Names,
     warnings: Vec<String>,
     /// What `--lossy` leaves out.
@@ -95,7 +99,11 @@ pub(crate) fn is_encoded(
 impl<'a> Planner<'a> {
     fn new(source: Source<'a>, options: &'a ExportOptions) -> Self {
         let (names, warnings, omitted) = Default::default();
-        Self { source, options, catalog: source.recording.catalog(), names, warnings, omitted }
+        let catalog = source.recording.catalog();
+        let schemas = catalog.attachments.iter().enumerate().rev();
+        let schemas = schemas.filter(|(_, it)| it.name.starts_with("schema."));
+        let schemas = schemas.filter_map(|(at, it)| Some((it.stream.as_ref()?, at))).collect();
+        Self { source, options, catalog, schemas, names, warnings, omitted }
     }
 
     fn stream(&mut self, index: usize) -> Result<StreamLayout> {

@@ -1,17 +1,17 @@
 //! Names that ROS 2 accepts, for topics, types and members.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 
 /// The longest word that is kept. ROS takes topics of up to 247 characters.
 const LONGEST: usize = 100;
 
-/// Hands out names that differ from each other.
+/// Hands out names that differ from each other. Each that is taken has the highest number that was put after it.
 #[derive(Default)]
-pub(super) struct Names(HashSet<String>);
+pub(super) struct Names(HashMap<String, usize>);
 
 impl Names {
     pub fn reserve(&mut self, name: &str) {
-        self.0.insert(name.to_owned());
+        self.0.entry(name.to_owned()).or_insert(1);
     }
 
     /// Slashes and dots part its levels.
@@ -43,9 +43,13 @@ impl Names {
     }
 
     fn claim(&mut self, name: &str, joint: &str) -> String {
-        let numbered = (2..).map(|number| format!("{name}{joint}{number}"));
-        let mut candidates = std::iter::once(name.to_owned()).chain(numbered);
-        candidates.find(|candidate| self.0.insert(candidate.clone())).unwrap_or_default()
+        let (mut free, mut number) = (name.to_owned(), self.0.get(name).copied().unwrap_or(1));
+        while self.0.contains_key(&free) {
+            number += 1;
+            free = format!("{name}{joint}{number}");
+        }
+        self.0.extend([(free.clone(), 1), (name.to_owned(), number)]);
+        free
     }
 }
 

@@ -1,5 +1,7 @@
 //! Streams that came from ROS messages go back under their topics, in their own types.
 
+use std::collections::HashMap;
+
 use ca3_core::{Field, Kind, Scalar, Stream, Type};
 use ca3_format::Result;
 use ca3_messages::{Ros2Type, Schema};
@@ -27,10 +29,7 @@ impl Planner<'_> {
     /// `None` for a stream that is not, or is no longer, the members of ROS messages.
     pub(super) fn recorded(&self, stream: &Stream) -> Result<Option<Channel>> {
         let Some((topic, name)) = origin(stream) else { return Ok(None) };
-        let is_schema = |it: &ca3_core::Attachment| {
-            it.stream.as_ref() == Some(&stream.name) && it.name.starts_with("schema.")
-        };
-        let channel = match self.catalog.attachments.iter().position(is_schema) {
+        let channel = match self.schemas.get(&stream.name).copied() {
             _ if stream.kind == Kind::Packets => undecoded(stream),
             Some(index) => {
                 let language = self.catalog.attachments[index].name["schema.".len()..].to_owned();
@@ -112,14 +111,9 @@ pub(super) fn bind(
     if by_joint.iter().any(|&field| stream.fields[field].element_names != joints) {
         return None;
     }
+    let (fields, beside) = (Fields::of(stream), partner.map(Fields::of));
     let piece = |(position, member): (usize, &Field)| {
-        let find = |stream: &Stream| {
-            let alike =
-                || stream.fields.iter().position(|it| it.name.eq_ignore_ascii_case(&member.name));
-            let field = stream.field_index(&member.name).or_else(alike)?;
-            converts(&stream.fields[field].ty, &member.ty).then_some(field)
-        };
-        let own = find(stream).filter(|_| stream.kind != Kind::Frames).map(|field| {
+        let own = fields.find(member).filter(|_| stream.kind != Kind::Frames).map(|field| {
             match by_joint.contains(&field) && member.ty == Type::list(Scalar::F64) {
                 true => Fill::Joints(Run::whole(field, 1.0)),
                 // An Imu says by its covariance what it lacks.
@@ -132,7 +126,7 @@ pub(super) fn bind(
             .or((stamp == Some(position)).then_some(Fill::Stamp))
             .or_else(|| is_names.then(|| Fill::JointNames(by_joint.clone())))
             .or_else(|| constant(&member.ty, stated(stream, &member.name)?))
-            .or_else(|| find(partner?).map(Fill::Partner))
+            .or_else(|| beside.as_ref()?.find(member).map(Fill::Partner))
             .or_else(|| {
                 (may_be_zero || member.name == "header.seq").then(|| standard::zero(&member.ty))
             })?;
@@ -145,6 +139,28 @@ pub(super) fn bind(
         schema: ty.schema().clone(),
         ..Channel::default()
     })
+}
+
+/// The positions of a stream's fields, by their names and by those in lower case.
+struct Fields<'a> {
+    stream: &'a Stream,
+    exact: HashMap<&'a str, usize>,
+    alike: HashMap<String, usize>,
+}
+
+impl<'a> Fields<'a> {
+    fn of(stream: &'a Stream) -> Self {
+        let names = || stream.fields.iter().enumerate().rev().map(|(at, it)| (&it.name[..], at));
+        let alike = names().map(|(name, at)| (name.to_ascii_lowercase(), at)).collect();
+        Self { stream, exact: names().collect(), alike }
+    }
+
+    /// The field that can fill a member.
+    fn find(&self, member: &Field) -> Option<usize> {
+        let alike = || self.alike.get(&member.name.to_ascii_lowercase());
+        let field = *self.exact.get(&member.name[..]).or_else(alike)?;
+        converts(&self.stream.fields[field].ty, &member.ty).then_some(field)
+    }
 }
 
 /// A member that never changed, which an import states as text or JSON.

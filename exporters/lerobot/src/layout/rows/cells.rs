@@ -26,6 +26,19 @@ pub(super) struct Cells {
     pub(super) held: Vec<usize>,
 }
 
+impl FromIterator<Option<u64>> for Cells {
+    fn from_iter<I: IntoIterator<Item = Option<u64>>>(values: I) -> Self {
+        let cells = values.into_iter().map(|it| (it.unwrap_or(0), u8::from(it.is_some())));
+        let (bits, usable) = cells.unzip();
+        Self { bits, usable, ..Self::default() }
+    }
+}
+
+/// It has no early end, so that the loop takes many flags at a time.
+pub(crate) fn are_all(flags: &[u8], wanted: u8) -> bool {
+    flags.iter().fold(0, |others, flag| others | (flag ^ wanted)) == 0
+}
+
 /// What the readers of one stream's parts share.
 pub(super) struct Fields<'a> {
     source: &'a Stream,
@@ -86,6 +99,8 @@ pub(super) struct PartReader<'a> {
     pub(super) has_limited: bool,
     /// For each element of a row, its position in the view; `None` for a slot that it lacks.
     sources: Vec<Option<usize>>,
+    /// Whether each of those is its own.
+    is_in_order: bool,
     tasks: Arc<HashMap<u64, u64>>,
     texts: Texts,
 }
@@ -112,6 +127,7 @@ impl<'a> PartReader<'a> {
             |at| Some(at / elements * elements + order[at % elements]).filter(|&at| at < viewed);
         Ok(Self {
             part,
+            is_in_order: (0..part.width()).all(|at| source_of(at) == Some(at)),
             limits: (limits_ranges && path.len() == 1).then(|| shown.clone()),
             has_limited: false,
             path,
@@ -133,7 +149,7 @@ impl<'a> PartReader<'a> {
         let values = array.map(|array| self.convert(&array, batch)).transpose()?.flatten();
         let viewed = self.leaf.ty.element_count();
         let values =
-            values.filter(|values| values.len() == batch.len() * viewed).ok_or_else(|| {
+            values.filter(|values| values.bits.len() == batch.len() * viewed).ok_or_else(|| {
                 Error::Unfit(format!(
                     "the field {:?} does not hold {}",
                     self.part.name(),
@@ -143,24 +159,25 @@ impl<'a> PartReader<'a> {
         let codes = batch.codes(self.path[0]);
         let per_row = codes.len() / batch.len().max(1);
         let count = batch.len() * self.sources.len();
+        if self.is_in_order && are_all(codes, Reason::VALID) && are_all(&values.usable, 1) {
+            return Ok(values);
+        }
         let mut cells = Cells { bits: vec![0; count], usable: vec![0; count], ..Cells::default() };
-        if self.is_computed {
-            cells
-                .held
-                .extend((0..codes.len()).filter(|&at| codes[at] == HELD && codes.len() == count));
+        if self.is_computed && codes.len() == count {
+            cells.held.extend((0..count).filter(|&at| codes[at] == HELD));
         }
         let rows = cells
             .bits
             .chunks_mut(self.sources.len())
             .zip(cells.usable.chunks_mut(self.sources.len()));
-        for (row, ((bits, usable), values)) in rows.zip(values.chunks(viewed)).enumerate() {
+        for (row, (bits, usable)) in rows.enumerate() {
             let codes = &codes[row * per_row..][..per_row];
             for ((bits, usable), source) in bits.iter_mut().zip(&mut *usable).zip(&self.sources) {
                 let Some(at) = *source else { continue };
                 let absent =
                     codes.get(at).or(codes.first()).is_some_and(|&code| Reason::is_absent(code));
-                if let Some(value) = values[at].filter(|_| !absent) {
-                    (*bits, *usable) = (value, 1);
+                if !absent && values.usable[row * viewed + at] == 1 {
+                    (*bits, *usable) = (values.bits[row * viewed + at], 1);
                 }
             }
             if usable.contains(&0) {
@@ -172,19 +189,20 @@ impl<'a> PartReader<'a> {
         Ok(cells)
     }
 
-    /// The bits of each element; `None` for one that LeRobot's loader could not hand on.
-    fn convert(&mut self, array: &ArrayRef, batch: &Batch) -> Result<Option<Vec<Option<u64>>>> {
+    /// The elements in the view's order. One that LeRobot's loader could not hand on is not usable.
+    fn convert(&mut self, array: &ArrayRef, batch: &Batch) -> Result<Option<Cells>> {
         let flat = arrays::elements(array);
-        let values: Option<Vec<_>> = match self.part.dtype {
+        let values: Option<Cells> = match self.part.dtype {
             Dtype::Float32 | Dtype::Float64 => {
-                // The loader turns float64 into float32 too.
-                let finite = |value: f64| (value as f32).is_finite().then(|| value.to_bits());
                 let mut numbers = arrays::physical_numbers(&self.leaf, array)?;
                 if let Some(fields) = &self.limits {
                     self.has_limited |=
                         ca3_timesync::limit_ranges(fields, batch, self.path[0], &mut numbers)?;
                 }
-                Some(numbers.into_iter().map(finite).collect())
+                // The loader turns float64 into float32 too.
+                let usable = numbers.iter().map(|&it| u8::from((it as f32).is_finite())).collect();
+                let bits = numbers.into_iter().map(f64::to_bits).collect();
+                Some(Cells { bits, usable, ..Cells::default() })
             }
             Dtype::String => (flat.as_string_opt::<i32>())
                 .map(|texts| texts.iter().map(|text| Some(self.texts.number(text?))).collect()),

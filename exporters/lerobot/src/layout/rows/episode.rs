@@ -219,13 +219,25 @@ fn integers(values: impl IntoIterator<Item = i64>) -> ArrayRef {
 }
 
 /// Joins tables of as many rows, row by row.
-fn side_by_side<'a, T: Copy + 'a>(parts: impl Iterator<Item = &'a [T]>, rows: usize) -> Vec<T> {
-    let widths: Vec<_> = parts.map(|part| (part, part.len() / rows)).collect();
-    let mut joined = Vec::with_capacity(widths.iter().map(|(part, _)| part.len()).sum());
-    for row in 0..rows {
-        widths
-            .iter()
-            .for_each(|(part, width)| joined.extend_from_slice(&part[row * width..][..*width]));
+fn side_by_side<'a, T: Copy + Default + 'a>(
+    parts: impl Iterator<Item = &'a [T]>,
+    rows: usize,
+) -> Vec<T> {
+    let parts: Vec<_> = parts.collect();
+    if let [only] = parts[..] {
+        return only.to_vec();
+    }
+    let mut joined = vec![T::default(); parts.iter().map(|part| part.len()).sum()];
+    let (all, mut start) = (joined.len() / rows, 0);
+    for part in parts {
+        let (places, width) = (joined[start..].chunks_mut(all), part.len() / rows);
+        match width {
+            1 => places.zip(part).for_each(|(place, &value)| place[0] = value),
+            _ => places
+                .zip(part.chunks(width))
+                .for_each(|(to, row)| to[..width].copy_from_slice(row)),
+        }
+        start += width;
     }
     joined
 }

@@ -13,6 +13,7 @@ use arrow_schema::SchemaRef;
 use ca3_format::{Error, Result, Rule, View};
 use serde_json::json;
 
+pub(crate) use cells::are_all;
 pub(crate) use episode::seconds;
 pub(crate) use gaps::{Gaps, Tally};
 

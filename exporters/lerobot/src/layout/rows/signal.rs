@@ -7,7 +7,7 @@ use ca3_format::{Error, Result, View};
 use ca3_timesync::{Policy, Values};
 
 use super::Rows;
-use super::cells::{Cells, Fields, PartReader};
+use super::cells::{Cells, Fields, PartReader, are_all};
 use super::gaps::{ByElement, Holes};
 use crate::layout::schema::names::{ACTION, STATE};
 use crate::layout::schema::{Dtype, Schema, Signal};
@@ -135,6 +135,11 @@ impl<'a> FilledSignal<'a> {
     pub(super) fn fill(&mut self, parts: &mut [Cells], rows: usize) {
         for ((cells, held), holes) in parts.iter_mut().zip(&mut self.held).zip(&mut self.holes) {
             let (elements, width) = (held.len(), cells.bits.len() / rows);
+            if are_all(&cells.usable, 1) {
+                let last = &cells.bits[cells.bits.len() - elements..];
+                held.iter_mut().zip(last).for_each(|(held, &bits)| *held = Some(bits));
+                continue;
+            }
             cells.lacking.iter().for_each(|&(_, element)| holes[element].rows += 1);
             for element in (0..elements).filter(|&element| held[element].is_none()) {
                 let first =

@@ -8,6 +8,7 @@ use ca3_core::arrays;
 use ca3_format::Result;
 
 use super::exact::Exact;
+use crate::layout::rows::are_all;
 
 #[derive(Debug)]
 pub(super) struct Block {
@@ -93,7 +94,7 @@ impl Values {
     fn of(column: &ArrayRef) -> Result<Self> {
         let elements = arrays::elements(column);
         let flags = elements.as_primitive_opt::<UInt8Type>();
-        if flags.is_some_and(|flags| flags.values().iter().all(|&flag| flag == 1)) {
+        if flags.is_some_and(|flags| are_all(flags.values(), 1)) {
             return Ok(Self::Constant(1.0));
         }
         if let Some(singles) = elements.as_primitive_opt::<Float32Type>() {

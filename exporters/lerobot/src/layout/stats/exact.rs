@@ -9,6 +9,7 @@ use super::{Figures, QUANTILES, figures, position};
 /// [`end_pass`](Self::end_pass), and repeat until it [`is_done`](Self::is_done).
 #[derive(Debug)]
 pub(super) struct Exact {
+    rows: usize,
     capacity: usize,
     moments: Moments,
     stage: Stage,
@@ -26,7 +27,8 @@ impl Exact {
     /// For up to `rows` values, of which it may hold `capacity`.
     pub(super) fn new(rows: u64, capacity: usize) -> Self {
         let kept = (rows <= capacity as u64).then(Vec::new);
-        Self { capacity, moments: Moments::default(), stage: Stage::First(kept), found: Vec::new() }
+        let (moments, stage) = (Moments::default(), Stage::First(kept));
+        Self { rows: rows as usize, capacity, moments, stage, found: Vec::new() }
     }
 
     pub(super) fn count(&self) -> u64 {
@@ -50,6 +52,7 @@ impl Exact {
                 self.moments.add(values);
                 // Masks and indices are mostly constant, and then need no memory.
                 if let Some(kept) = kept.as_mut().filter(|_| !self.moments.range.is_constant()) {
+                    kept.reserve_exact(self.rows.saturating_sub(kept.len()));
                     kept.resize(before.count as usize, before.low);
                     kept.extend_from_slice(values);
                 }
@@ -83,7 +86,7 @@ impl Exact {
                 ranks.sort_unstable();
                 ranks.dedup();
                 match kept.filter(|_| !range.is_constant()) {
-                    Some(mut kept) => select(&mut kept, 0, &ranks, &mut self.found),
+                    Some(kept) => select(kept, 0, &ranks, &mut self.found),
                     None => self.look_in(range, 0, &ranks),
                 }
             }
@@ -95,7 +98,7 @@ impl Exact {
 
     fn narrow(&mut self, Search { mut below, ranks, tally, .. }: Search) {
         match tally {
-            Tally::Values(mut values) => select(&mut values, below, &ranks, &mut self.found),
+            Tally::Values(values) => select(values, below, &ranks, &mut self.found),
             Tally::Bins(bins) => {
                 let mut ranks = &ranks[..];
                 for bin in bins {
@@ -134,16 +137,25 @@ impl Exact {
 }
 
 /// Finds the values at rising `ranks`, given that `below` values are smaller than all of these.
-fn select(values: &mut [f64], below: u64, ranks: &[u64], found: &mut Vec<(u64, f64)>) {
+fn select(values: Vec<f64>, below: u64, ranks: &[u64], found: &mut Vec<(u64, f64)>) {
+    let mut keys: Vec<_> = values.into_iter().map(|it| sortable(it.to_bits() as i64)).collect();
+    select_keys(&mut keys, below, ranks, found);
+}
+
+/// Turns a float's bits into an integer that sorts as it does and is quicker to compare, and back.
+fn sortable(bits: i64) -> i64 {
+    bits ^ (bits >> 63 & i64::MAX)
+}
+
+fn select_keys(values: &mut [i64], below: u64, ranks: &[u64], found: &mut Vec<(u64, f64)>) {
     let middle = ranks.len() / 2;
     let Some(&rank) = ranks.get(middle).filter(|&rank| rank - below < values.len() as u64) else {
         return;
     };
-    let (smaller, value, larger) =
-        values.select_nth_unstable_by((rank - below) as usize, f64::total_cmp);
-    found.push((rank, *value));
-    select(smaller, below, &ranks[..middle], found);
-    select(larger, rank + 1, &ranks[middle + 1..], found);
+    let (smaller, value, larger) = values.select_nth_unstable((rank - below) as usize);
+    found.push((rank, f64::from_bits(sortable(*value) as u64)));
+    select_keys(smaller, below, &ranks[..middle], found);
+    select_keys(larger, rank + 1, &ranks[middle + 1..], found);
 }
 
 /// How many values there are in a range, and the least and greatest of them.

@@ -35,7 +35,8 @@ pub(super) enum Column {
 
 pub(super) struct Comparison {
     reader: ColumnReader,
-    dataset: Dataset,
+    root: Group,
+    path: String,
     /// Whose rows these are, for messages.
     owner: String,
     next_row: u64,
@@ -142,7 +143,8 @@ impl<'a> Pass<'a> {
         }
         Ok(Column::Compared(Box::new(Comparison {
             reader: ColumnReader::open(self.root, path, ty, Naming::Table)?,
-            dataset: self.root.dataset(path)?,
+            root: self.root.clone(),
+            path: path.to_owned(),
             owner: owner.to_owned(),
             next_row: 0,
         })))
@@ -186,7 +188,8 @@ impl Comparison {
     }
 
     fn differs(&self, row: u64, how: &str) -> ca3_format::Error {
-        self.dataset.mismatch(format!("{}, row {row}: {how}", self.owner))
+        let differs = |it: Dataset| it.mismatch(format!("{}, row {row}: {how}", self.owner));
+        self.root.dataset(&self.path).map_or_else(|error| error, differs)
     }
 }
 
