@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
-use ca3_archive::document;
-use ca3_format::{Exporter, FileRecord, Members, Notes, Registry, Result, in_order};
+use ca3_archive::{dataset_timesync, document};
+use ca3_format::{Exporter, FileRecord, Members, Notes, Result, in_order};
 use rayon::prelude::*;
 
 use crate::index::{self, Index, Listed, Recordings};
 use crate::options::reader_of;
 use crate::store::{self, Local};
 use crate::work::interrupted_append;
+use crate::{Options, archive};
 
 /// Those files, where they can be read.
 pub(crate) struct DatasetFiles<'a> {
@@ -19,7 +20,7 @@ pub(crate) struct DatasetFiles<'a> {
     successors: Vec<FileRecord>,
 }
 
-/// Checks what the target's files say of the whole dataset.
+/// Checks what the target's files say of the whole dataset, unless the manifests are in an archive that is lacking.
 pub(crate) fn check<'a>(
     exporter: &dyn Exporter,
     root: &Path,
@@ -36,10 +37,13 @@ pub(crate) fn check<'a>(
             "{}: an append to it is unfinished, so it is read as it was before; run that command again",
             root.display()
         ));
-    } else {
+    } else if !archive::is_lacking(listed) {
         let written: &dyn Members = &Recordings::new(store, listed, Vec::new());
         document::check_rules(&index.rules, exporter.rules(), &root.join(index::FILE_NAME))?;
         exporter.check_dataset(&local.root, &index.rules, &mut written.manifests())?;
+        if index.archived {
+            dataset_timesync::check(&local.root, exporter, written)?;
+        }
     }
     Ok(DatasetFiles { local, records: &index.files, successors: successors.unwrap_or_default() })
 }
@@ -47,13 +51,22 @@ pub(crate) fn check<'a>(
 /// The same of whatever export is at `root`.
 pub(crate) fn check_at<T>(
     root: &Path,
-    registry: &Registry,
+    options: &Options,
     notes: &mut Notes,
     then: impl FnOnce(DatasetFiles<'_>) -> Result<T>,
 ) -> Result<Option<T>> {
     let Some(index) = Index::read(root)? else { return Ok(None) };
-    let exporter = &*reader_of(&index.target, registry);
-    then(check(exporter, root, &index, &index.listed(root)?, notes)?).map(Some)
+    let exporter = &*reader_of(&index.target, &options.registry);
+    let listed = index.listed_with(root, &options.general.archive)?;
+    then(check(exporter, root, &index, &listed, notes)?).map(Some)
+}
+
+/// Checks that a recording's files in a dataset with an archive are byte for byte as they were written.
+pub(crate) fn check_shown_files(root: &Path, listed: &Listed) -> Result<()> {
+    let files = listed.archived.as_ref().map_or(&[][..], |it| &it.files);
+    let paths: Vec<_> = files.iter().map(|file| file.path.as_str()).collect();
+    let local = store::open(root)?.fetch("", &paths)?;
+    in_order(files.par_iter().map(|file| file.check(&local.root))).map(drop)
 }
 
 impl DatasetFiles<'_> {

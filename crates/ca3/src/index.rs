@@ -6,11 +6,12 @@ use std::sync::{Mutex, PoisonError};
 use ca3_archive::{Exported, document};
 use ca3_core::Hash;
 use ca3_format::{
-    Exporter, FileRecord, Files, Manifest, Members, Result, Revision, Rules, existing,
+    Error, Exporter, FileRecord, Files, Manifest, Members, Result, Revision, Rules, existing,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use crate::archive::{self, Archived, Label};
 use crate::options::OptionValues;
 use crate::store::{self, Local, Store};
 
@@ -24,6 +25,9 @@ pub(crate) struct Index {
     pub layout: document::Layout,
     pub target: String,
     pub lossy: bool,
+    /// Whether the recordings' own folders are in an archive.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub archived: bool,
     /// Those that decide the bytes, that all recordings share, and that are not at their default.
     pub options: OptionValues,
     /// The corrected rules that its `files` follow.
@@ -57,6 +61,13 @@ pub(crate) struct Listed {
     /// What the target must know of it to plan for more recordings.
     pub survey: Json,
     pub manifest: FileRecord,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub archived: Option<Archived>,
+}
+
+/// The hash of the `ca3.json` in a folder.
+pub(crate) fn hash_in(store: &dyn Store) -> Result<Option<Hash>> {
+    Ok(store.read(FILE_NAME)?.map(|bytes| Hash::of(&bytes)))
 }
 
 /// What tells, without an import, that an input is the source of a recording.
@@ -82,7 +93,26 @@ pub(crate) fn write_pages(root: &Path, listed: &[Listed]) -> Result<Vec<FileReco
 impl Index {
     /// The index of the export at `root`; `None` if there is no finished export.
     pub fn read(root: &Path) -> Result<Option<Self>> {
-        store::open(root)?.document(FILE_NAME)
+        store::open(root)?.read(FILE_NAME)?.map(|bytes| Self::parse(&bytes, root)).transpose()
+    }
+
+    pub fn parse(bytes: &[u8], root: &Path) -> Result<Self> {
+        document::parse(bytes, &root.join(FILE_NAME)).map_err(|error| match Label::parse(bytes) {
+            Some(_) => {
+                Error::file(root, "it is an archive; name its dataset, and give this as --archive")
+            }
+            None => error,
+        })
+    }
+
+    /// Its recordings, to be read from its archive if it has one and any are `given`.
+    pub fn listed_with(&self, root: &Path, given: &[PathBuf]) -> Result<Vec<Listed>> {
+        let mut listed = self.listed(root)?;
+        if self.archived && !given.is_empty() {
+            let archive = archive::find(root, &listed, given)?;
+            archive::attach(&mut listed, archive);
+        }
+        Ok(listed)
     }
 
     pub fn listed(&self, root: &Path) -> Result<Vec<Listed>> {
@@ -97,7 +127,7 @@ impl Index {
                 self.recordings,
                 listed.len()
             );
-            return Err(ca3_format::Error::mismatch(root.join(FILE_NAME), problem));
+            return Err(Error::mismatch(root.join(FILE_NAME), problem));
         }
         Ok(listed)
     }
@@ -106,16 +136,38 @@ impl Index {
 impl Listed {
     /// Its manifest, from the folder of the store that has its files.
     pub fn read_manifest(&self, store: &dyn Store, folder: &str) -> Result<Manifest> {
-        let (path, bytes) = store.pinned(folder, &self.manifest)?;
+        let (path, bytes) = match self.published_in_archive(folder) {
+            Some(archived) => {
+                let mut record = self.manifest.clone();
+                record.path = Manifest::FILE_NAME.into();
+                archived.store(store.root())?.pinned(&archived.folder, &record)?
+            }
+            None => store.pinned(folder, &self.manifest)?,
+        };
         ca3_archive::manifest::parse(&bytes, &path)
     }
 
     pub fn open(&self, exporter: &dyn Exporter, root: &Path) -> Result<Exported> {
         let store = store::open(root)?;
-        let manifest = self.read_manifest(&*store, "")?;
-        let paths: Vec<_> = manifest.files.iter().map(|file| file.path.as_str()).collect();
-        let local = store.fetch("", &paths)?;
-        Ok(Exported::open(exporter, &local.root, manifest)?.owning(local))
+        let mut manifest = self.read_manifest(&*store, "")?;
+        let paths = || manifest.files.iter().map(|file| file.path.as_str());
+        let shown: Vec<_> = paths().filter(|path| self.in_archive(path).is_none()).collect();
+        let own: Vec<_> = paths().filter_map(|path| self.in_archive(path)).collect();
+        let local = store.fetch("", &shown)?;
+        let fetch_own = |it: &Archived| it.store(root)?.fetch(&it.folder, &own);
+        let archived = self.archived.as_ref().map(fetch_own).transpose()?;
+        manifest.archived_at = archived.as_ref().map(|it| it.root.clone());
+        Ok(Exported::open(exporter, &local.root, manifest)?.owning((local, archived)))
+    }
+
+    /// The path of one of its files from its folder in the archive, if it is kept there.
+    pub fn in_archive<'a>(&self, path: &'a str) -> Option<&'a str> {
+        self.archived.as_ref().and(archive::beside(&self.manifest.path, path))
+    }
+
+    /// Until it is published, all its files wait in one `folder` of the dataset's store.
+    fn published_in_archive(&self, folder: &str) -> Option<&Archived> {
+        self.archived.as_ref().filter(|_| folder.is_empty())
     }
 }
 
@@ -149,7 +201,11 @@ impl Members for Recordings<'_> {
     }
 
     fn file(&self, recording: usize, path: &str) -> Result<PathBuf> {
-        let local = self.store.fetch(self.folder(recording), &[path])?;
+        let (listed, folder) = (&self.listed[recording], self.folder(recording));
+        let (local, path) = match listed.published_in_archive(folder).zip(listed.in_archive(path)) {
+            Some((it, path)) => (it.store(self.store.root())?.fetch(&it.folder, &[path])?, path),
+            None => (self.store.fetch(folder, &[path])?, path),
+        };
         let path = existing(&local.root, path);
         self.fetched.lock().unwrap_or_else(PoisonError::into_inner).push(local);
         path

@@ -9,6 +9,7 @@
 //! # Ok::<(), ca3::Error>(())
 //! ```
 
+mod archive;
 mod dataset;
 mod demo;
 mod diff;

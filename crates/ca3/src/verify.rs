@@ -9,13 +9,14 @@ use crate::index::{Index, Listed};
 use crate::input::{Origin, Ours, Reading, Source};
 use crate::options::reader_of;
 use crate::progress::run_stage;
-use crate::{ImportReport, ImportedRecording, Options, Progress, Result, dataset, store};
+use crate::{ImportReport, ImportedRecording, Options, Progress, Result, archive, dataset, store};
 
 /// Checks CA3 files and exports, and fails with the place of any change.
 ///
 /// A CA3 file must match its checksums and its seal. An export must rebuild to the recorded content hash,
 /// its rows and videos must be what that recording gives under the stored plan, and its files must be as
-/// they were written. Of a lossy export, only the last can be checked.
+/// they were written. Of a lossy export, only the last can be checked. So it is with the files of
+/// a dataset that has an archive, unless the option `archive` gives that.
 pub fn verify(path: &Path, options: &Options, progress: &dyn Progress) -> Result<ImportReport> {
     let Some(index) = Index::read(path)? else {
         let check = |source: &Source| check(source, options);
@@ -24,15 +25,53 @@ pub fn verify(path: &Path, options: &Options, progress: &dyn Progress) -> Result
         let roots: BTreeSet<_> = report.recordings.iter().map(|it| &it.path).collect();
         if !report.notes.losses.is_empty() {
             for root in roots {
-                dataset::check_at(root, &options.registry, &mut Notes::default(), |_| Ok(()))?;
+                dataset::check_at(root, options, &mut Notes::default(), |_| Ok(()))?;
             }
         }
         return Ok(report);
     };
     options.on_threads(|| {
-        let listed = index.listed(path)?;
-        verify_export(path, &index, (&listed, &listed), options, progress)
+        let listed = index.listed_with(path, &options.general.archive)?;
+        if archive::is_lacking(&listed) {
+            return verify_without_archive(path, &index, &listed, options, progress);
+        }
+        let mut report = verify_export(path, &index, (&listed, &listed), options, progress)?;
+        if !index.archived && !options.general.archive.is_empty() {
+            report
+                .notes
+                .warn(format!("{} has no archive, so --archive was not read", path.display()));
+        }
+        Ok(report)
     })
+}
+
+fn verify_without_archive(
+    root: &Path,
+    index: &Index,
+    listed: &[Listed],
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<ImportReport> {
+    let (exporter, mut notes) = (reader_of(&index.target, &options.registry), Notes::default());
+    let files = dataset::check(&*exporter, root, index, listed, &mut notes)?;
+    let results = run_stage(progress, "verifying", listed, |_, listed| {
+        dataset::check_shown_files(root, listed).map(|()| ImportedRecording {
+            name: listed.name.clone(),
+            path: root.to_owned(),
+            hash: listed.hash,
+            verified: false,
+            notes: Notes::default(),
+        })
+    });
+    let recordings = all_or_named(listed.iter().map(|listed| listed.name.as_str()), results)?;
+    files.check_bytes()?;
+    notes.warn(format!(
+        "{}: only the dataset's files were checked, and each is as it was written. Not checked: its archive, the \
+         recordings' content hashes, and whether the rows and videos follow from the recordings. To check those \
+         too, give the archive as --archive",
+        root.display()
+    ));
+    Ok(ImportReport { recordings, notes })
 }
 
 /// Checks the dataset's own files against `all` its recordings, and `some` of those in full.
@@ -72,7 +111,7 @@ fn check(source: &Source, options: &Options) -> ca3_format::Result<ImportedRecor
                     reading.notes.warn(format!("only the files' own hashes were checked: {why}"))
                 }
             }
-            in_order(manifest.files.par_iter().map(|file| file.check(exported.root())))?;
+            in_order(manifest.files.par_iter().map(|file| exported.check_file(file)))?;
             match ours {
                 Ours::Listed(_, listed) if listed.hash != manifest.content.hash => {
                     return Err(Error::mismatch(
@@ -85,6 +124,9 @@ fn check(source: &Source, options: &Options) -> ca3_format::Result<ImportedRecor
         }
         Origin::Unreadable(error) => return Err(Error::Shared(error.clone())),
         Origin::Foreign(..) | Origin::Fetched { .. } => {
+            if Index::read(&source.path)?.is_some_and(|index| index.archived && !index.lossy) {
+                return Err(archive::not_given(&source.path));
+            }
             return Err(Error::file(
                 &source.path,
                 "it is no CA3 file and no whole export, so it has no hash to check",

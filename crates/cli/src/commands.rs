@@ -8,8 +8,8 @@ use clap::{Arg, ArgAction, Command, value_parser};
 
 use crate::Program;
 use crate::flags::{
-    self, APPEND, COMPRESS, DEEP, DELETE_SOURCE, DRY_RUN, Flag, JOBS, KEEP_GOING, OVERWRITE,
-    PLUGIN_TIMEOUT, TO_OPTION, Takes,
+    self, APPEND, ARCHIVE, COMPRESS, DEEP, DELETE_SOURCE, DRY_RUN, Flag, JOBS, KEEP_GOING,
+    OVERWRITE, PLUGIN_TIMEOUT, TO_OPTION, Takes,
 };
 
 const EXIT_CODES: &str =
@@ -59,7 +59,7 @@ fn job() -> Command {
             .args(group(None, &[DEEP, JOBS])),
         base("commit", "Write the dataset's metadata and publish it, once every part has run")
             .arg(job())
-            .args(group(None, &[KEEP_GOING, DELETE_SOURCE, JOBS])),
+            .args(group(None, &[KEEP_GOING, DELETE_SOURCE, ARCHIVE, JOBS])),
     ];
     let example = examples(&[
         "ca3 job plan takes/ --to lerobot -o dataset",
@@ -107,6 +107,8 @@ pub(crate) fn target_args() -> impl Iterator<Item = Arg> {
 }
 
 fn exporting(command: Command) -> Command {
+    let mut reading = flags::reading(false);
+    reading.retain(|flag| flag.0 != ARCHIVE.0);
     command
         .arg(
             inputs("INPUT", "CA3 files, folders of them, or anything that ca3-import reads")
@@ -114,13 +116,13 @@ fn exporting(command: Command) -> Command {
         )
         .arg(target().help("The format to write, or a plug-in"))
         .arg(out("OUT", "The folder to write, or an s3:// or gs:// URL"))
-        .args(group(None, &[OVERWRITE, DEEP, JOBS]))
+        .args(group(None, &[ARCHIVE, OVERWRITE, DEEP, JOBS]))
         .args(group(None, flags::EXPORTING))
         .args(group(Some("Batches"), &[APPEND, KEEP_GOING, DELETE_SOURCE]))
         .args(group(Some("Rows"), flags::TIMESYNC))
         .args(group(Some("Video"), flags::VIDEO))
         .args(target_args())
-        .args(group(Some("Reading"), &flags::reading(false)))
+        .args(group(Some("Reading"), &reading))
 }
 
 fn import() -> Command {
@@ -153,7 +155,7 @@ fn tools() -> [Command; 6] {
                 )
                 .arg(),
             )
-            .args(group(None, &[PLUGIN_TIMEOUT, DEEP, JOBS])),
+            .args(group(None, &[ARCHIVE, PLUGIN_TIMEOUT, DEEP, JOBS])),
         reading(base("diff", "Compare two recordings; exit 1 if they differ"))
             .arg(inputs("FILE", anything).num_args(2).value_names(["A", "B"])),
         base("recover", "Save every whole chunk of a cut or damaged CA3 file")

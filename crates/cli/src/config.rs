@@ -57,6 +57,10 @@ impl Config {
         };
         anchor(keys.get_mut("episode").and_then(|episode| episode.get_mut("table")));
         anchor(keys.get_mut("messages"));
+        match keys.get_mut("archive") {
+            Some(Json::Array(several)) => several.iter_mut().for_each(|one| anchor(Some(one))),
+            one => anchor(one),
+        }
         let config = Self { path: path.to_owned(), text: text.into_owned(), keys, inputs, out };
         if let Err(error) = Options::from_json(config.keys.clone().into()) {
             let words = error.to_string();

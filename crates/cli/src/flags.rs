@@ -47,6 +47,12 @@ pub(crate) const DELETE_SOURCE: Flag = Flag(
 );
 pub(crate) const APPEND: Flag =
     Flag("append", Nothing, "", "Add the recordings to a finished export");
+pub(crate) const ARCHIVE: Flag = Flag(
+    "archive",
+    Repeated,
+    "DIR",
+    "The folder or URL that keeps a LeRobot export's round-trip data apart from the dataset",
+);
 pub(crate) const DRY_RUN: Flag = Flag("dry-run", Nothing, "", "Print the plan, and write nothing");
 
 /// The flags for reading any input, and those that the importers declare. `--fps` is among them only `with_fps`,
@@ -74,6 +80,7 @@ pub(crate) fn reading(with_fps: bool) -> Vec<Flag> {
             "Leave out the metadata whose key or value matches, like hostname or '*/home/*'",
         ),
         Flag("allow-modified", Nothing, "", "Read an edited export as it now is, unverified"),
+        ARCHIVE,
     ];
     let declared = ca3::registry().source_settings().into_iter().filter_map(Flag::of);
     own.into_iter().chain(declared.filter(|flag| with_fps || flag.0 != "fps")).collect()

@@ -69,7 +69,7 @@ pub(super) fn delete_sources(
 
 fn verify_published(request: &Request, out: &Path, exported: &[&Work]) -> crate::Result<()> {
     let index = Index::read(out)?.ok_or_else(|| Error::missing(out.join(index::FILE_NAME)))?;
-    let all = index.listed(out)?;
+    let all = index.listed_with(out, &request.options.general.archive)?;
     let by_name: HashMap<_, _> = all.iter().map(|listed| (&listed.name, listed)).collect();
     let find = |work: &&Work| match by_name.get(&work.name) {
         Some(&listed) if listed.hash == work.source && !index.lossy => Ok(listed.clone()),

@@ -14,7 +14,7 @@ use super::prepare::prepare;
 use super::refusal::some_of;
 use super::report::ExportReport;
 use super::request::Request;
-use super::{delete, publishing, writing};
+use super::{archives, delete, publishing, writing};
 use crate::index::Index;
 use crate::work::{Access, DECISION, ExportPlan, FAILURES, Failed, Failure, Output, PLAN, Receipt};
 use crate::{Error, Options, Progress, Result, input};
@@ -99,6 +99,11 @@ pub fn plan(
             )
             .into());
         }
+        if !options.general.archive.is_empty() {
+            let all = options.general.archive.iter().map(|it| for_other_machines(it));
+            plan.given.insert("archive".into(), all.collect::<Result<Vec<_>>>()?.into());
+            plan.archive = output.archive.as_deref().map(for_other_machines).transpose()?;
+        }
         if count > 0 {
             output.remove_folder(FAILURES)?;
             plan.save(&output)?;
@@ -114,6 +119,11 @@ pub fn plan(
         });
         Ok(JobReport { works: works.collect(), failures: plan.failures, notes })
     })
+}
+
+fn for_other_machines(path: &Path) -> Result<String> {
+    let odd = |_| FormatError::file(path, "a plan holds only paths in UTF-8; rename it").into();
+    input::absolute(path).into_os_string().into_string().map_err(odd)
 }
 
 /// Writes and verifies the recordings of a shard that have no receipt yet. Those that fail are among the
@@ -171,6 +181,7 @@ pub fn commit(out: &Path, options: &Options, progress: &dyn Progress) -> Result<
     options.on_threads(|| {
         let mut output = Output::open(out)?;
         let is_open = output.exists(DECISION)? || output.exists(PLAN)?;
+        archives::choose(options, &mut output)?;
         let plan = if is_open { load(&mut output, Access::Alone)? } else { None };
         let Some(mut plan) = plan else {
             let mut report = ExportReport::new(&published(out)?.target, out);
@@ -180,8 +191,9 @@ pub fn commit(out: &Path, options: &Options, progress: &dyn Progress) -> Result<
             }
             return Ok(report);
         };
-        let options = &options_of(&plan, options)?;
+        let options = &with_archive(options_of(&plan, options)?, options, &plan, &mut output)?;
         let request = Request::new(options, progress)?;
+        archives::check_target(request.exporter, &output)?;
         let base = Base::read(&output, options.general.overwrite)?;
         if base.hash != plan.base {
             return Err(FormatError::file(
@@ -190,6 +202,7 @@ pub fn commit(out: &Path, options: &Options, progress: &dyn Progress) -> Result<
             )
             .into());
         }
+        base.check_layout(&request, &output)?;
         base.check_unedited(&request, &output)?;
         let receipts = gather(&request, &output, &mut plan, &base)?;
         let mut report = match plan.works.is_empty() {
@@ -204,6 +217,29 @@ pub fn commit(out: &Path, options: &Options, progress: &dyn Progress) -> Result<
         }
         Ok(report)
     })
+}
+
+/// The plan's archive is the output's, unless the commit was told where that has moved.
+fn with_archive(
+    mut options: Options,
+    step: &Options,
+    plan: &ExportPlan,
+    output: &mut Output,
+) -> Result<Options> {
+    if let Some(planned) = plan.archive.as_ref().filter(|_| output.archive.is_none()) {
+        let mut asked = step.clone();
+        if asked.general.archive.is_empty() {
+            asked.general.archive.push(planned.into());
+            archives::choose(&asked, output)?;
+        }
+        if let Some(taken) = asked.general.archive.last().filter(|_| output.archive.is_none()) {
+            let problem = "it is the archive of another dataset, so it is left as it is; give the commit \
+                           the right one as --archive";
+            return Err(FormatError::file(taken, problem).into());
+        }
+    }
+    options.general.archive.splice(..0, output.archive.clone());
+    Ok(options)
 }
 
 /// The receipt of every work. Works that failed leave the plan, if they may.

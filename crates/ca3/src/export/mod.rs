@@ -3,6 +3,7 @@
 //! They do not know each other. Each takes the [`request`], and what the stage before left in [`crate::work`].
 //! [`export`], the steps of a [`job`] and the [`preview`] put them in order.
 
+mod archives;
 mod base;
 mod delete;
 mod head_start;

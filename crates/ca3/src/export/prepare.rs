@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use super::base::Base;
 use super::planning::{self, Planned, Purpose};
 use super::request::Request;
-use super::{publishing, repeated};
+use super::{archives, publishing, repeated};
+use crate::index::{self, Index};
 use crate::work::{Access, DECISION, Output, WORK_FOLDER};
-use crate::{Error, Result, index};
+use crate::{Error, Result, input};
 
 pub(super) fn prepare(
     request: &Request,
@@ -17,6 +18,8 @@ pub(super) fn prepare(
 ) -> Result<Planned> {
     let general = &request.options.general;
     output.check_ours()?;
+    archives::choose(request.options, output)?;
+    archives::check_target(request.exporter, output)?;
     check_not_own_input(request, paths, output)?;
     let is_untouched = !general.overwrite
         && !general.append
@@ -64,14 +67,18 @@ fn prepare_on(
 fn check_not_own_input(request: &Request, paths: &[PathBuf], output: &Output) -> Result<()> {
     let general = &request.options.general;
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let keeps_less = general.keep_going || request.options.proves_less().is_some();
+    let index = general.overwrite.then(|| Index::read(output.root()).ok()).flatten().flatten();
+    let lacks_archive =
+        index.is_some_and(|it| input::is_read_without_archive(&it, request.options));
+    let keeps_less = general.keep_going || request.options.proves_less().is_some() || lacks_archive;
     match paths
         .iter()
         .find(|path| general.overwrite && keeps_less && real(path).starts_with(real(output.root())))
     {
         Some(path) => Err(Error::usage(format!(
-            "{} would be replaced by an export that may hold less of it; choose another folder",
-            path.display()
+            "{} would be replaced by an export that may hold less of it; choose another folder{}",
+            path.display(),
+            if lacks_archive { ", or give its --archive" } else { "" }
         ))),
         None => Ok(()),
     }

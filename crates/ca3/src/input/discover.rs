@@ -126,6 +126,8 @@ impl<'a> Finder<'a> {
         children.retain(|child| {
             child.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
         });
+        // An archive is read through its dataset.
+        children.retain(|child| !crate::archive::is_archive(child));
         if let Some(out) = &self.out {
             children
                 .retain(|child| !child.is_dir() || child.canonicalize().ok().as_ref() != Some(out));

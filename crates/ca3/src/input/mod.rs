@@ -18,7 +18,7 @@ use ca3_format::{Entry, Error, Importer, Notes, Result, Revision};
 
 pub(crate) use self::fingerprint::{Fingerprint, Fingerprinter};
 pub(crate) use self::naming::absolute;
-pub(crate) use self::ours::Ours;
+pub(crate) use self::ours::{Ours, is_read_without_archive};
 pub(crate) use self::staging::{Opened, Staged};
 use crate::Options;
 use crate::formats::CAPTURE_FOLDER;

@@ -4,8 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ca3_archive::{Exported, document};
-use ca3_format::{Detection, Error, Exporter, Manifest, Notes, Registry, Result, original_name};
+use ca3_format::{
+    Detection, Error, Exporter, Manifest, Notes, Registry, Result, in_order, original_name,
+};
 use ca3_ingest::limits::read_start;
+use rayon::prelude::*;
 
 use super::discover::foreign;
 use super::naming::Found;
@@ -39,6 +42,10 @@ pub(super) fn find(
             .registry
             .importer(&index.target)
             .filter(|importer| importer.detect(path) == Detection::Certain);
+        if let Some(importer) = importer.filter(|_| is_read_without_archive(&index, options)) {
+            check_without_archive(path, &index, options, notes)?;
+            return foreign(importer, path, options).map(Some);
+        }
         if let Some((importer, why)) =
             importer.and_then(|importer| Some((importer, why_not_rebuilt(path, &index, options)?)))
         {
@@ -84,7 +91,8 @@ pub(super) fn listed(
     options: &Options,
     notes: &mut Notes,
 ) -> Result<Vec<Found>> {
-    let (exporter, listed) = (reader_of(&index.target, &options.registry), index.listed(root)?);
+    let exporter = reader_of(&index.target, &options.registry);
+    let listed = index.listed_with(root, &options.general.archive)?;
     if let Err(error) = dataset::check(&*exporter, root, index, &listed, notes) {
         leave_behind(error, "The recordings are read without that file", options, notes)?;
     }
@@ -94,6 +102,44 @@ pub(super) fn listed(
         origin: Origin::Ours(Ours::Listed(exporter.clone(), Box::new(listed))),
     };
     Ok(listed.into_iter().map(found).collect())
+}
+
+/// Whether an export that has an archive is taken for its rows alone.
+pub(crate) fn is_read_without_archive(index: &Index, options: &Options) -> bool {
+    let general = &options.general;
+    let asks_for_rows = general.from.as_ref() == Some(&index.target) && general.allow_modified;
+    index.archived && !index.lossy && (general.archive.is_empty() || asks_for_rows)
+}
+
+/// Checks the dataset's files, and says that its rows are not the recordings.
+fn check_without_archive(
+    root: &Path,
+    index: &Index,
+    options: &Options,
+    notes: &mut Notes,
+) -> Result<()> {
+    let outcome = "The rows are read as they now are";
+    let listed = index.listed(root)?;
+    match in_order(listed.par_iter().map(|listed| dataset::check_shown_files(root, listed))) {
+        Err(error) if !options.general.allow_modified => return Err(with_remedy(error)),
+        Err(error) => leave_behind(error, outcome, options, notes)?,
+        Ok(_) => {}
+    }
+    let exporter = reader_of(&index.target, &options.registry);
+    let files = dataset::check(&*exporter, root, index, &listed, notes);
+    if let Err(error) = files.and_then(|files| files.check_bytes()) {
+        leave_behind(error, outcome, options, notes)?;
+    }
+    let lack = format!(
+        "{}: its round-trip data is in an archive, so only its rows are read, unverified. They are not the \
+         recordings that were exported; to have those, give the archive as --archive",
+        root.display()
+    );
+    match options.general.from.as_ref() == Some(&index.target) {
+        true => notes.warn(lack),
+        false => notes.lose(lack),
+    }
+    Ok(())
 }
 
 pub(super) fn unfinished(root: &Path) -> Error {
@@ -108,9 +154,12 @@ fn why_not_rebuilt(root: &Path, index: &Index, options: &Options) -> Option<&'st
     if index.lossy {
         return Some("it was exported with --lossy");
     }
-    let listed = index.listed(root).unwrap_or_default();
+    let listed = match index.listed_with(root, &options.general.archive) {
+        Err(_) if index.archived => return None,
+        listed => listed.unwrap_or_default(),
+    };
     let is_there = |listed: &Listed| ca3_format::existing(root, &listed.manifest.path).is_ok();
-    if !listed.is_empty() && !listed.iter().any(is_there) {
+    if !index.archived && !listed.is_empty() && !listed.iter().any(is_there) {
         return Some("it has lost its side files");
     }
     if !options.general.allow_modified {
@@ -175,8 +224,7 @@ impl Ours {
         };
         match promised.map(|_| exported.verify_rows(options.general.deep)) {
             Some(Ok(())) => {
-                for error in manifest.files.iter().filter_map(|it| it.check(exported.root()).err())
-                {
+                for error in manifest.files.iter().filter_map(|it| exported.check_file(it).err()) {
                     notes.warn(format!("{error}, but the recording and its rows verify"));
                 }
             }

@@ -22,7 +22,8 @@ impl Finder<'_> {
             let (local, path) = store::fetch_object(url)?;
             return self.add_copy(parent.root(), local, &path);
         }
-        if let Some(index) = Index::read(url)?.filter(|index| !index.lossy) {
+        let is_rebuilt = |it: &Index| !it.lossy && !ours::is_read_without_archive(it, self.options);
+        if let Some(index) = Index::read(url)?.filter(is_rebuilt) {
             self.found.extend(ours::listed(url, &index, self.options, &mut self.notes)?);
             return Ok(());
         }

@@ -70,7 +70,7 @@ impl OptionsBuilder {
 
     setters!(to: &str, from: &str, streams: &[&str], exclude: &[&str], jobs: NonZeroUsize);
     setters!(overwrite: bool, append: bool, keep_going: bool, delete_source: bool, dry_run: bool);
-    setters!(drop_metadata: &[&str], join: bool, plugin_timeout: TimeDelta);
+    setters!(archive: &[&str], drop_metadata: &[&str], join: bool, plugin_timeout: TimeDelta);
     setters!(lossy: bool, no_verify: bool, allow_modified: bool, deep: bool, compress: bool);
     setters!(reference: &str, fps: Fps, span: Span, max_gap: TimeDelta, episodes: &str);
     setters!(assume_synced: bool, keep_steps: bool, max_offset: TimeDelta, max_trimmed: TimeDelta);

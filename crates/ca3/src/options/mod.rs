@@ -43,6 +43,7 @@ pub(crate) struct General {
     pub streams: Vec<String>,
     pub exclude: Vec<String>,
     pub lossy: bool,
+    pub archive: Vec<std::path::PathBuf>,
     pub overwrite: bool,
     pub append: bool,
     pub keep_going: bool,
@@ -225,6 +226,7 @@ fn normalised(layer: Json) -> Result<OptionValues> {
     for (key, value) in &mut table {
         *value = match (key.as_str(), value.take()) {
             ("streams" | "exclude", value) => listed(value),
+            ("archive", one @ Json::String(_)) => json!([one]),
             ("fps", value) => as_text(value),
             ("dejitter" | "regular", value) => match listed(value) {
                 Json::Array(names) => {

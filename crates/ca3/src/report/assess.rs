@@ -246,8 +246,7 @@ impl<'a> Assessor<'a> {
     }
 
     fn verify_export(&mut self, ours: &Ours, exported: &Exported) {
-        let (manifest, root, deep) =
-            (exported.manifest(), exported.root(), self.options.general.deep);
+        let (manifest, deep) = (exported.manifest(), self.options.general.deep);
         if matches!(ours, Ours::Listed(_, listed) if listed.hash != manifest.content.hash) {
             self.fail("its index lists it under another hash".into());
         }
@@ -285,7 +284,7 @@ impl<'a> Assessor<'a> {
             verification.not_checked.push(why.into());
         }
         if !manifest.files.is_empty() {
-            let files = in_order(manifest.files.par_iter().map(|file| file.check(root)));
+            let files = in_order(manifest.files.par_iter().map(|file| exported.check_file(file)));
             let claim = format!(
                 "Its {} files have the hashes they were written with.",
                 manifest.files.len()

@@ -60,10 +60,9 @@ impl<'a> Inputs<'a> {
                 })
             });
             if !options.general.no_verify && !dataset_faults.contains_key(&source.path) {
-                let checked =
-                    dataset::check_at(&source.path, &options.registry, &mut notes, |files| {
-                        files.check_bytes()
-                    });
+                let checked = dataset::check_at(&source.path, options, &mut notes, |files| {
+                    files.check_bytes()
+                });
                 let fault = checked.err().map(|error| error.to_string());
                 dataset_faults.insert(source.path.clone(), fault);
             }
@@ -105,6 +104,9 @@ impl<'a> Inputs<'a> {
 /// read a lossy one as another program's.
 fn listed(root: &Path, options: &Options) -> Result<Option<Vec<Source>>> {
     let Some(index) = Index::read(root)? else { return Ok(None) };
+    if index.archived && options.general.archive.is_empty() {
+        return Ok(None);
+    }
     let exporter = reader_of(&index.target, &options.registry);
     let source = |listed: Listed| Source {
         name: listed.name.clone(),
@@ -112,5 +114,5 @@ fn listed(root: &Path, options: &Options) -> Result<Option<Vec<Source>>> {
         inner_name: None,
         origin: Origin::Ours(Ours::Listed(exporter.clone(), Box::new(listed))),
     };
-    Ok(Some(index.listed(root)?.into_iter().map(source).collect()))
+    Ok(Some(index.listed_with(root, &options.general.archive)?.into_iter().map(source).collect()))
 }

@@ -160,4 +160,22 @@ impl Store for Prefix {
             [moves, then].iter().try_for_each(|moves| moves.par_iter().try_for_each(copy))
         })
     }
+
+    fn copy_from(&self, source: &dyn Store, moves: &[Move]) -> Result<()> {
+        let remote = source.is_remote().then(|| Self::open(source.root())).transpose()?;
+        let neighbour = remote.filter(|it| Arc::ptr_eq(&it.bucket, &self.bucket));
+        let copy = |Move { from, to, size }: &Move| {
+            if let Some(Self { prefix, .. }) = &neighbour {
+                return self.ask(to, |bucket, to| bucket.copy(&key(prefix, from), *size, to));
+            }
+            let local = source.fetch("", &[from])?;
+            let path = inside(&local.root, from)?;
+            let file = File::open(&path).at(&path)?;
+            self.ask(to, |bucket, to| bucket.upload(file, to))
+        };
+        // An upload holds its parts in memory, and a copy within the bucket holds nothing.
+        let threads = if neighbour.is_some() { COPY_THREADS } else { rayon::current_num_threads() };
+        let pool = Cancellation::thread_pool(threads).at(&self.url)?;
+        pool.install(|| moves.par_iter().try_for_each(copy))
+    }
 }

@@ -4,13 +4,13 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use ca3_archive::document;
-use ca3_format::{AtPath, Result, in_order, inside};
+use ca3_format::{AtPath, Error, Files, Result, existing, in_order, inside};
 use rayon::prelude::*;
 use tempfile::TempPath;
 
 use super::{Durability, Local, Move, Store, key};
 use crate::durable::{sync_all, sync_folder, wait_together};
-use crate::new_file::{folder_of, temporary_in};
+use crate::new_file::{folder_of, scratch_in, temporary_in};
 
 pub(super) struct Disk(pub PathBuf);
 
@@ -184,6 +184,31 @@ impl Store for Disk {
                 result => result.at(&to),
             }
         })
+    }
+
+    fn copy_from(&self, source: &dyn Store, moves: &[Move]) -> Result<()> {
+        let staging = scratch_in(&self.0)?;
+        let files = Files::new(staging.path());
+        let name = staging.path().file_name().unwrap_or_default().to_string_lossy();
+        let staged = in_order(moves.par_iter().map(|Move { from, to, size }| {
+            ca3_core::Cancellation::check()?;
+            let local = source.fetch("", &[from])?;
+            let (original, copy) = (existing(&local.root, from)?, files.create(to)?);
+            // On one file system, a second name costs no room and no time.
+            fs::hard_link(&original, &copy)
+                .or_else(|_| fs::copy(&original, &copy).map(drop))
+                .at(&copy)?;
+            match copy.metadata().at(&copy)?.len() == *size {
+                true => Ok(Move { from: key(&name, to), to: to.clone(), size: *size }),
+                false => Err(Error::mismatch(
+                    source.root().join(from),
+                    "it was changed after it was written",
+                )),
+            }
+        }))?;
+        self.sync(&staged.iter().map(|it| it.from.clone()).collect::<Vec<_>>())?;
+        self.place(&staged, &[])?;
+        self.sync_names(&staged.into_iter().map(|it| it.to).collect::<Vec<_>>())
     }
 }
 

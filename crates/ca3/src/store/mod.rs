@@ -59,6 +59,10 @@ pub(crate) trait Store: Sync {
     /// Gives files their final names, and no earlier than those the files of `then`. It can be repeated after an
     /// interruption. The old names may remain.
     fn place(&self, moves: &[Move], then: &[Move]) -> Result<()>;
+
+    /// Copies files from another store, each whole or not at all, and durably. An interruption may leave
+    /// names that start as a temporary file's do.
+    fn copy_from(&self, source: &dyn Store, moves: &[Move]) -> Result<()>;
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,13 +1,15 @@
 //! The one create-only document that decides what an export will be.
 
+use std::path::PathBuf;
+
 use ca3_core::Hash;
 use ca3_format::{FileRecord, Result};
 use serde::{Deserialize, Serialize};
 
 use super::DECISION;
 use super::receipt::Receipt;
-use crate::index;
 use crate::store::Store;
+use crate::{archive, index};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Decision {
@@ -25,6 +27,19 @@ pub(crate) struct Decision {
     pub marker: Option<String>,
     /// The files of the export before that the new one does not have.
     pub stale: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub archive: Option<ToArchive>,
+}
+
+/// What a decision means for an archive.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ToArchive {
+    /// Where it is, unless the command that carries the decision out gives another place.
+    pub root: PathBuf,
+    /// The folder there of each of the decision's recordings.
+    pub folders: Vec<String>,
+    /// Its files that only the export before needs.
+    pub stale: Vec<String>,
 }
 
 /// The files of one recording, by path and size.
@@ -41,13 +56,22 @@ impl Waiting {
         let files = receipt.files.iter().map(entry).collect();
         Self { folder: receipt.folder(), files, manifest: entry(&receipt.manifest) }
     }
+
+    /// The path of a file from the recording's own folder, if it is in that.
+    pub fn beside_manifest<'a>(&self, path: &'a str) -> Option<&'a str> {
+        archive::beside(&self.manifest.0, path)
+    }
 }
 
 impl Decision {
-    /// All that it publishes but the index.
+    /// All that it publishes in the output but the index.
     pub fn paths(&self) -> impl Iterator<Item = &str> {
-        let of_recordings =
-            self.recordings.iter().flat_map(|it| it.files.iter().chain([&it.manifest]));
+        let of_recordings = self.recordings.iter().flat_map(move |it| {
+            let stays = move |file: &&(String, u64)| {
+                self.archive.is_none() || it.beside_manifest(&file.0).is_none()
+            };
+            it.files.iter().chain([&it.manifest]).filter(stays)
+        });
         let own = self.pages.iter().chain(&self.files).map(|file| &file.path[..]);
         of_recordings.map(|(path, _)| &path[..]).chain(own)
     }
@@ -57,6 +81,6 @@ impl Decision {
 /// the new one.
 pub(crate) fn interrupted_append(store: &dyn Store) -> Result<Option<Vec<FileRecord>>> {
     let Some(decision) = store.document::<Decision>(DECISION)? else { return Ok(None) };
-    let current = store.read(index::FILE_NAME)?.map(|bytes| Hash::of(&bytes));
+    let current = index::hash_in(store)?;
     Ok((decision.appends && decision.base == current).then_some(decision.files))
 }

@@ -20,13 +20,15 @@ use crate::new_file::{folder_of, scratch_in};
 use crate::store::{self, Store, key};
 
 /// What systems put in an empty folder.
-const LITTER: [&str; 3] = [".DS_Store", "lost+found", "Thumbs.db"];
+pub(crate) const LITTER: [&str; 3] = [".DS_Store", "lost+found", "Thumbs.db"];
 
 /// Dropping it removes a work folder that holds nothing worth resuming.
 pub(crate) struct Output {
     store: Box<dyn Store>,
     lock: Option<(File, Access)>,
     made_root: bool,
+    /// Where its recordings' own folders go, if not into it.
+    pub archive: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,7 +56,7 @@ impl Output {
                 "it is a file, and an export is a folder; choose another name",
             ));
         }
-        Ok(Self { store: store::open(root)?, lock: None, made_root: false })
+        Ok(Self { store: store::open(root)?, lock: None, made_root: false, archive: None })
     }
 
     /// Refuses a folder that is someone else's.

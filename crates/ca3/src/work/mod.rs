@@ -7,8 +7,8 @@ mod imports;
 mod plan;
 mod receipt;
 
-pub(crate) use self::decision::{Decision, Waiting, interrupted_append};
-pub(crate) use self::folder::{Access, Output, attempt_folder, new_attempt};
+pub(crate) use self::decision::{Decision, ToArchive, Waiting, interrupted_append};
+pub(crate) use self::folder::{Access, LITTER, Output, attempt_folder, new_attempt};
 pub(crate) use self::imports::Imports;
 pub use self::plan::Failure;
 pub(crate) use self::plan::{ExportPlan, Failed, Work};

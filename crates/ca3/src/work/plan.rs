@@ -27,6 +27,9 @@ pub(crate) struct ExportPlan {
     pub frozen: bool,
     /// The hash of the `ca3.json` that it adds to or replaces.
     pub base: Option<Hash>,
+    /// The absolute path or the URL of a job's archive.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub archive: Option<String>,
     /// Its parts start with those of the recordings that are already in the export.
     pub dataset: DatasetPlan,
     /// The recordings that it leaves out, with `keep-going`.
@@ -99,6 +102,7 @@ impl ExportPlan {
             options,
             frozen: false,
             base,
+            archive: None,
             dataset: DatasetPlan::new(Json::Null, Vec::new()),
             failures: Vec::new(),
             notes: Notes::default(),
@@ -140,7 +144,11 @@ impl ExportPlan {
         };
         self.pages = ca3_format::in_order(self.works.par_chunks(PAGE_RECORDINGS).map(save_page))?;
         let has_recipe = self.works.iter().any(|work| work.recipe.is_some());
-        let layout = if has_recipe { Layout::WITH_RECIPES } else { Layout::default() };
+        let layout = if has_recipe || self.archive.is_some() {
+            Layout::WITH_RECIPES
+        } else {
+            Layout::default()
+        };
         output.replace(PLAN, &document::to_bytes_in(layout, self, PLAN.as_ref())?)
     }
 

@@ -86,6 +86,7 @@ pub(super) fn plan(
         false => paths.to_vec(),
     };
     let (sources, notes) = input::find_outside(Some(output.root()), &paths, request.options)?;
+    super::archives::check_inputs(request, output, &sources)?;
     plan.notes.extend(notes);
     let exported: Vec<_> = base.kept().iter().map(|it| it.name.as_str()).collect();
     request.shaper.match_table(&sources, &exported)?;

@@ -1,19 +1,26 @@
 //! The last stage: from a plan and its receipts to a published export. No video is read.
 
+mod archiving;
+mod crowding;
 mod obstacles;
 mod placing;
 
+use ca3_archive::dataset_timesync;
 use ca3_archive::document::{self, Layout};
 use ca3_format::{Dataset, FileRecord, Files, Members, Result};
 
+use self::crowding::Crowd;
 use self::placing::STAGED_INDEX;
 pub(super) use self::placing::resume;
 use super::base::{self, Base};
 use super::report::{ExportReport, ExportedRecording};
 use super::request::Request;
+use crate::archive::{self, Archived};
 use crate::index::{self, Index, Listed, Recordings};
 use crate::store::key;
-use crate::work::{Decision, ExportPlan, Output, Receipt, Waiting, attempt_folder, new_attempt};
+use crate::work::{
+    Decision, ExportPlan, Output, Receipt, ToArchive, Waiting, attempt_folder, new_attempt,
+};
 
 /// Publishes a plan whose works have these receipts.
 pub(super) fn commit(
@@ -25,7 +32,19 @@ pub(super) fn commit(
 ) -> crate::Result<ExportReport> {
     request.progress.stage("finishing", 0);
     let folder = attempt_folder(&new_attempt());
-    let (index, staged_index) = write_dataset(request, output, plan, (base, &receipts), &folder)?;
+    let listed = list(request, output, plan, (base, &receipts));
+    let (index, staged_index) =
+        write_dataset(request, output, plan, (base, &receipts, &listed), &folder)?;
+    let crowded = match request.exporter.takes_archive() {
+        true => crowd(output, &index, &listed, &receipts)?.warning(),
+        false => None,
+    };
+    let archived = listed[base.kept().len()..].iter().flat_map(|it| &it.archived);
+    let archive = output.archive.as_deref().map(|root| ToArchive {
+        root: crate::input::absolute(root).to_string_lossy().into_owned().into(),
+        folders: archived.map(|it| it.folder.clone()).collect(),
+        stale: Vec::new(),
+    });
     let mut decision = Decision {
         base: base.hash,
         appends: !base.kept().is_empty(),
@@ -36,6 +55,7 @@ pub(super) fn commit(
         index: staged_index,
         marker: None,
         stale: Vec::new(),
+        archive,
     };
     obstacles::find_stale_files(output, base, &mut decision)?;
 
@@ -49,6 +69,7 @@ pub(super) fn commit(
     let mut report = ExportReport::new(request.exporter.name(), output.root());
     report.notes.warnings.clone_from(&plan.dataset.warnings);
     report.notes.warnings.extend(base::mixed(&with_newer_rules(plan, base, &receipts)));
+    report.notes.warnings.extend(crowded);
     for (work, receipt) in plan.works.iter().zip(receipts) {
         let mut recording = ExportedRecording::new(work, receipt.hash);
         recording.verified = receipt.checked && receipt.complete;
@@ -69,31 +90,77 @@ fn with_newer_rules(plan: &ExportPlan, base: &Base, receipts: &[Receipt]) -> Vec
     newer.map(|(work, _)| work.name.clone()).collect()
 }
 
-fn write_dataset(
+/// Counts the files of a dataset, whose last recordings have these receipts.
+fn crowd(output: &Output, index: &Index, listed: &[Listed], receipts: &[Receipt]) -> Result<Crowd> {
+    let mut crowd =
+        Crowd { files: 1 + index.pages.len() + index.files.len(), archivable: 0, folders: 0 };
+    if index.archived {
+        crowd.files +=
+            listed.iter().flat_map(|it| &it.archived).map(|it| it.files.len()).sum::<usize>();
+        return Ok(crowd);
+    }
+    let mut add = |manifest: &str, files: &[FileRecord]| {
+        crowd.folders += 1;
+        crowd.files += 1 + files.len();
+        crowd.archivable +=
+            1 + files.iter().filter_map(|it| archive::beside(manifest, &it.path)).count();
+    };
+    let kept = &listed[..listed.len() - receipts.len()];
+    let kept: &dyn Members = &Recordings::new(&**output, kept, Vec::new());
+    for manifest in kept.manifests() {
+        let manifest = manifest?;
+        add(&manifest.path(), &manifest.files);
+    }
+    receipts.iter().for_each(|it| add(&it.manifest.path, &it.files));
+    Ok(crowd)
+}
+
+/// All the recordings that the export will have.
+fn list(
     request: &Request,
     output: &Output,
     plan: &ExportPlan,
     (base, receipts): (&Base, &[Receipt]),
+) -> Vec<Listed> {
+    let kept = base.kept();
+    let new =
+        plan.works.iter().zip(receipts).zip(kept.len()..).map(|((work, receipt), number)| Listed {
+            name: work.name.clone(),
+            hash: receipt.hash,
+            source: work.source,
+            revision: work.revision,
+            input: work.input,
+            options: request.varying.clone(),
+            survey: work.survey.clone(),
+            manifest: receipt.manifest.clone(),
+            archived: (output.archive.is_some())
+                .then(|| Archived::new(number, &work.name, &receipt.manifest, &receipt.files)),
+        });
+    kept.iter().cloned().chain(new).collect()
+}
+
+fn write_dataset(
+    request: &Request,
+    output: &Output,
+    plan: &ExportPlan,
+    (base, receipts, listed): (&Base, &[Receipt], &[Listed]),
     folder: &str,
 ) -> Result<(Index, FileRecord)> {
-    let kept = base.kept();
+    let archived = output.archive.is_some();
     let layouts = receipts.iter().map(|it| it.needs).chain(base.kept_index().map(|it| it.layout));
-    let new = plan.works.iter().zip(receipts).map(|(work, receipt)| Listed {
-        name: work.name.clone(),
-        hash: receipt.hash,
-        source: work.source,
-        revision: work.revision,
-        input: work.input,
-        options: request.varying.clone(),
-        survey: work.survey.clone(),
-        manifest: receipt.manifest.clone(),
-    });
-    let listed: Vec<_> = kept.iter().cloned().chain(new).collect();
+    let layouts = layouts.chain(archived.then_some(Layout::WITH_ARCHIVE));
     let written: &dyn Members =
-        &Recordings::new(&**output, &listed, receipts.iter().map(Receipt::folder).collect());
+        &Recordings::new(&**output, listed, receipts.iter().map(Receipt::folder).collect());
     let built = output.build_in(folder)?;
     let files = Files::new(&built.root);
-    let dataset = Dataset::new(&files, &request.own_options, &plan.dataset, written);
+    if archived {
+        dataset_timesync::write(&files, request.exporter, written)?;
+        if request.verifies() {
+            dataset_timesync::check(&built.root, request.exporter, written)?;
+        }
+    }
+    let mut dataset = Dataset::new(&files, &request.own_options, &plan.dataset, written);
+    dataset.is_archived = archived;
     request.exporter.commit(&dataset)?;
     let rules = dataset.rules();
     let (checked, pages) = rayon::join(
@@ -101,11 +168,12 @@ fn write_dataset(
             true => request.exporter.check_dataset(&built.root, &rules, &mut written.manifests()),
             false => Ok(()),
         },
-        || index::write_pages(&built.root, &listed),
+        || index::write_pages(&built.root, listed),
     );
     let index = Index {
         target: request.exporter.name().to_owned(),
         lossy: request.own_options.lossy,
+        archived,
         options: request.shared.clone(),
         layout: layouts.fold(Layout::needed(1, &rules), Layout::max),
         rules,

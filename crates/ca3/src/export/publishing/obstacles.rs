@@ -3,13 +3,15 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
-use ca3_format::{Error, Result};
+use ca3_format::{Error, Manifest, Result};
 
+use crate::archive::{self, Holding};
 use crate::error::is_fatal;
 use crate::export::base::Base;
 use crate::export::refusal::some_of;
 use crate::index::Index;
-use crate::work::{Decision, Output};
+use crate::store::{self, key};
+use crate::work::{Decision, Output, ToArchive};
 
 /// Notes which files of the export before must go, and refuses to replace any file that is not its own.
 pub(super) fn find_stale_files(
@@ -23,6 +25,9 @@ pub(super) fn find_stale_files(
         if !decision.appends {
             decision.marker = index.files.last().map(|file| file.path.clone());
             is_all_known = add_recordings_files(output, index, &mut old)?;
+            if let Some(part) = &mut decision.archive {
+                part.stale = stale_in_archive(output, (index, base), part)?;
+            }
         }
     }
     let new: Vec<_> = decision.paths().map(str::to_owned).collect();
@@ -80,14 +85,45 @@ fn can_take_files(root: &Path, folder: &str) -> bool {
     found.is_dir()
 }
 
+fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
+    result.map(Some).or_else(|error| if is_fatal(&error) { Err(error) } else { Ok(None) })
+}
+
+/// The files that the export before has in the archive of the new one, and that this does not need. Only those
+/// that can still be named are removed.
+fn stale_in_archive(
+    output: &Output,
+    (index, base): (&Index, &Base),
+    part: &ToArchive,
+) -> Result<Vec<String>> {
+    let holding = Holding::of(&*store::open(&part.root)?)?;
+    if !matches!(holding, Holding::Archive(label) if label.names(base.hash)) {
+        return Ok(Vec::new());
+    }
+    let mut listed = unless_damaged(index.listed(output.root()))?.unwrap_or_default();
+    archive::attach(&mut listed, &part.root);
+    let (kept, mut stale): (HashSet<_>, _) = (part.folders.iter().collect(), Vec::new());
+    for listed in &listed {
+        let Some(old) = listed.archived.as_ref().filter(|it| !kept.contains(&it.folder)) else {
+            continue;
+        };
+        let manifest = unless_damaged(listed.read_manifest(&**output, ""))?;
+        let files =
+            manifest.iter().flat_map(|it| &it.files).filter_map(|it| listed.in_archive(&it.path));
+        stale.extend(files.chain([Manifest::FILE_NAME]).map(|path| key(&old.folder, path)));
+    }
+    Ok(stale)
+}
+
 /// False if the export is too damaged to name them all.
 fn add_recordings_files(output: &Output, index: &Index, paths: &mut Vec<String>) -> Result<bool> {
-    fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
-        result.map(Some).or_else(|error| if is_fatal(&error) { Err(error) } else { Ok(None) })
-    }
     let listed = unless_damaged(index.listed(output.root()))?;
     let mut is_whole = listed.is_some();
     for listed in listed.unwrap_or_default() {
+        if let Some(archived) = listed.archived {
+            paths.extend(archived.files.into_iter().map(|file| file.path));
+            continue;
+        }
         let manifest = unless_damaged(listed.read_manifest(&**output, ""))?;
         is_whole &= manifest.is_some();
         paths

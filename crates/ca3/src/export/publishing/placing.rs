@@ -1,9 +1,9 @@
 //! Carries out a decision. That can be repeated, so whichever command comes after an interruption finishes it.
 
-use ca3_archive::document;
-use ca3_core::Hash;
-use ca3_format::{Error, FileRecord, Manifest, Result};
+use ca3_archive::document::{self, Layout};
+use ca3_format::{Error, FileRecord, Result};
 
+use super::archiving::Archiving;
 use crate::index;
 use crate::store::{Durability, Move, key};
 use crate::work::{DECISION, Decision, Output, Waiting};
@@ -13,10 +13,7 @@ pub(super) const STAGED_INDEX: &str = "index.json";
 
 impl Waiting {
     fn is_beside_manifest(&self, (path, _): &(String, u64)) -> bool {
-        self.manifest
-            .0
-            .strip_suffix(Manifest::FILE_NAME)
-            .is_some_and(|folder| path.starts_with(folder))
+        self.beside_manifest(path).is_some()
     }
 
     fn step(&self, (path, size): &(String, u64)) -> Move {
@@ -33,8 +30,10 @@ impl Decision {
     fn carry_out(&self, output: &Output) -> Result<bool> {
         let last = Move { to: index::FILE_NAME.into(), ..self.step(&self.index) };
         let is_pending = output.exists(&last.from)?;
-        let current = output.read(index::FILE_NAME)?.map(|bytes| Hash::of(&bytes));
+        let current = index::hash_in(&**output)?;
+        let archiving = Archiving::of(self, output)?;
         if is_pending && (current.is_none() || current == self.base) {
+            archiving.iter().try_for_each(|it| it.fill(output))?;
             if !self.appends && self.base.is_some() {
                 self.take_down(output)?;
             }
@@ -46,6 +45,7 @@ impl Decision {
         if self.appends {
             output.remove(&self.stale)?;
         }
+        archiving.iter().try_for_each(Archiving::finish)?;
         output.remove(&[key(&self.folder, STAGED_INDEX)])?;
         output.clear().map(|()| true)
     }
@@ -77,8 +77,11 @@ impl Decision {
             self.recordings.iter().flat_map(of).collect()
         };
         output.place(&files(false), &[])?;
-        let manifests: Vec<_> = self.recordings.iter().map(|it| it.step(&it.manifest)).collect();
-        output.place(&files(true), &manifests)?;
+        if self.archive.is_none() {
+            let manifests: Vec<_> =
+                self.recordings.iter().map(|it| it.step(&it.manifest)).collect();
+            output.place(&files(true), &manifests)?;
+        }
         output.place(&self.pages.iter().map(|it| self.step(it)).collect::<Vec<_>>(), &[])?;
 
         let (marker, others) =
@@ -96,7 +99,8 @@ impl Decision {
 
 /// Publishes, unless another job has decided first.
 pub(super) fn decide(output: &Output, decision: &Decision) -> Result<()> {
-    let bytes = document::to_bytes(decision, DECISION.as_ref())?;
+    let layout = if decision.archive.is_some() { Layout::WITH_ARCHIVE } else { Layout::default() };
+    let bytes = document::to_bytes_in(layout, decision, DECISION.as_ref())?;
     if output.create(DECISION, &bytes, Durability::Synced)? && decision.carry_out(output)? {
         return Ok(());
     }
