@@ -85,6 +85,17 @@ def test_a_job_is_committed_only_when_every_shard_has_run(batch, tmp_path):
     assert tree(out) == tree(batch / "alone")
 
 
+def test_an_archive_goes_through_the_plan(batch, tmp_path):
+    out, archive = tmp_path / "out", tmp_path / "archive"
+    ca3.job.plan(batch / "takes", out=out, archive=archive, **OPTIONS)
+    ca3.job.run(out)
+    ca3.job.commit(out)
+    with pytest.warns(UserWarning, match="--archive"):
+        assert not any(one["verified"] for one in ca3.verify(out)["recordings"])
+    assert [one["verified"] for one in ca3.verify(out, archive=[archive])["recordings"]] == [True] * 6
+    assert tree(out / "data") == tree(batch / "alone" / "data") and not (out / "ca3").exists()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it names the killed process through /proc")
 def test_ray_survives_a_killed_worker_and_gives_the_same_bytes(batch, tmp_path):
     ffmpeg, mark = tmp_path / "ffmpeg", tmp_path / "killed"
