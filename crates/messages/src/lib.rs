@@ -1,9 +1,9 @@
 //! Turns ROS, protobuf and JSON messages into CA3 streams, whatever kind of bag held them.
 //! `docs/formats/mcap.md` says what becomes of what.
 //!
-//! A bag is read more than once. [`Topics::survey`] learns what a stream must declare before its first
-//! sample, such as its joints or the size of its pictures, and [`Topics::write`] writes the samples. Each
-//! time, the bag's reader gives a [`Pass`] the same channels and messages in the same order.
+//! [`Topics::survey`] learns what a stream must declare before its first sample, such as its joints or the
+//! size of its pictures, and [`Topics::write`] writes the samples. Between the two they wait in a [`Spool`].
+//! Where that has no room, the bag's reader gives another [`Pass`] the same channels and messages.
 //!
 //! ```
 //! use ca3_messages::{Channel, Message, Pass, Schema, Topics};
@@ -18,7 +18,7 @@
 //! };
 //! let (mut sink, mut notes) = (ca3_core::MemoryRecording::default(), Default::default());
 //! let pixels = ca3_ingest::pixels::Pixels::parse(&Default::default())?;
-//! Topics::survey(pixels, read)?.write(read, ".".as_ref(), &mut sink, &mut notes)?;
+//! Topics::survey(pixels, None, read)?.write(read, ".".as_ref(), &mut sink, &mut notes)?;
 //! assert_eq!(ca3_core::Sink::declared(&sink).stream(0).unwrap().name, "/speed");
 //! # Ok::<(), ca3_format::Error>(())
 //! ```
@@ -29,12 +29,14 @@ mod encode;
 pub mod known;
 mod pass;
 mod schema;
+mod spool;
 mod streams;
 mod topics;
 
 pub use encode::{Ros2Type, ros_scalar};
 pub use pass::{Message, Pass};
 pub use schema::Schema;
+pub use spool::Spool;
 pub use topics::{Channel, Dialect, OverLimit, TopicId, Topics};
 
 /// The first bytes of what Zstandard has compressed. ROS 2 does that to files and to single messages.

@@ -9,6 +9,7 @@ use ca3_ingest::pixels::Pixels;
 
 use crate::ZSTD_MAGIC;
 use crate::decode::{Decoder, MESSAGE_BYTES, Row};
+use crate::spool::{Body, Spool};
 use crate::streams::{self, Conveyor, Moment, Survey};
 use crate::topics::{Channel, Dialect, OverLimit, Topic, TopicId, Topics};
 
@@ -27,19 +28,18 @@ pub struct Message<'a> {
     pub data: &'a [u8],
 }
 
-type Visit<'a> = dyn FnMut(usize, &mut Topic, Moment, &[u8], &mut Row) -> Result<()> + 'a;
+type Visit<'a> = dyn FnMut(usize, &mut Topic, Moment, &[u8]) -> Result<()> + 'a;
 
 /// Takes a bag's channels and messages, from the first to the last.
 pub struct Pass<'a> {
     topics: &'a mut Topics,
     visit: &'a mut Visit<'a>,
-    row: Row,
     decompressed: Vec<u8>,
 }
 
 impl<'a> Pass<'a> {
     fn new(topics: &'a mut Topics, visit: &'a mut Visit<'a>) -> Self {
-        Self { topics, visit, row: Row::default(), decompressed: Vec::new() }
+        Self { topics, visit, decompressed: Vec::new() }
     }
 
     /// The topic that a channel belongs to. A channel may be given any number of times.
@@ -65,7 +65,7 @@ impl<'a> Pass<'a> {
             data = unpacked(data, &mut self.decompressed);
         }
         let moment = Moment { log_time, publish_time, sequence, ..Moment::default() };
-        (self.visit)(index, topic, moment, data, &mut self.row)
+        (self.visit)(index, topic, moment, data)
     }
 }
 
@@ -82,20 +82,31 @@ pub(crate) fn unpacked<'a>(data: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] 
 
 impl Topics {
     /// Has `read` go through the bag once, and learns what its topics hold.
-    pub fn survey(pixels: Pixels, read: impl FnOnce(&mut Pass<'_>) -> Result<()>) -> Result<Self> {
-        let mut topics = Self::new(pixels);
-        read(&mut Pass::new(&mut topics, &mut |_, topic, moment, data, row| {
-            match &mut topic.outline {
-                Some(outline) => outline.observe(data),
-                None => topic.survey.observe(moment, data, row),
-            }
+    pub fn survey(
+        pixels: Pixels,
+        mut spool: Option<Spool>,
+        read: impl FnOnce(&mut Pass<'_>) -> Result<()>,
+    ) -> Result<Self> {
+        let (mut topics, mut row) = (Self::new(pixels), Row::default());
+        read(&mut Pass::new(&mut topics, &mut |index, topic, moment, data| {
+            let decoded = match &mut topic.outline {
+                Some(outline) => {
+                    outline.observe(data);
+                    None
+                }
+                None => topic.survey.observe(moment, data, &mut row),
+            };
+            let (moment, body) =
+                decoded.map_or((moment, Body::Bytes(data)), |it| (it, Body::Decoded(&row)));
+            spool.take_if(|spool| spool.push(index, moment, body).is_err());
             Ok(())
         }))?;
+        topics.spool = spool;
         Ok(topics)
     }
 
-    /// Has `read` go through the bag again, twice if it holds JSON, and writes its clocks, frames and streams.
-    /// Videos in `folder` that messages point at are written too, and their paths are returned.
+    /// Writes the bag's clocks, frames and streams. If it has no spool, `read` goes through it again, twice if it
+    /// holds JSON. Videos in `folder` that messages point at are written too, and their paths are returned.
     pub fn write(
         mut self,
         mut read: impl FnMut(&mut Pass<'_>) -> Result<()>,
@@ -106,13 +117,30 @@ impl Topics {
         self.survey_json(&mut read)?;
         let mut writers = streams::declare(&self.all, &self.pixels, sink, notes)?;
         self.pixels.warn_of_unused(sink.declared(), notes);
+        let mut row = Row::default();
         Conveyor::run(sink, |conveyor| {
-            read(&mut Pass::new(&mut self, &mut |index, topic, moment, data, row| {
-                writers.write(index, &mut topic.survey, moment, data, row, conveyor)
-            }))?;
+            self.again(read, |index, topic, moment, body| {
+                writers.write(index, &mut topic.survey, moment, body, &mut row, conveyor)
+            })?;
             writers.flush(conveyor)
         })?;
         writers.bring_in_videos(&self.all, folder, self.pixels.revision(), sink, notes)
+    }
+
+    fn again(
+        &mut self,
+        read: impl FnOnce(&mut Pass<'_>) -> Result<()>,
+        mut visit: impl FnMut(usize, &mut Topic, Moment, Body<'_>) -> Result<()>,
+    ) -> Result<()> {
+        match &self.spool {
+            Some(spool) => spool.replay(|index, moment, body| match self.all.get_mut(index) {
+                Some(topic) => visit(index, topic, moment, body),
+                None => Ok(()),
+            }),
+            None => read(&mut Pass::new(self, &mut |index, topic, moment, data| {
+                visit(index, topic, moment, Body::Bytes(data))
+            })),
+        }
     }
 
     /// JSON can be decoded only once every message has shown its types, so it takes a pass of its own.
@@ -126,11 +154,12 @@ impl Topics {
                     Survey::new(Ok(Decoder::json(outline)), &topic.name, self.pixels.revision());
             }
         }
-        read(&mut Pass::new(self, &mut |_, topic, moment, data, row| {
-            if topic.outline.is_some() {
-                topic.survey.observe(moment, data, row);
+        let mut row = Row::default();
+        self.again(read, |_, topic, moment, body| {
+            if let (Some(_), Body::Bytes(data)) = (&topic.outline, body) {
+                topic.survey.observe(moment, data, &mut row);
             }
             Ok(())
-        }))
+        })
     }
 }

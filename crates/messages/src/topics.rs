@@ -8,6 +8,7 @@ use ca3_ingest::pixels::Pixels;
 use crate::decode::Decoder;
 use crate::schema::Schema;
 use crate::schema::json::Outline;
+use crate::spool::Spool;
 use crate::streams::Survey;
 
 /// The memory for the types of all topics. A short schema can be large once it is written out.
@@ -73,11 +74,12 @@ pub struct Topics {
     /// Positions in `all` by name, each with the encoding and the schema of a channel that led there.
     known: HashMap<String, Vec<(String, Schema, usize)>>,
     types_bytes: usize,
+    pub(crate) spool: Option<Spool>,
 }
 
 impl Topics {
     pub(crate) fn new(pixels: Pixels) -> Self {
-        Self { pixels, all: Vec::new(), known: HashMap::new(), types_bytes: 0 }
+        Self { pixels, all: Vec::new(), known: HashMap::new(), types_bytes: 0, spool: None }
     }
 
     /// Whether a surveyed topic's schema can be read, and fits all its messages.

@@ -1,21 +1,27 @@
 //! Reads the files of a bag into a recording.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use ca3_core::Sink;
 use ca3_format::{Error, Notes, Result};
 use ca3_ingest::pixels::Pixels;
 use ca3_messages::bag::Bag;
-use ca3_messages::{Message, Pass, Topics};
+use ca3_messages::{Message, Pass, Spool, Topics};
 
 use crate::connection::{Connection, Route};
 use crate::part::Part;
 use crate::record::Kind;
 
-pub(crate) fn import(bag: &Bag, pixels: Pixels, sink: &mut dyn Sink) -> Result<Notes> {
+pub(crate) fn import(
+    bag: &Bag,
+    pixels: Pixels,
+    sink: &mut dyn Sink,
+    scratch: &Path,
+) -> Result<Notes> {
     let mut notes = bag.notes.clone();
     let parts = bag.open_parts(Part::open, &mut notes)?;
-    let topics = Topics::survey(pixels, |pass| {
+    let topics = Topics::survey(pixels, Spool::for_bag(bag, scratch), |pass| {
         parts.iter().try_for_each(|part| walk(part, pass).map(|found| notes.extend(found)))
     })?;
     let read_again =

@@ -8,7 +8,7 @@ use ca3_format::{Error, Notes, Result};
 use ca3_ingest::pixels::Pixels;
 use ca3_messages::bag::Bag;
 use ca3_messages::known::MessageFolder;
-use ca3_messages::{Channel, Message, Pass, TopicId, Topics};
+use ca3_messages::{Channel, Message, Pass, Spool, TopicId, Topics};
 
 use crate::files::Location;
 use crate::layouts::Layouts;
@@ -31,8 +31,9 @@ pub(crate) fn import(
 
     let survey = |layouts: &Layouts| {
         let mut walked = Walked::default();
+        let spool = Spool::for_bag(bag, scratch);
         let topics =
-            Topics::survey(pixels.clone(), |pass| walk(&parts, layouts, pass, &mut walked))?;
+            Topics::survey(pixels.clone(), spool, |pass| walk(&parts, layouts, pass, &mut walked))?;
         Ok::<_, Error>((topics, walked))
     };
     // The likeliest definitions nearly always fit, and then no further pass is needed.

@@ -40,7 +40,8 @@ impl Importer for McapImporter {
         let bag = file::find_bag(path)?;
         let companions = bag.others.clone();
         let files: Vec<_> = bag.files.iter().chain(&bag.description).cloned().collect();
-        let entry = Entry::new(move |sink, _| import::import(&bag, pixels.clone(), sink));
+        let entry =
+            Entry::new(move |sink, scratch| import::import(&bag, pixels.clone(), sink, scratch));
         let entry = entry.based_on(files.clone());
         Ok(vec![entry.with_companions(companions).with_files(move || Ok(files.clone()))])
     }

@@ -41,6 +41,24 @@ impl Row {
         &self.bytes[start..self.ends[field]]
     }
 
+    /// All its cells, one after another.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    /// Where each cell ends.
+    pub fn ends(&self) -> &[usize] {
+        &self.ends
+    }
+
+    /// Becomes the row that had these.
+    #[inline]
+    pub fn restore(&mut self, ends: impl Iterator<Item = usize>, bytes: &[u8]) {
+        self.ends.clear();
+        self.ends.extend(ends);
+        bytes.clone_into(&mut self.bytes);
+    }
+
     #[inline]
     fn end_cell(&mut self) {
         self.ends.push(self.bytes.len());

@@ -35,6 +35,7 @@ use self::survey::{Meaning, Typed};
 use self::table::TableWriter;
 pub(crate) use self::timing::Moment;
 use crate::decode::Row;
+use crate::spool::Body;
 use crate::topics::Topic;
 
 /// The streams of every topic, by the topic's position.
@@ -101,11 +102,18 @@ impl Writers {
         topic: usize,
         survey: &mut Survey,
         moment: Moment,
-        data: &[u8],
+        body: Body<'_>,
         row: &mut Row,
         conveyor: &Conveyor,
     ) -> Result<()> {
         let Some(writer) = self.topics.get_mut(topic) else { return Ok(()) };
+        let data = match (body, &survey.typed) {
+            (Body::Bytes(data), _) => data,
+            (Body::Decoded(row), Ok(typed)) => {
+                return writer.write_row(typed, moment, row, conveyor).map(drop);
+            }
+            (Body::Decoded(_), Err(_)) => return Ok(()),
+        };
         if let Ok(typed) = &mut survey.typed
             && let Ok(moment) = typed.decode(moment, data, row)
             && writer.write_row(typed, moment, row, conveyor)?

@@ -91,12 +91,14 @@ impl Survey {
         self.typed.is_ok() && self.first_misfit.is_none()
     }
 
-    pub fn observe(&mut self, moment: Moment, data: &[u8], row: &mut Row) {
+    /// Gives the moment with what the message says of it, if `row` now has all that its streams will need.
+    pub fn observe(&mut self, moment: Moment, data: &[u8], row: &mut Row) -> Option<Moment> {
         self.arrivals.observe(moment);
-        if let Ok(typed) = &mut self.typed {
-            let misfit = typed.observe(moment, data, row).err();
-            self.first_misfit = self.first_misfit.or(misfit);
-        }
+        let typed = self.typed.as_mut().ok()?;
+        let observed = typed.observe(moment, data, row);
+        self.first_misfit = self.first_misfit.or(observed.err());
+        // A picture that proves to be unlike the others is kept as bytes.
+        observed.ok().filter(|_| !matches!(typed.meaning, Meaning::Cameras(_)))
     }
 }
 
@@ -151,7 +153,7 @@ impl Typed {
         })
     }
 
-    fn observe(&mut self, moment: Moment, data: &[u8], row: &mut Row) -> Result<(), Misfit> {
+    fn observe(&mut self, moment: Moment, data: &[u8], row: &mut Row) -> Result<Moment, Misfit> {
         let moment = self.decode(moment, data, row)?;
         match &mut self.meaning {
             Meaning::Plain => {}
@@ -164,7 +166,7 @@ impl Typed {
             values.observe(&field.ty, row.cell(index), self.timing.count == 0);
         }
         self.timing.observe(moment);
-        Ok(())
+        Ok(moment)
     }
 }
 
