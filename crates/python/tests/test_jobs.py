@@ -15,6 +15,9 @@ OPTIONS = {
     "streams": ["front", "state", "action"],
     "feature": {"observation.images.front": {"from": "front"}, "action": {"from": {"select": "state", "shift": 1}}},
     "episode": {"trim_idle": True},
+    # So that every recording starts an ffmpeg.
+    "video": "encode",
+    "preset": "fast",
 }
 
 DRIVER = """

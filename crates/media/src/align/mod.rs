@@ -3,6 +3,7 @@
 mod demands;
 mod encode;
 mod format;
+mod jpegs;
 mod mux;
 mod plan;
 mod policy;

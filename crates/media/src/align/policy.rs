@@ -5,8 +5,8 @@ use ca3_core::{Picture, Ratio, Stream};
 use super::encode::{Encoded, Request};
 use super::mux::Muxer;
 use super::plan::{Content, Margins, Plan, Planner};
-use super::{Clip, Demands, Scan};
-use crate::codec::{Coding, Shape, still};
+use super::{Clip, Demands, Scan, jpegs};
+use crate::codec::{Coding, Shape};
 use crate::ffmpeg::Abilities;
 use crate::ffmpeg::encoder::Settings;
 use crate::source::Source;
@@ -285,16 +285,6 @@ impl<'a> Aligner<'a> {
         )
     }
 
-    /// For a camera of JPEGs whose picture steps allow one.
-    fn shortcut(&self) -> Option<(u32, String)> {
-        let source = self.source;
-        let is_plain = source.coding == Coding::Jpeg && source.development.is_none();
-        let shortcut = source.shaped.as_ref().filter(|_| is_plain)?.shortcut()?;
-        // The JPEGs of interlaced video are half as high as its pictures.
-        let size = still::size_of_lossy_jpeg(source.packets().get(0).ok()?)?;
-        (size == (source.picture.width, source.picture.height)).then_some(shortcut)
-    }
-
     fn whole_request(&self, reason: &str) -> Request<'a> {
         let (source, options) = (self.source, self.options);
         // Only clips of one codec and pixel format can be joined, and the camera's others may be copies.
@@ -334,10 +324,8 @@ impl<'a> Aligner<'a> {
             h264_id: 0,
             h264_profile: None,
         };
-        let (halvings, filters) = match self.shortcut() {
-            Some((halvings, filters)) => (halvings, format!("{filters}{conversion},setsar=1")),
-            None => (0, source.shown_filters(&conversion)),
-        };
+        let (halvings, filters) = jpegs::quick_filters(source, &conversion)
+            .unwrap_or_else(|| (0, source.shown_filters(&conversion)));
         Request { options: tags, halvings, ..self.request(settings, filters, reason) }
     }
 }

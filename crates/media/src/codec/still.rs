@@ -29,10 +29,10 @@ fn png(image: &[u8]) -> Option<Shape> {
     Some(Shape { width, height, pixel_format: pixel_format.to_owned() })
 }
 
-/// The size of a JPEG that is made of blocks of frequencies, as all but lossless ones are.
-pub(crate) fn size_of_lossy_jpeg(image: &[u8]) -> Option<(u32, u32)> {
+/// The shape of a JPEG that is made of blocks of frequencies, as all but lossless ones are.
+pub(crate) fn lossy_jpeg(image: &[u8]) -> Option<Shape> {
     let (shape, marker) = jpeg(image.strip_prefix(b"\xff\xd8")?)?;
-    (marker <= 0xc2).then_some((shape.width, shape.height))
+    (marker <= 0xc2).then_some(shape)
 }
 
 /// With the marker that tells its kind of compression.

@@ -9,6 +9,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -249,6 +250,8 @@ impl Abilities {
     /// Asks ffmpeg the first time.
     pub fn get(purpose: &str) -> Result<&'static Self> {
         static KNOWN: std::sync::OnceLock<Abilities> = std::sync::OnceLock::new();
+        static ASKING: Mutex<()> = Mutex::new(());
+        let _alone = ASKING.lock();
         if let Some(known) = KNOWN.get() {
             return Ok(known);
         }

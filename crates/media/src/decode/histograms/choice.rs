@@ -17,8 +17,9 @@ const LONGEST_GOP: usize = 32;
 
 /// So many packets in a row hold both large and small ones of a steady scene.
 const PACKETS_IN_A_RUN: usize = 8;
-/// By this factor the bytes of such runs may differ.
-const STEADY_BYTES: u64 = 3;
+/// The factors by which the bytes may rise and fall from one such run to the next, as when an arm starts and stops.
+const STEADY_RISE: u64 = 3;
+const STEADY_FALL: u64 = 2;
 
 /// A clip's frames. A position counts them in presentation order.
 pub(super) struct Frames<'a> {
@@ -82,7 +83,8 @@ impl<'a> Frames<'a> {
         let between: Vec<&Sample> = rows.filter(|sample| !sample.is_sync).collect();
         let runs = between.windows(PACKETS_IN_A_RUN);
         let bytes = runs.map(|run| run.iter().map(|sample| u64::from(sample.size)).sum::<u64>());
-        bytes.clone().max().unwrap_or(0) <= STEADY_BYTES * bytes.min().unwrap_or(0)
+        let mut neighbours = bytes.clone().zip(bytes.skip(PACKETS_IN_A_RUN));
+        neighbours.all(|(one, next)| next <= STEADY_RISE * one && one <= STEADY_FALL * next)
     }
 }
 

@@ -39,6 +39,8 @@ pub(super) struct Kind {
     size: (u32, u32),
     pixel_format: String,
     output: Format,
+    /// What [`Request::constant_headers`] gives.
+    headers: Option<Vec<u8>>,
 }
 
 /// Some frames of a clip.
@@ -71,10 +73,10 @@ impl<'a> Request<'a> {
         Self { path, movie, track, record, sent, wanted }
     }
 
-    pub fn kind(&self, output: Format) -> Kind {
+    pub fn kind(&self, output: Format, headers: Option<Vec<u8>>) -> Kind {
         let ClipRecord { width, height, pixel_format, .. } = self.record;
         let entry = self.track.entries[0].clone();
-        Kind { entry, size: (*width, *height), pixel_format: pixel_format.clone(), output }
+        Kind { entry, size: (*width, *height), pixel_format: pixel_format.clone(), output, headers }
     }
 
     /// The pixels that have to be decoded.
@@ -83,22 +85,25 @@ impl<'a> Request<'a> {
         each.saturating_mul(self.sent.len() as u64)
     }
 
-    /// Whether its packets decode the same after any others of their kind, and leave no headers behind.
-    pub fn stands_alone(&self) -> Result<bool> {
+    /// The parameter sets or sequence header of all its packets, if those decode the same after any
+    /// others that have these.
+    pub fn constant_headers(&self) -> Result<Option<Vec<u8>>> {
         let visual = entry::read_visual(&self.track.entries[0], &self.track.matrix);
         let parser =
             visual.and_then(|(it, _)| codec::parser(Coding::from_name(&it.name), &it.config));
-        let (Some(mut parser), mut packet) = (parser, Vec::new()) else { return Ok(false) };
+        let (Some(mut parser), mut packet) = (parser, Vec::new()) else { return Ok(None) };
         for &sample in &self.sent {
             packet.clear();
             self.read(sample, &mut packet)?;
             let traits = parser.parse(&packet);
-            let must_reset = sample == self.sent[0] || self.track.samples[sample].is_sync;
-            if traits.changes_headers || must_reset && traits.access != Access::Closed {
-                return Ok(false);
+            let is_first = sample == self.sent[0];
+            let must_reset = is_first || self.track.samples[sample].is_sync;
+            if traits.changes_headers && !is_first || must_reset && traits.access != Access::Closed
+            {
+                return Ok(None);
             }
         }
-        Ok(!self.sent.is_empty())
+        Ok((!self.sent.is_empty()).then(|| parser.headers()))
     }
 
     fn read(&self, sample: usize, buffer: &mut Vec<u8>) -> Result<()> {

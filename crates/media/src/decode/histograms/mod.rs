@@ -14,7 +14,7 @@ use crate::mp4::Movie;
 use crate::{ClipRecord, Result};
 
 /// The standard error of a mean or a deviation, in 8-bit levels, up to which a glance is enough.
-const CLOSE_ENOUGH: f64 = 2.0;
+const CLOSE_ENOUGH: f64 = 2.5;
 
 type Counts = [[u64; 256]; 3];
 

@@ -41,8 +41,9 @@ pub(super) fn decode<T>(
     format: Format,
     count: &dyn Fn(&[u8]) -> T,
 ) -> Result<Vec<T>> {
-    let (kind, is_trusted) = (request.kind(format), pool().doubts < MOST_DOUBTS);
-    if is_trusted && request.pixels() <= MOST_PIXELS && request.stands_alone()? {
+    let is_worth_keeping = request.pixels() <= MOST_PIXELS && pool().doubts < MOST_DOUBTS;
+    if is_worth_keeping && let Some(headers) = request.constant_headers()? {
+        let kind = request.kind(format, Some(headers));
         let mut decoder = take(&kind).map_or_else(|| Decoder::start(kind.clone(), true), Ok)?;
         if let Some(counts) = decoder.decode_and_wait(request, count)? {
             keep(decoder);
@@ -50,7 +51,7 @@ pub(super) fn decode<T>(
         }
         pool().doubts += 1;
     }
-    Decoder::start(kind, false)?.decode_and_end(request, count)
+    Decoder::start(request.kind(format, None), false)?.decode_and_end(request, count)
 }
 
 fn take(kind: &Kind) -> Option<Decoder> {
