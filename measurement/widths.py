@@ -1,6 +1,5 @@
 """Time and memory as the columns of a table, or the streams of a recording, grow tenfold."""
 
-import statistics
 from collections.abc import Callable
 from pathlib import Path
 
@@ -32,17 +31,14 @@ def streams(count: int) -> Path:
     return cached(f"streams-{count}x{ROWS}", make)
 
 
-def tenfold(runs: int, things: str, make: Callable[[int], Path], count: int) -> None:
-    print(f"\n{count} and {10 * count} {things} of {ROWS} rows from CSV, verified (median of {runs}, and peak memory)")
+def tenfold(things: str, make: Callable[[int], Path], count: int) -> None:
+    print(f"\n{count} and {10 * count} {things} of {ROWS} rows from CSV, verified (one run each, with peak memory)")
     for target in TARGETS:
-        commands = [ca3("ca3-export", make(size), "--to", target, "-o", OUT) for size in (count, 10 * count)]
-        sizes = list(zip(*([observe(command) for command in commands] for _ in range(runs)), strict=True))
-        seconds = [statistics.median(use.seconds for use in uses) for uses in sizes]
-        peaks = [max(use.together for use in uses) for uses in sizes]
-        figures = "   ".join(f"{time:6.2f} s {peak:4.0f} MB" for time, peak in zip(seconds, peaks, strict=True))
-        print(f"  {target:10} {figures}   {seconds[1] / seconds[0]:5.1f} times the time", flush=True)
+        few, many = (observe(ca3("ca3-export", make(size), "--to", target, "-o", OUT)) for size in (count, 10 * count))
+        figures = "   ".join(f"{use.seconds:6.2f} s {use.together:4.0f} MB" for use in (few, many))
+        print(f"  {target:10} {figures}   {many.seconds / few.seconds:5.1f} times the time", flush=True)
 
 
-def columns_and_streams(runs: int) -> None:
-    tenfold(runs, "columns", columns, 500)
-    tenfold(runs, "streams", streams, 200)
+def columns_and_streams(_runs: int) -> None:
+    tenfold("columns", columns, 500)
+    tenfold("streams", streams, 200)
