@@ -27,8 +27,7 @@ def cases(folder: Path, memory_multiple: float) -> dict[str, Case]:
     }
 
 
-def compare(case: Case, runs: int, from_disk: bool) -> None:
-    names = list(READERS)
+def compare(case: Case, names: list[str], runs: int, from_disk: bool) -> None:
     rates: dict[str, list[float]] = {name: [] for name in names}
     for run in range(runs):
         # Each reader goes first equally often, and every other cycle runs backward.
@@ -44,18 +43,18 @@ def compare(case: Case, runs: int, from_disk: bool) -> None:
         median, share = statistics.median(each), statistics.median(each) / statistics.median(rates["flat"])
         print(f"| {name} | {median:.1f} | {statistics.mean(each):.1f} ± {statistics.stdev(each):.1f} | {share:.1%} |")
     print("\n| comparison | Welch's t | p, two-sided | verdict |\n|---|---|---|---|")
-    others = {"flat": rates["flat"], "99 % of flat": [0.99 * rate for rate in rates["flat"]], "hdf5": rates["hdf5"]}
-    for name in ("ca3", "ca3+crc"):
-        for other, theirs in others.items():
-            t, p = ttest_ind(rates[name], theirs, equal_var=False)
+    ours = [name for name in names if name.startswith("ca3")]
+    for name in ours:
+        for other in (other for other in names if other not in ours):
+            t, p = ttest_ind(rates[name], rates[other], equal_var=False)
             verdict = ("faster" if t > 0 else "slower") if p < SIGNIFICANCE else "not established"
             print(f"| {name} against {other} | {t:.1f} | {p:.2g} | {verdict} |")
 
 
-def sweep(case: Case) -> None:
+def sweep(case: Case, names: list[str]) -> None:
     """Bisects for the shortest step of a simulated accelerator that each reader keeps busy enough."""
     print(f"\n| reader | shortest step at {TARGET_UTILISATION} % | its samples/s when busy |\n|---|---|---|")
-    for name in READERS:
+    for name in names:
 
         def is_fed(seconds: float, name: str = name) -> bool:
             return train(replace(case, compute_seconds=seconds, epochs=4), name)[1] >= TARGET_UTILISATION
@@ -74,6 +73,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("action", choices=["compare", "sweep", "check"], help="check only compares the hashes")
     parser.add_argument("--case", nargs="+", choices=["one", "many", "large"], default=["one", "many"])
+    parser.add_argument("--readers", nargs="+", choices=READERS, default=READERS, help="those to time beside flat")
     parser.add_argument("--folder", type=Path, help="the disk to test; the files are removed afterwards")
     parser.add_argument("--runs", type=int, default=12)
     parser.add_argument("--memory-multiple", type=float, default=1.25, help="the size of each format in `large`")
@@ -84,6 +84,7 @@ def main() -> None:
     changes = {name: value for name in overrides if (value := getattr(arguments, name)) is not None}
     if arguments.runs < 2 or changes.get("epochs", 2) < 2:
         parser.error("a test needs two runs, and a run two epochs")
+    readers = [name for name in READERS if name == "flat" or name in arguments.readers]
 
     for name in arguments.case:
         with tempfile.TemporaryDirectory(prefix="ca3-dlio-", dir=arguments.folder) as folder:
@@ -94,9 +95,9 @@ def main() -> None:
             if name != "large":
                 data.cache(case)
             if arguments.action == "compare":
-                compare(case, arguments.runs, from_disk=name == "large")
+                compare(case, readers, arguments.runs, from_disk=name == "large")
             elif arguments.action == "sweep":
-                sweep(case)
+                sweep(case, readers)
 
 
 if __name__ == "__main__":

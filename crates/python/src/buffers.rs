@@ -2,7 +2,10 @@
 
 use ca3_core::{Column, Stream};
 use ca3_sampling::{FieldTarget, Target};
-use numpy::{Element, IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1, PyReadwriteArray1};
+use numpy::{
+    Element, IntoPyArray, PyArray1, PyArrayDescrMethods, PyArrayMethods, PyReadonlyArray1,
+    PyReadwriteArray1, PyUntypedArray, PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
@@ -31,6 +34,44 @@ pub(crate) fn given_column<'a>((values, lengths, codes): &'a Given<'_>) -> Resul
     })
 }
 
+/// NumPy's allocator neither clears the memory nor aborts when there is none.
+static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+
+fn empty(py: Python<'_>, size: u64) -> PyResult<PyReadwriteArray1<'_, u8>> {
+    let array = EMPTY.import(py, "numpy", "empty")?.call1((size, numpy::dtype::<u8>(py)))?;
+    Ok(array.cast_into::<PyArray1<u8>>()?.readwrite())
+}
+
+/// A new array of any dtype, which Python has not seen yet.
+pub(crate) struct Unfilled<'py>(Bound<'py, PyUntypedArray>);
+
+impl<'py> Unfilled<'py> {
+    pub fn new(py: Python<'py>, count: usize, dtype: &Py<PyAny>) -> Result<Self> {
+        let array = EMPTY.import(py, "numpy", "empty")?.call1((count, dtype))?;
+        let array = array.cast_into::<PyUntypedArray>().map_err(PyErr::from)?;
+        if array.dtype().has_object() || !array.is_c_contiguous() {
+            return Err(usage("the array cannot be filled with bytes"));
+        }
+        Ok(Self(array))
+    }
+
+    #[allow(unsafe_code)]
+    pub fn bytes(&mut self) -> &mut [u8] {
+        let size = self.0.len() * self.0.dtype().itemsize();
+        // SAFETY: the array owns so many contiguous bytes, holds no pointers, and has no other reference.
+        unsafe { std::slice::from_raw_parts_mut((*self.0.as_array_ptr()).data.cast(), size) }
+    }
+
+    pub fn finish(self) -> Py<PyAny> {
+        self.0.into_any().unbind()
+    }
+}
+
+/// Finds NumPy's functions now, or each worker that a data loader forks would have to.
+pub(crate) fn load_numpy(py: Python<'_>) -> PyResult<()> {
+    empty(py, 0).map(drop)
+}
+
 /// Arrays that samples of a stream are read straight into.
 pub(crate) struct Buffers<'py> {
     times: Vec<PyReadwriteArray1<'py, u8>>,
@@ -54,13 +95,9 @@ pub(crate) fn heaps(target: Target<'_>) -> Heaps {
 impl<'py> Buffers<'py> {
     /// Room for `count` samples, with the first `times` of their time columns.
     pub fn new(py: Python<'py>, stream: &Stream, count: u64, times: usize) -> Result<Self> {
-        // NumPy's allocator neither clears the memory nor aborts when there is none.
-        static EMPTY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let allocate = |width: usize| -> Result<PyReadwriteArray1<'py, u8>> {
             let size = count.checked_mul(width as u64).ok_or_else(|| usage("too many samples"))?;
-            let array =
-                EMPTY.import(py, "numpy", "empty")?.call1((size, numpy::dtype::<u8>(py)))?;
-            Ok(array.cast_into::<PyArray1<u8>>().map_err(PyErr::from)?.readwrite())
+            Ok(empty(py, size)?)
         };
         let fields = stream.fields.iter().map(|field| {
             Ok(FieldBuffers {

@@ -1,6 +1,5 @@
 //! An open CA3 file. It has no lock and nothing that changes, so it is safe in threads and after a fork.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -15,10 +14,11 @@ use crate::error::{Result, usage};
 use crate::tables;
 use crate::threads::interruptibly;
 
-#[pyclass(frozen, module = "ca3._native")]
+#[derive(Clone)]
+#[pyclass(frozen, skip_from_py_object, module = "ca3._native")]
 pub(crate) struct File {
     pub(crate) file: Arc<Ca3File>,
-    checksums: Checksums,
+    pub(crate) checksums: Checksums,
 }
 
 pub(crate) fn checksums(check: bool) -> Checksums {
@@ -27,32 +27,12 @@ pub(crate) fn checksums(check: bool) -> Checksums {
 
 #[pymethods]
 impl File {
-    #[new]
-    fn open(py: Python<'_>, path: PathBuf, live: bool, check: bool) -> Result<Self> {
-        let file =
-            py.detach(|| if live { Ca3File::open_live(path) } else { Ca3File::open(path) })?;
-        Ok(Self { file: Arc::new(file), checksums: checksums(check) })
-    }
-
-    fn stream_names(&self) -> Vec<&str> {
-        self.file.catalog().streams.iter().map(|stream| stream.name.as_str()).collect()
-    }
-
     fn stream(&self, stream: usize) -> Result<String> {
         Ok(json::to_json(self.file.catalog().stream(stream)?).to_string())
     }
 
     fn catalog(&self) -> String {
         json::to_json(self.file.catalog()).to_string()
-    }
-
-    /// Whether a clock is the reference, or has a chain of sync pairs to it.
-    fn reaches_reference(&self, clock: &str) -> bool {
-        let catalog = self.file.catalog();
-        let mut chain = std::iter::successors(catalog.clock(clock), |clock| {
-            catalog.clock(clock.against.as_ref().filter(|_| !clock.pairs.is_empty())?)
-        });
-        chain.any(|clock| clock.is_reference)
     }
 
     fn sample_count(&self, stream: usize) -> u64 {

@@ -8,6 +8,7 @@ mod camera;
 mod commands;
 mod error;
 mod file;
+mod reading;
 mod sampling;
 mod tables;
 mod threads;
@@ -23,6 +24,7 @@ mod _native {
         arrow::arrow_stream,
         commands::{command, program, run_shard, use_helper},
         file::File,
+        reading::{Handle, RecordingBase, RowsBase, StreamBase},
         sampling::{Fetches, rank_size},
         timeline::Timeline,
         writer::{Writer, parse_unit},
@@ -32,6 +34,7 @@ mod _native {
     #[pymodule_init]
     fn init(module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
         ca3_cli::hide_caught_panics();
+        crate::buffers::load_numpy(module.py())?;
         crate::commands::find_plugins_beside(module.py(), |sys| sys.getattr("executable"));
         Ok(())
     }

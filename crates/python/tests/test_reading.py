@@ -1,4 +1,5 @@
 import multiprocessing
+import os
 import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -87,7 +88,7 @@ def test_indexing_is_that_of_numpy(demo, key):
 def test_single_samples_and_wrong_indices(demo):
     events = ca3.open(demo)["events"]
     assert [sample["label"] for sample in events] == events[:]["label"].tolist()
-    assert events[-1]["label"] == events[:]["label"][-1]
+    assert events[-1]["label"] == next(reversed(events))["label"] == events[:]["label"][-1]
     for key in [len(events), [0, -len(events) - 1], np.ma.array([0, 1], mask=[False, True])]:
         with pytest.raises(IndexError):
             events[key]
@@ -163,6 +164,48 @@ def test_a_pickle_is_of_one_recording(demo, path, monkeypatch):
     ca3.Writer(path).seal()
     with pytest.raises(ca3.Error, match="replaced"):
         pickle.loads(pickled)
+
+
+def test_a_file_that_changes_between_openings_is_seen_as_it_is(path, tmp_path):
+    def content(name, value):
+        with ca3.Writer(tmp_path / f"{name}{value}.ca3") as writer:
+            writer.add_stream(name, [ca3.Field("v", "uint8")])
+            writer.append(name, 0, {"v": value})
+        return (tmp_path / f"{name}{value}.ca3").read_bytes()
+
+    # Neither the inode, nor the size, nor the time tells these apart.
+    contents = {(name, value): content(name, value) for name, value in [("a", 1), ("b", 1), ("b", 2)]}
+    assert len(set(map(len, contents.values()))) == 1
+    for (name, value), data in contents.items():
+        path.write_bytes(data)
+        os.utime(path, ns=(0, 0))
+        for _ in range(2):
+            with ca3.open(path, checksums=False) as recording:
+                assert list(recording) == [name] and recording[name][0:1]["v"].tolist() == [value]
+                assert recording.hash == ca3.verify(path)["recordings"][0]["hash"]
+    for damaged in [data + bytes(8), data[:-8], b"x" + data[1:], data[:-40] + b"x" + data[-39:]]:
+        path.write_bytes(damaged)
+        with pytest.raises(ca3.FormatError):
+            ca3.open(path)
+
+
+@pytest.mark.parametrize("checksums", [True, False])
+def test_a_slice_is_the_list_of_its_samples_in_every_fixture(source, checksums):
+    files = sorted((source / "fixtures" / "recordings").glob("*.ca3"))
+    assert files
+    for stream in (stream for file in files for stream in ca3.open(file, checksums=checksums).streams.values()):
+        found, expected = stream[1:], stream[np.arange(1, len(stream))]
+        for name in expected:
+            assert (found[name].dtype, found[name].shape) == (expected[name].dtype, expected[name].shape)
+            assert repr(found[name].tolist()) == repr(expected[name].tolist()), (stream, name)
+        assert list(found) == list(expected) and found.index.tolist() == expected.index.tolist()
+
+
+def test_a_table_outlives_its_recording(demo):
+    expected = pa.table(ca3.open(demo)["imu"][np.arange(5, 9)])
+    with ca3.open(demo) as recording:
+        table = recording["imu"][5:9]
+    assert pa.table(table) == expected
 
 
 def test_bad_files_raise_typed_errors(path):

@@ -45,20 +45,47 @@ impl RunReader {
     /// Adds `samples` to the target.
     pub fn read(&mut self, mut samples: Range<u64>, target: &mut Target<'_>) -> Result<()> {
         while !samples.is_empty() {
-            let (entry, addresses) = self.locate(&samples)?;
-            let Range { start: first, end } = entry.samples();
-            let end = end.min(samples.end);
-            let within = (samples.start - first) as usize..(end - first) as usize;
-            match addresses {
-                Some(addresses) => self.read_direct(&addresses, within, target)?,
-                None if within.len() as u64 == entry.samples().end - first && self.fills_rows() => {
-                    self.read_in_place(&entry, within, target)?
-                }
-                None => target.push(&self.whole_chunk(entry)?.samples(within))?,
-            }
-            samples.start = end;
+            let chunk = self.locate(&samples)?;
+            samples.start = self.read_from(chunk, &samples, target)?;
         }
         Ok(())
+    }
+
+    /// The same for a reader's only run, which is spared remembering the chunks.
+    pub fn read_once(mut self, mut samples: Range<u64>, target: &mut Target<'_>) -> Result<()> {
+        let file = Arc::clone(&self.file);
+        for entry in file.container().chunks(self.stream, samples.clone()) {
+            let chunk = self.with_addresses(entry.map_err(in_file(&file))?)?;
+            samples.start = self.read_from(chunk, &samples, target)?;
+        }
+        // Any that are left do not exist, which this reports.
+        self.read(samples, target)
+    }
+
+    /// Adds those of `samples` that are in the chunk with the first, and gives where they end.
+    fn read_from(
+        &mut self,
+        (entry, addresses): (ChunkEntry, Option<Addresses>),
+        samples: &Range<u64>,
+        target: &mut Target<'_>,
+    ) -> Result<u64> {
+        let Range { start: first, end } = entry.samples();
+        let end = end.min(samples.end);
+        let within = (samples.start - first) as usize..(end - first) as usize;
+        match addresses {
+            Some(addresses) => self.read_direct(&addresses, within, target)?,
+            None if within.len() as u64 == entry.samples().end - first && self.fills_rows() => {
+                self.read_in_place(&entry, within, target)?
+            }
+            None => target.push(&self.whole_chunk(entry)?.samples(within))?,
+        }
+        Ok(end)
+    }
+
+    fn with_addresses(&self, entry: ChunkEntry) -> Result<(ChunkEntry, Option<Addresses>)> {
+        let addresses =
+            self.is_direct.then(|| self.file.container().addresses(self.stream, &entry));
+        Ok((entry, addresses.transpose().map_err(in_file(&self.file))?.flatten()))
     }
 
     /// Frees the bytes of the last chunk, and keeps what is known of the chunks' places.
@@ -78,9 +105,7 @@ impl RunReader {
         let container = self.file.container();
         for entry in container.chunks(self.stream, samples.clone()) {
             let entry = entry.map_err(in_file(&self.file))?;
-            let addresses = self.is_direct.then(|| container.addresses(self.stream, &entry));
-            let addresses = addresses.transpose().map_err(in_file(&self.file))?.flatten();
-            self.located.insert(entry.samples().end, (entry, addresses));
+            self.located.insert(entry.samples().end, self.with_addresses(entry)?);
         }
         known(&self.located).ok_or_else(|| {
             let name = &self.file.catalog().streams[self.stream].name;

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from . import _native
 from ._commands import Path
 from ._errors import UsageError
 from ._handle import Handle
@@ -22,10 +23,13 @@ _BLOCK = 1 << 20
 class PlannedRecording(Recording):
     """`times` has the same streams, with `time_ns` as their ticks and `end_ns` as their only field."""
 
+    def __new__(cls, source: Path, times: Path) -> PlannedRecording:
+        return super().__new__(cls, Handle(source, False, True))
+
     def __init__(self, source: Path, times: Path) -> None:
-        super().__init__(Handle(source, False, True))
         self._times = Recording(Handle(times, False, True))
-        self._streams = {name: _Stream(self._handle, at, self._times[name]) for name, at in self._positions.items()}
+        for name, at in self._positions.items():
+            self._streams[name] = _Stream(self._handle, at, self._times[name])
 
     def close(self) -> None:
         super().close()
@@ -39,8 +43,10 @@ class PlannedRecording(Recording):
 
 
 class _Stream(Stream):
+    def __new__(cls, handle: Handle, position: int, times: Stream) -> _Stream:
+        return super().__new__(cls, handle, position)
+
     def __init__(self, handle: Handle, position: int, times: Stream) -> None:
-        super().__init__(handle, position)
         self._times = times
 
     def between(self, start_ns: int | None = None, end_ns: int | None = None, *, own_clock: bool = False) -> Table:
@@ -61,6 +67,6 @@ class _Stream(Stream):
         ticks, fields = self._times._handle.file.read(self._times._position, runs)
         return Packed(*fields[0]) if at else Packed(ticks[0])
 
-    def _derived(self, runs: Runs, times: Sequence[Array]) -> dict[str, Column]:
+    def _derived(self, file: _native.File, runs: Runs, times: Sequence[Array]) -> dict[str, Column]:
         derived = self._layout.derived.items()
         return {name: (field, functools.partial(self._planned, runs, at)) for name, (field, at) in derived}

@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from . import _native
 from ._commands import Path, options_json
 from ._field import Descriptor, described
 from ._handle import Handle
@@ -23,13 +24,8 @@ def open(path: Path, *, live: bool = False, checksums: bool = True) -> Recording
     return Recording(Handle(path, live, checksums))
 
 
-class Recording:
+class Recording(_native.RecordingBase):
     """Named streams with their clocks. Threads and forked processes can share it, and it can be pickled."""
-
-    def __init__(self, handle: Handle) -> None:
-        self._handle = handle
-        self._positions = {name: position for position, name in enumerate(handle.file.stream_names())}
-        self._streams: dict[str, Stream] = {}
 
     @property
     def path(self) -> str:
@@ -72,13 +68,6 @@ class Recording:
         if (name, stream) not in attachments:
             raise KeyError(f"{self.path} has no attachment {(name, stream)}; it has {attachments}")
         return self._handle.file.attachment(attachments.index((name, stream)))
-
-    def __getitem__(self, name: str) -> Stream:
-        if name not in self._streams:
-            if name not in self._positions:
-                raise KeyError(f"{self.path} has no stream {name!r}; it has {list(self)}")
-            self._streams[name] = Stream(self._handle, self._positions[name])
-        return self._streams[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._positions)

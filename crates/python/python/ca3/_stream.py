@@ -5,19 +5,18 @@ from __future__ import annotations
 import functools
 import json
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple, SupportsIndex, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
 from ._errors import UsageError
-from ._field import Descriptor, Field, described
-from ._handle import Handle
+from ._field import Descriptor, Field
 from ._table import Column, Table
-from ._unpack import Array, Packed, codes_shape
+from ._unpack import Array, Packed
 
 Selection: TypeAlias = slice | Sequence[int] | NDArray[Any]
 Numbers: TypeAlias = range | NDArray[np.int64]
@@ -25,51 +24,6 @@ Runs: TypeAlias = list[tuple[int, int]]
 
 _TIME_RANGE = np.iinfo(np.int64)
 _ITERATION_BYTES = 4 << 20
-
-
-class _Layout(NamedTuple):
-    """A stream's columns, each under its name in a table."""
-
-    name: str
-    kind: str
-    clock: str
-    # With the position of the ticks that it is computed from.
-    derived: dict[str, tuple[Field, int]]
-    times: dict[str, Field]
-    fields: dict[str, Field]
-    # With the position of its field.
-    codes: dict[str, tuple[Field, int]]
-
-
-# Training opens many files with the same streams, some of them for a single sample.
-@functools.lru_cache(maxsize=256)
-def _layout(text: str) -> _Layout:
-    stream = json.loads(text)
-    taken: set[str] = set()
-
-    def claim(name: str) -> str:
-        while name in taken:
-            name += "_"
-        taken.add(name)
-        return name
-
-    derived = ["time_ns", "end_ns"][: 2 if stream["kind"] == "intervals" else 1]
-    times = [{"name": "tick", "kind": "i64"}, *stream.get("times", ())]
-    fields = [described(field) for field in stream.get("fields", ())]
-    codes = {
-        at: Field(f"{field.name}.validity", "uint8", codes_shape(field))
-        for at, field in enumerate(fields)
-        if field.validity
-    }
-    return _Layout(
-        stream["name"],
-        stream["kind"],
-        stream["clock"],
-        {claim(name): (Field(name, "int64", unit="ns"), at) for at, name in enumerate(derived)},
-        {claim(time["name"]): described({"name": time["name"], "ty": time["kind"]}) for time in times},
-        {claim(field.name): field for field in fields},
-        {claim(field.name): (field, at) for at, field in codes.items()},
-    )
 
 
 def _runs(numbers: Numbers) -> Runs:
@@ -89,19 +43,15 @@ def _cell(values: Array, row: int) -> Any:
     return values[row : row + 1].reshape(()) if value is np.ma.masked else value
 
 
-class Stream:
+class Stream(_native.StreamBase):
     """A sequence of samples. Those of a camera are its frames, in the order in which they are shown.
 
     `stream[a:b]` and `stream[[i, j]]` give a `Table`, and `stream[i]` a dict of one row's values.
     """
 
-    def __init__(self, handle: Handle, position: int) -> None:
-        self._handle, self._position = handle, position
-        self._layout = _layout(handle.file.stream(position))
-        self._is_linked = handle.file.reaches_reference(self._layout.clock)
-        # Filled when first needed. No lock guards them, so that a fork can come at any moment.
-        self._frame_samples: NDArray[np.int64] | None = None
-        self._timelines: dict[bool, _native.Timeline] = {}
+    # Replaced when first needed. No lock guards them, so that a fork can come at any moment.
+    _frame_samples: NDArray[np.int64] | None = None
+    _timelines: Mapping[bool, _native.Timeline] = {}
 
     @property
     def name(self) -> str:
@@ -153,11 +103,16 @@ class Stream:
             len(self._samples_of_frames()) if self.kind == "frames" else self._handle.file.sample_count(self._position)
         )
 
-    @overload
-    def __getitem__(self, key: SupportsIndex) -> dict[str, Any]: ...
-    @overload
-    def __getitem__(self, key: Selection) -> Table: ...
-    def __getitem__(self, key: Any) -> Any:
+    if TYPE_CHECKING:
+
+        @overload
+        def __getitem__(self, key: SupportsIndex) -> dict[str, Any]: ...
+        @overload
+        def __getitem__(self, key: Selection) -> Table: ...
+        def __getitem__(self, key: Any) -> Any: ...
+
+    def _get(self, key: Any) -> Any:
+        """`self[key]`, unless the base class has read it as `_Rows`."""
         numbers, is_one = self._select(key)
         table = self._read(numbers, self._samples(numbers))
         return {name: _cell(table[name], 0) for name in table} if is_one else table
@@ -247,12 +202,13 @@ class Stream:
 
     def _timeline(self, file: _native.File, own_clock: bool) -> _native.Timeline:
         if own_clock not in self._timelines:
-            self._timelines[own_clock] = _native.Timeline(file, self._position, own_clock)
+            timeline = _native.Timeline(file, self._position, own_clock)
+            self._timelines = {**self._timelines, own_clock: timeline}
+            return timeline
         return self._timelines[own_clock]
 
-    def _derived(self, runs: Runs, times: Sequence[Array]) -> dict[str, Column]:
+    def _derived(self, file: _native.File, runs: Runs, times: Sequence[Array]) -> dict[str, Column]:
         """The columns on the reference clock, which are computed when they are first used."""
-        file = self._handle.file
 
         def on_reference_clock(ticks: Array) -> Packed:
             return Packed(self._timeline(file, False).times(runs, ticks.view(np.int64)).view(np.uint8))
@@ -261,13 +217,39 @@ class Stream:
         return {name: (field, functools.partial(on_reference_clock, times[at])) for name, (field, at) in derived}
 
     def _read(self, numbers: Numbers, samples: Numbers) -> Table:
-        layout, runs = self._layout, _runs(samples)
-        times, fields = self._handle.file.read(self._position, runs)
-        columns = self._derived(runs, times)
+        file, runs = self._handle.file, _runs(samples)
+        times, fields = file.read(self._position, runs)
+        return Table(numbers, self._columns(file, runs, times, [Packed(*packed) for packed in fields]))
+
+    def _columns(self, file: _native.File, runs: Runs, times: list[Array], fields: list[Packed]) -> dict[str, Column]:
+        layout, columns = self._layout, self._derived(file, runs, times)
         for (name, field), ticks in zip(layout.times.items(), times, strict=True):
             columns[name] = field, Packed(ticks)
         for (name, field), packed in zip(layout.fields.items(), fields, strict=True):
-            columns[name] = field, Packed(*packed)
+            columns[name] = field, packed
         for name, (field, at) in layout.codes.items():
-            columns[name] = field, Packed(np.asarray(fields[at][2]))
-        return Table(numbers, columns)
+            columns[name] = field, Packed(np.asarray(fields[at].codes))
+        return columns
+
+
+class _Rows(_native.RowsBase, Table):
+    """A slice of plain fields. It has been read, and is put into columns only when more than a field is wanted."""
+
+    # Table's would cost a call into Python.
+    __init__ = object.__init__
+
+    @property
+    def _index(self) -> range:
+        return range(*self._run)
+
+    @property
+    def _columns(self) -> dict[str, Column]:
+        if source := self._source():
+            stream, file, times = source
+            fields = [Packed(array.reshape(-1).view(np.uint8)) for array in self._arrays]
+            self._made = stream._columns(file, [self._run], times, fields)
+            self._drop_source()
+        return self._made
+
+    def _unpack(self, name: str) -> Array:
+        return Table.__getitem__(self, name)

@@ -25,7 +25,7 @@ class Table:
     """
 
     def __init__(self, index: Sequence[int] | NDArray[np.int64], columns: dict[str, Column]) -> None:
-        self._index, self._columns = index, columns
+        self._given_index, self._made = index, columns
 
     def __len__(self) -> int:
         return len(self._index)
@@ -74,6 +74,14 @@ class Table:
 
     def __repr__(self) -> str:
         return f"<ca3.Table of {len(self)} rows: {', '.join(self)}>"
+
+    @property
+    def _index(self) -> Sequence[int] | NDArray[np.int64]:
+        return self._given_index
+
+    @property
+    def _columns(self) -> dict[str, Column]:
+        return self._made
 
     def _column(self, name: str) -> tuple[Field, Packed]:
         if name not in self._columns:
