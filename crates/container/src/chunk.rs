@@ -232,6 +232,18 @@ impl Chunk {
         Ok(())
     }
 
+    /// How many samples it holds.
+    pub fn sample_count(&self) -> usize {
+        self.count
+    }
+
+    /// Its memory, and where in that its rows lie. They are empty if only the timing was selected.
+    pub fn into_rows(self) -> (Vec<u8>, Range<usize>) {
+        let start = self.payload + self.layout.head_section(self.count);
+        let count = if self.select == Select::Timing { 0 } else { self.count };
+        (self.bytes, start..start + count * self.layout.row_bytes)
+    }
+
     pub(crate) fn payload(&self, range: Range<usize>) -> &[u8] {
         &self.bytes[self.payload..][range]
     }

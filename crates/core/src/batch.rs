@@ -1,11 +1,13 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int64Type, UInt8Type};
 use arrow_array::{Array, ArrayRef, Int64Array, NullArray, UInt8Array, UInt32Array};
+use arrow_buffer::Buffer;
 
-use crate::arrays::{pack, unpack};
-use crate::{Column, Error, Field, Result, Samples, Scalar, Select, Stream};
+use crate::arrays::{adopt, is_numbers, pack, unpack};
+use crate::{Chunk, Column, Error, Field, Result, Samples, Scalar, Select, Stream};
 
 /// Consecutive samples of one stream, as Arrow arrays. See [`crate::arrays`] for their types.
 #[derive(Debug, Clone)]
@@ -140,6 +142,28 @@ impl Batch {
             values: values.collect::<Result<_>>()?,
             validity: validity.collect::<Result<_>>()?,
         })
+    }
+
+    /// Some samples of a chunk. If they are all of it, and one field of numbers, that is not copied.
+    pub(crate) fn from_chunk(
+        stream: &Stream,
+        chunk: Chunk,
+        within: Range<usize>,
+        select: Select,
+    ) -> Result<Self> {
+        let samples = chunk.samples(within);
+        let ty = match &stream.fields[..] {
+            [only] if select != Select::Timing && is_numbers(&only.ty) => &only.ty,
+            _ => return Self::from_samples(stream, &samples, select),
+        };
+        if samples.len() < chunk.sample_count() {
+            return Self::from_samples(stream, &samples, select);
+        }
+        let mut batch = Self::from_samples(stream, &samples, Select::Timing)?;
+        let (bytes, rows) = chunk.into_rows();
+        batch.values[0] =
+            adopt(ty, Buffer::from_vec(bytes).slice_with_length(rows.start, rows.len()))?;
+        Ok(batch)
     }
 
     /// Builds the arrays from stored bytes, for the selected fields.

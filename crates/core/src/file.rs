@@ -111,12 +111,8 @@ impl Recording for Ca3File {
             let within = |sample: u64| {
                 usize::try_from(sample.saturating_sub(entry.samples().start)).unwrap_or(usize::MAX)
             };
-            Batch::from_samples(
-                descriptor,
-                &chunk.samples(within(samples.start)..within(samples.end)),
-                select,
-            )
-            .map_err(|error| in_file(&self.path)(ContainerError::Invalid(error.to_string())))
+            Batch::from_chunk(descriptor, chunk, within(samples.start)..within(samples.end), select)
+                .map_err(|error| in_file(&self.path)(ContainerError::Invalid(error.to_string())))
         })))
     }
 

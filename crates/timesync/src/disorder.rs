@@ -30,7 +30,9 @@ pub(crate) fn doubt(aligned: &Aligned) -> Option<Doubt> {
 /// Stretches of the stream that cover the same times, so that sorting shuffles them together.
 fn interleaving(track: &Track) -> Option<String> {
     let positions = 0..track.times().len();
-    if positions.clone().is_sorted_by_key(|position| track.item_at(position)) {
+    if !track.is_reordered()
+        || positions.clone().is_sorted_by_key(|position| track.item_at(position))
+    {
         return None;
     }
     let source = &track.source;
@@ -94,6 +96,9 @@ fn shuffled_frames(track: &Track) -> Option<String> {
 /// A stream whose times usually move on, and for a while do not.
 fn standstill(track: &Track) -> Option<String> {
     let (times, name) = (track.times(), track.name());
+    if track.repeats() < STRAYS {
+        return None;
+    }
     let step = track.cadence()?.median_step;
     let mut start = 0;
     let runs = (1..=times.len())
@@ -117,7 +122,7 @@ fn standstill(track: &Track) -> Option<String> {
 /// Times so coarse that most samples share theirs with the one before.
 fn repetition(track: &Track) -> Option<String> {
     let (times, name) = (track.times(), track.name());
-    let repeats = times.iter().zip(times.iter().skip(1)).filter(|(one, next)| one == next).count();
+    let repeats = track.repeats();
     (repeats > STRAYS && 2 * repeats >= times.len()).then(|| {
         format!(
             "the {} samples of {name:?} have only {} different times, so rows cannot tell them apart. If \

@@ -16,6 +16,7 @@ struct Block {
 }
 
 /// All arithmetic wraps, so a poor prediction costs bits but never correctness.
+#[inline]
 fn rise(slope: i64, index: usize) -> i64 {
     slope.wrapping_mul(index as i64) >> SLOPE_BITS
 }
@@ -29,10 +30,12 @@ pub(crate) struct Packed {
 }
 
 impl Packed {
+    #[inline]
     pub(crate) fn len(&self) -> usize {
         self.blocks.len() * BLOCK_LEN + self.tail.len()
     }
 
+    #[inline]
     pub(crate) fn push(&mut self, value: i64) {
         self.tail.push(value);
         if self.tail.len() == BLOCK_LEN {
@@ -40,8 +43,32 @@ impl Packed {
         }
     }
 
+    pub(crate) fn extend_from_slice(&mut self, mut values: &[i64]) {
+        while !values.is_empty() {
+            let fitting;
+            (fitting, values) = values.split_at(values.len().min(BLOCK_LEN - self.tail.len()));
+            self.tail.extend_from_slice(fitting);
+            if self.tail.len() == BLOCK_LEN {
+                self.seal_tail();
+            }
+        }
+    }
+
+    #[inline(never)]
     fn seal_tail(&mut self) {
-        let first = self.tail[0];
+        let (first, first_word) = (self.tail[0], self.words.len());
+        let step = self.tail[1].wrapping_sub(first);
+        let steps =
+            self.tail.iter().zip(&self.tail[1..]).map(|(one, next)| next.wrapping_sub(*one));
+        if i32::try_from(step).is_ok() && steps.fold(0, |odd, it| odd | (it ^ step)) == 0 {
+            self.blocks.push(Block {
+                base: first,
+                slope: step << SLOPE_BITS,
+                first_word,
+                width: 0,
+            });
+            return self.tail.clear();
+        }
         let total = self.tail[BLOCK_LEN - 1].wrapping_sub(first);
         let slope = (total << SLOPE_BITS) / (BLOCK_LEN as i64 - 1);
         let (mut low, mut high) = (0, 0);
@@ -50,7 +77,6 @@ impl Packed {
             (low, high) = (low.min(*value), high.max(*value));
         }
         let width = u64::BITS - high.abs_diff(low).leading_zeros();
-        let first_word = self.words.len();
         self.blocks.push(Block { base: first.wrapping_add(low), slope, first_word, width });
         if width > 0 {
             let (mut pending, mut filled) = (0u128, 0);
@@ -67,6 +93,7 @@ impl Packed {
     }
 
     /// The value at `index`, which is below `len`.
+    #[inline]
     pub(crate) fn get(&self, index: usize) -> i64 {
         let within = index % BLOCK_LEN;
         let Some(block) = self.blocks.get(index / BLOCK_LEN) else {
@@ -152,6 +179,18 @@ mod tests {
                 .collect();
             values[1500..1502].copy_from_slice(&[i64::MIN, i64::MAX]);
             let packed: Packed = values.iter().copied().collect();
+            assert_eq!(packed.iter().collect::<Vec<_>>(), values);
+        }
+    }
+
+    #[test]
+    fn evenly_spaced_values_come_back_from_slices() {
+        for step in [0, 1, -7, i32::MAX.into(), i32::MIN.into(), 1 << 45, i64::MIN] {
+            let value = |i: i64| (i64::MAX - 1500).wrapping_add(i.wrapping_mul(step));
+            let mut values: Vec<_> = (0..3100).map(value).collect();
+            values[2047] ^= 1;
+            let mut packed = Packed::default();
+            values.chunks(1300).for_each(|part| packed.extend_from_slice(part));
             assert_eq!(packed.iter().collect::<Vec<_>>(), values);
         }
     }

@@ -14,13 +14,17 @@ pub(crate) struct Sorted {
     pub(crate) times: Packed,
     /// `None` where nothing moved.
     origins: Option<Packed>,
+    /// How many of the times equal the one before.
+    pub(crate) repeats: usize,
 }
 
 impl Sorted {
     /// Sorts `times`, leaving out the indices that `keep` refuses.
     pub(crate) fn new(times: Packed, keep: impl Fn(usize) -> bool) -> Self {
-        if times.iter().is_sorted() && (0..times.len()).all(&keep) {
-            return Self { times, origins: None };
+        if let Some(repeats) = repeats_if_sorted(&times)
+            && (0..times.len()).all(&keep)
+        {
+            return Self { times, origins: None, repeats };
         }
         let runs: Vec<_> = (0..times.len())
             .step_by(RUN_LEN)
@@ -33,7 +37,7 @@ impl Sorted {
             .collect();
         drop(times);
         let (times, origins) = merge(&runs);
-        Self { times, origins: Some(origins) }
+        Self { repeats: repeats_if_sorted(&times).unwrap_or(0), times, origins: Some(origins) }
     }
 
     /// Whether any time moved or was left out.
@@ -45,6 +49,15 @@ impl Sorted {
     pub(crate) fn origin(&self, position: usize) -> usize {
         self.origins.as_ref().map_or(position, |origins| origins.get(position) as usize)
     }
+}
+
+fn repeats_if_sorted(times: &Packed) -> Option<usize> {
+    let mut times = times.iter();
+    let Some(mut last) = times.next() else { return Some(0) };
+    times.try_fold(0, |repeats, time| {
+        let before = std::mem::replace(&mut last, time);
+        (before <= time).then_some(repeats + usize::from(before == time))
+    })
 }
 
 /// Merges sorted runs of times and origins. Equal times come from the earlier run first.

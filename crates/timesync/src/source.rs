@@ -97,7 +97,7 @@ impl Source {
         logged: Option<usize>,
     ) -> Result<()> {
         let first = self.ticks.len();
-        self.ticks.extend(batch.ticks.values().iter().copied());
+        self.ticks.extend_from_slice(batch.ticks.values());
         if let Some(column) = &mut self.column {
             for time in self.base.own_times(batch) {
                 let sample = column.len() as u64;
@@ -110,7 +110,7 @@ impl Source {
         let integers =
             |column: Option<usize>| batch.times.get(column?)?.as_primitive_opt::<Int64Type>();
         if let (Some(packed), Some(values)) = (&mut self.companion, integers(companion)) {
-            packed.extend(values.values().iter().copied());
+            packed.extend_from_slice(values.values());
         }
         if let (Some(delays), Some(logged)) = (&mut self.delays, integers(logged)) {
             self.has_delays |= logged.values() != batch.ticks.values();
@@ -135,6 +135,7 @@ impl Source {
         self.frames.as_ref().unwrap_or(&self.ticks).len()
     }
 
+    #[inline]
     pub(crate) fn sample_of(&self, item: usize) -> u64 {
         self.frames.as_ref().map_or(item as u64, |frames| frames.get(item) as u64)
     }
@@ -146,6 +147,7 @@ impl Source {
     }
 
     /// A sample's time on its own clock; `None` if that does not fit in 64 bits.
+    #[inline]
     pub(crate) fn own_time(&self, sample: u64) -> Option<i64> {
         match &self.column {
             Some(column) => Some(column.get(sample as usize)),

@@ -52,6 +52,11 @@ impl Track {
         self.times().first().zip(self.times().last())
     }
 
+    /// How many of the matching times equal the one before.
+    pub(crate) fn repeats(&self) -> usize {
+        self.sorted.repeats
+    }
+
     /// Whether its positions are not simply its items.
     pub(crate) fn is_reordered(&self) -> bool {
         self.sorted.is_reordered()
@@ -71,6 +76,7 @@ impl Track {
 
     /// A time of the stream's own clock on the timeline. What does not fit is clamped: only an
     /// interval's end or a hidden frame can fail to, as every item was tried in `new`.
+    #[inline]
     pub(crate) fn timeline_time(&self, sample: u64, own_time: Option<i64>, sign: i64) -> i64 {
         let time = own_time.and_then(|time| self.route.map(&self.source, sample, time));
         time.unwrap_or(if sign < 0 { i64::MIN } else { i64::MAX })

@@ -15,6 +15,7 @@ use arrow_schema::{DataType, FieldRef, Fields};
 
 pub use nulls::{absent_as_null, null_elements};
 pub use pack::pack;
+pub(crate) use unpack::{adopt, is_numbers};
 pub use unpack::{unpack, zeros};
 
 use crate::{Error, Field, Result, Scalar, Type};

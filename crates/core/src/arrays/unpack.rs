@@ -6,7 +6,7 @@ use arrow_array::{
 use arrow_buffer::{BooleanBuffer, Buffer, MutableBuffer, OffsetBuffer};
 
 use super::{item, member_fields, reshape, with_primitive};
-use crate::{Column, Error, Field, Result, Type};
+use crate::{Column, Error, Field, Result, Scalar, Type};
 
 /// The Arrow array of `count` stored values of a field.
 pub fn unpack(field: &Field, column: &Column<'_>, count: usize) -> Result<ArrayRef> {
@@ -21,6 +21,34 @@ pub fn unpack(field: &Field, column: &Column<'_>, count: usize) -> Result<ArrayR
         builder.read(&mut &column.values[..], count);
     }
     builder.finish()
+}
+
+/// Whether the stored values of a type are an Arrow buffer as they are, whatever their bytes.
+pub(crate) fn is_numbers(ty: &Type) -> bool {
+    match ty {
+        Type::Array(_, inner) => is_numbers(inner),
+        Type::Scalar(scalar) => *scalar != Scalar::Bool,
+        _ => false,
+    }
+}
+
+/// The array of a type that [`is_numbers`], in the memory that holds its stored values.
+pub(crate) fn adopt(ty: &Type, values: Buffer) -> Result<ArrayRef> {
+    let not_numbers = || Error::invalid(format!("{ty} values are not numbers"));
+    match ty {
+        Type::Array(length, inner) => reshape(adopt(inner, values)?, &[*length]),
+        Type::Scalar(scalar) => {
+            // Allocators do align a vector of bytes, but do not promise it.
+            let is_aligned = values.as_ptr().addr().is_multiple_of(scalar.size());
+            let values = if is_aligned { values } else { Buffer::from(values.as_slice()) };
+            with_primitive!(
+                scalar,
+                T => Ok(Arc::new(PrimitiveArray::<T>::new(values.into(), None))),
+                Err(not_numbers())
+            )
+        }
+        _ => Err(not_numbers()),
+    }
 }
 
 /// `count` zero values, which is what absent slots hold: zero numbers, and empty text, bytes and lists.

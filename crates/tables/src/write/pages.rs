@@ -189,7 +189,7 @@ impl Compressor {
         context.reset(ResetDirective::SessionOnly).map_err(failed)?;
         context.set_parameter(CParameter::CompressionLevel(LEVEL)).map_err(failed)?;
         context.set_pledged_src_size(Some(size as u64)).map_err(failed)?;
-        let mut output = Vec::with_capacity(size / 2);
+        let mut output = Vec::with_capacity(size + CCtx::out_size().min(size + 64));
         let mut block = |bytes: &[u8], end| {
             let mut bytes = InBuffer::around(bytes);
             loop {
@@ -212,7 +212,7 @@ impl Compressor {
             input.clear();
             match encoding {
                 Encoding::PLAIN => N::append_plain(values, input),
-                _ => input.extend(values.iter().map(|value| value.byte(plane))),
+                _ => append_plane(values, plane, input),
             }
             let is_last = plane + 1 == planes;
             block(
@@ -226,7 +226,18 @@ impl Compressor {
         }
         (1..=repeats)
             .for_each(|nth| repeat::append_block(values.len(), nth == repeats, &mut output));
+        output.shrink_to_fit();
         Ok(output)
+    }
+}
+
+fn append_plane<N: Number>(values: &[N], plane: usize, bytes: &mut Vec<u8>) {
+    // With a constant shift, small integers need not be widened first.
+    match plane {
+        0 => bytes.extend(values.iter().map(|value| value.byte(0))),
+        1 => bytes.extend(values.iter().map(|value| value.byte(1))),
+        2 => bytes.extend(values.iter().map(|value| value.byte(2))),
+        _ => bytes.extend(values.iter().map(|value| value.byte(plane))),
     }
 }
 

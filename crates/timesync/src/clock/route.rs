@@ -123,6 +123,7 @@ impl Route {
     }
 
     /// The time on the timeline of `own_time`, read at `sample`.
+    #[inline]
     pub(crate) fn map(&self, source: &Source, sample: u64, own_time: i64) -> Option<i64> {
         let Some(even) = self.even_time(source, sample) else {
             return self.stamped(source, sample, own_time);
@@ -136,6 +137,7 @@ impl Route {
         even.checked_add(time?.checked_sub(stamp?)?)
     }
 
+    #[inline]
     fn even_time(&self, source: &Source, sample: u64) -> Option<i64> {
         if self.regular.is_empty() {
             return None;
@@ -144,11 +146,13 @@ impl Route {
     }
 
     /// The same before it is evened out.
+    #[inline]
     pub(crate) fn stamped(&self, source: &Source, sample: u64, own_time: i64) -> Option<i64> {
         let time = self.uncorrected(source, sample, own_time)?;
         self.corrections.iter().try_fold(time, |time, correction| correction.apply(time))
     }
 
+    #[inline]
     fn uncorrected(&self, source: &Source, sample: u64, own_time: i64) -> Option<i64> {
         let mut time = own_time;
         if self.own.is_some() || !self.onward.is_empty() {
@@ -160,6 +164,7 @@ impl Route {
     }
 
     /// What undoes the clock's steps at a sample.
+    #[inline]
     pub(crate) fn shift(&self, sample: u64) -> i64 {
         let begun = self.shifts.partition_point(|shift| shift.first_sample <= sample);
         self.shifts[..begun].last().map_or(0, |shift| shift.by_ns)
@@ -194,6 +199,7 @@ impl Route {
     }
 
     /// Whether a sample is in a segment of a linked clock that has no pairs. It must meet no row.
+    #[inline]
     pub(crate) fn is_guessed(&self, source: &Source, sample: u64) -> bool {
         !self.guessed.is_empty()
             && self.guessed.binary_search(&source.stream.segment_of(sample)).is_ok()
