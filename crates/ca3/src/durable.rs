@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::time::Duration;
 
 use ca3_format::{AtPath, Error, Result};
@@ -10,6 +10,7 @@ use ca3_format::{AtPath, Error, Result};
 /// The threads only wait, and a file system commits the syncs that it is given together as one.
 const WAITING_THREADS_PER_JOB: usize = 8;
 const SYNC_INTERVAL: Duration = Duration::from_millis(150);
+const BATCH_INTERVAL: Duration = Duration::from_millis(40);
 /// From here on it is quicker to sync a whole file system, other programs' writes included.
 #[cfg(target_os = "linux")]
 const MANY_PATHS: usize = 2000;
@@ -30,7 +31,9 @@ pub(crate) fn wait_together<T: Sync>(
     items: &[T],
     act: impl Fn(&T) -> Result<()> + Sync,
 ) -> Result<()> {
-    let threads = (WAITING_THREADS_PER_JOB * rayon::current_num_threads()).min(16);
+    // Outside a pool, asking for its size would start one.
+    let jobs = rayon::current_thread_index().map_or(1, |_| rayon::current_num_threads());
+    let threads = (WAITING_THREADS_PER_JOB * jobs).min(16);
     std::thread::scope(|scope| {
         let shares = items.chunks(items.len().div_ceil(threads).max(1));
         let threads: Vec<_> =
@@ -58,6 +61,33 @@ pub(crate) fn sync_while<T>(
         // The system reports a failed write-back only once, so that thread's error must not be lost.
         let synced = behind.join().unwrap_or_else(|_| Err(not_synced(path)));
         written.and_then(|written| synced.and(file.sync_all().at(path)).map(|()| written))
+    })
+}
+
+/// While `write` goes on, syncs the items under `root` that it has sent so far, a batch at a time. Gives its result
+/// and the items that were synced, which need not be all.
+pub(crate) fn sync_behind<I: Send, T>(
+    root: &Path,
+    sync: impl Fn(&[I]) -> Result<()> + Send,
+    write: impl FnOnce(&Sender<I>) -> Result<T>,
+) -> Result<(T, Vec<I>)> {
+    std::thread::scope(|scope| {
+        let ((writing, done), (sender, written)) = (channel::<()>(), channel());
+        let behind = scope.spawn(move || {
+            let mut synced = Vec::new();
+            while done.recv_timeout(BATCH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                let batch: Vec<_> = written.try_iter().collect();
+                if !batch.is_empty() {
+                    sync(&batch)?;
+                    synced.extend(batch);
+                }
+            }
+            Ok(synced)
+        });
+        let result = write(&sender);
+        drop(writing);
+        let synced = behind.join().unwrap_or_else(|_| Err(not_synced(root)));
+        Ok((result?, synced?))
     })
 }
 

@@ -3,7 +3,9 @@
 mod former;
 mod reuse;
 
+use std::ops::RangeInclusive;
 use std::path::Path;
+use std::sync::mpsc::Sender;
 
 use ca3_archive::Exported;
 use ca3_format::{Error, FileRecord, Files, Job, Result, Staging};
@@ -13,10 +15,14 @@ pub(super) use self::reuse::finished;
 use super::head_start::Footage;
 use super::inputs::Inputs;
 use super::request::Request;
+use crate::durable::sync_behind;
 use crate::error::is_fatal;
 use crate::progress::run_stage_until;
 use crate::store::key;
 use crate::work::{ExportPlan, Output, Receipt, VideoSummary, attempt_folder, new_attempt};
+
+/// So many recordings are synced while others are written. Fewer gain little, and more are quicker to sync at once.
+const SYNCED_BEHIND: RangeInclusive<usize> = 8..=250;
 
 /// A receipt or an error for each of the works `numbers`, of which some are `done`. An error that is no
 /// recording's fault stops them all.
@@ -31,7 +37,7 @@ pub(super) fn run(
     let open: Vec<_> = open.map(|(&number, _)| number).collect();
     let name = new_attempt();
     let folder = attempt_folder(&name);
-    let attempt = |_, &number: &usize| {
+    let attempt = |number: usize| {
         let store = || {
             let built = output.build_in(&folder)?;
             let key = plan.works[number].footage_key(&plan.options)?;
@@ -65,8 +71,25 @@ pub(super) fn run(
         }
         result
     };
-    let mut results =
-        run_stage_until(request.progress, "writing", &open, is_fatal, attempt)?.into_iter();
+    let syncs_behind = SYNCED_BEHIND.contains(&open.len()) && !output.is_remote();
+    let write_all = |written: &Sender<(usize, Vec<String>)>| {
+        run_stage_until(request.progress, "writing", &open, is_fatal, |position, &number| {
+            attempt(number).inspect(|receipt| {
+                if syncs_behind && !receipt.durable {
+                    // Nobody listens after a failure, which is reported at the end.
+                    let _ = written.send((position, receipt.keys()));
+                }
+            })
+        })
+    };
+    let sync = |batch: &[(usize, Vec<String>)]| {
+        output.sync(&batch.iter().flat_map(|(_, keys)| keys.clone()).collect::<Vec<_>>())
+    };
+    let (mut results, synced) = sync_behind(output.root(), sync, write_all)?;
+    for (position, _) in synced {
+        results[position].iter_mut().for_each(|receipt| receipt.durable = true);
+    }
+    let mut results = results.into_iter();
     Ok(done.into_iter().filter_map(|done| done.map(Ok).or_else(|| results.next())).collect())
 }
 
