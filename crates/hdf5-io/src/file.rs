@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use ca3_format::{AtPath, Result};
-use hdf5_metno::file::{FileCloseDegree, LibraryVersion};
+use hdf5_metno::file::{FileCloseDegree, LibraryVersion, MetadataCacheConfig};
 
 use crate::Group;
 use crate::error::of_library;
@@ -109,6 +109,8 @@ pub(crate) fn open_untried(path: &Path, folder: PathBuf) -> Result<Group> {
     let mut options = hdf5_metno::File::with_options();
     // Network file systems often refuse locks, and child processes would inherit them.
     options.fapl().file_locking(false);
+    // What the library keeps of a file's structure takes many times its size there, which is what this counts.
+    options.fapl().mdc_config(&MetadataCacheConfig { max_size: 2 << 20, ..Default::default() });
     let file = options.open(path).map_err(|error| {
         of_library(path, &error, |cause| {
             format!("it is not a whole HDF5 file ({cause}); copy it again")

@@ -37,9 +37,10 @@ pub(super) struct Encoder {
 
 pub(super) struct EncodedGroup(Vec<Chunk>);
 
+/// Boxed, since each is large, and a table can have a hundred thousand.
 enum Chunk {
-    Numbers(Bytes, ColumnCloseResult),
-    Other(ArrowColumnChunk),
+    Numbers(Bytes, Box<ColumnCloseResult>),
+    Other(Box<ArrowColumnChunk>),
 }
 
 impl Encoder {
@@ -98,12 +99,12 @@ impl Encoder {
             && let Some((bytes, closed)) =
                 numbers::encode(group, column, field, self.leaves.column(leaf))?
         {
-            return Ok(vec![Chunk::Numbers(bytes, closed)]);
+            return Ok(vec![Chunk::Numbers(bytes, closed.into())]);
         }
         let values = compute_leaves(field, &group.rows_of(column, 0..group.rows)?)?;
         let chunks = self.writers(column)?.into_iter().zip(values).map(|(mut writer, values)| {
             writer.write(&values)?;
-            writer.close().map(Chunk::Other)
+            writer.close().map(|chunk| Chunk::Other(chunk.into()))
         });
         chunks.collect()
     }
@@ -114,7 +115,7 @@ impl EncodedGroup {
         let mut group = file.next_row_group()?;
         for chunk in self.0 {
             match chunk {
-                Chunk::Numbers(bytes, closed) => group.append_column(&bytes, closed)?,
+                Chunk::Numbers(bytes, closed) => group.append_column(&bytes, *closed)?,
                 Chunk::Other(chunk) => chunk.append_to_row_group(&mut group)?,
             }
         }
