@@ -59,7 +59,7 @@ impl<'py> Unfilled<'py> {
     pub fn bytes(&mut self) -> &mut [u8] {
         let size = self.0.len() * self.0.dtype().itemsize();
         // SAFETY: the array owns so many contiguous bytes, holds no pointers, and has no other reference.
-        unsafe { std::slice::from_raw_parts_mut((*self.0.as_array_ptr()).data.cast(), size) }
+        unsafe { std::slice::from_raw_parts_mut((*self.0.as_array_ptr()).fields.data.cast(), size) }
     }
 
     pub fn finish(self) -> Py<PyAny> {

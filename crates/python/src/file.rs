@@ -15,7 +15,7 @@ use crate::tables;
 use crate::threads::interruptibly;
 
 #[derive(Clone)]
-#[pyclass(frozen, skip_from_py_object, module = "ca3._native")]
+#[pyclass(frozen, module = "ca3._native")]
 pub(crate) struct File {
     pub(crate) file: Arc<Ca3File>,
     pub(crate) checksums: Checksums,
