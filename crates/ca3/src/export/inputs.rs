@@ -124,6 +124,7 @@ impl Inputs {
             return Ok(found);
         }
         let (source, slot) = (&self.sources[position], &self.slots[position]);
+        self.fingerprinter.check_disks()?;
         let mut staged = source.stage_as_stored(self.scratch.path(), request.options)?;
         let taken = slot.fingerprint.get().and_then(Option::as_ref);
         if staged.notes.points_elsewhere || !taken.is_some_and(|it| it.is_current(source)) {

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use ca3_core::{Cancellation, Hash};
-use ca3_format::{Entry, Importer};
+use ca3_format::{AtPath, Entry, Error, Importer, Result};
 use serde_json::json;
 
 use super::{Origin, Source, absolute};
@@ -26,7 +26,10 @@ type Stamp = (PathBuf, u64, SystemTime);
 
 /// Hashes inputs. What several recordings share is read once.
 #[derive(Default)]
-pub(crate) struct Fingerprinter(Mutex<HashMap<Stamp, Arc<OnceLock<Option<Hash>>>>>);
+pub(crate) struct Fingerprinter {
+    known: Mutex<HashMap<Stamp, Arc<OnceLock<Option<Hash>>>>>,
+    disk_failure: OnceLock<Arc<Error>>,
+}
 
 /// A hash of all that decides what an input's import gives.
 pub(crate) struct Fingerprint {
@@ -62,12 +65,27 @@ impl Fingerprinter {
         Some(Fingerprint { hash: Hash::of(all.to_string().as_bytes()), stamps: digest(&stamps) })
     }
 
+    /// Fails if a disk has, which the import might not notice.
+    pub fn check_disks(&self) -> Result<()> {
+        self.disk_failure.get().map_or(Ok(()), |error| Err(Error::Shared(error.clone())))
+    }
+
     fn shared(&self, stamp @ (path, size, _): &Stamp) -> Option<Hash> {
-        let hash = || hash_of(path, &[]).ok();
+        let hash = || {
+            let hash = hash_of(path, &[]);
+            let is_disks = |it: &io::Error| cfg!(unix) && it.raw_os_error() == Some(libc::EIO);
+            match (hash.as_ref().is_err_and(is_disks), hash.at(path)) {
+                (true, Err(error)) => {
+                    self.disk_failure.get_or_init(|| error.into());
+                    None
+                }
+                (_, hash) => hash.ok(),
+            }
+        };
         if *size < SHARED_BYTES && !path.is_dir() {
             return hash();
         }
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
         let cell = known.entry(stamp.clone()).or_default().clone();
         drop(known);
         *cell.get_or_init(hash)
