@@ -71,11 +71,10 @@ pub(super) fn run(
         }
         result
     };
-    let syncs_behind = SYNCED_BEHIND.contains(&open.len()) && !output.is_remote();
-    let write_all = |written: &Sender<(usize, Vec<String>)>| {
+    let write_all = |written: Option<&Sender<(usize, Vec<String>)>>| {
         run_stage_until(request.progress, "writing", &open, is_fatal, |position, &number| {
             attempt(number).inspect(|receipt| {
-                if syncs_behind && !receipt.durable {
+                if let Some(written) = written.filter(|_| !receipt.durable) {
                     // Nobody listens after a failure, which is reported at the end.
                     let _ = written.send((position, receipt.keys()));
                 }
@@ -85,7 +84,11 @@ pub(super) fn run(
     let sync = |batch: &[(usize, Vec<String>)]| {
         output.sync(&batch.iter().flat_map(|(_, keys)| keys.clone()).collect::<Vec<_>>())
     };
-    let (mut results, synced) = sync_behind(output.root(), sync, write_all)?;
+    let (mut results, synced) = if SYNCED_BEHIND.contains(&open.len()) && !output.is_remote() {
+        sync_behind(output.root(), sync, |written| write_all(Some(written)))?
+    } else {
+        (write_all(None)?, Vec::new())
+    };
     for (position, _) in synced {
         results[position].iter_mut().for_each(|receipt| receipt.durable = true);
     }
