@@ -62,6 +62,14 @@ def test_umi_becomes_lerobot_episodes(tmp_path):
     assert_allclose(np.mean(shown, (1, 2)), PICTURES.mean((1, 2)), atol=4)
 
 
+def test_rows_at_another_rate_keep_the_episodes_apart(tmp_path):
+    flags = "--from zarr --from-option fps=10 --fps 5 --to lerobot --task push -o".split()
+    command("ca3-export", buffer(tmp_path / "a.zarr"), *flags, tmp_path / "out")
+    rows = pandas.concat(map(pandas.read_parquet, sorted((tmp_path / "out/data").rglob("*.parquet"))))
+    assert rows["episode_index"].tolist() == [0] * 4 + [1] * 3 + [2] * 6
+    assert_array_equal(np.stack(rows["action"]), np.concatenate([it[::2] for it in np.split(ACTION, ENDS[:-1])]))
+
+
 @pytest.mark.parametrize("scale", [1, 255])
 def test_float_pictures_as_in_push_t_are_a_camera(scale, tmp_path):
     path = buffer(tmp_path / "pusht.zarr", img=PICTURES.astype(np.float32) / scale, keypoint=np.ones((24, 9, 2)))

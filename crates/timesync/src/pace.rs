@@ -2,7 +2,7 @@
 
 use ca3_core::Kind;
 
-use crate::arith::{SECOND, difference, median, scale};
+use crate::arith::{SECOND, difference, median, pause_limit, scale};
 use crate::cadence::Period;
 use crate::class::TELLING_SAMPLES;
 use crate::plan::Spacing;
@@ -74,10 +74,23 @@ pub(crate) fn is_outnumbered(track: &Track, timeline: &[&Track]) -> bool {
         && timeline.iter().any(|other| other.times().len() > 4 * TELLING_SAMPLES)
 }
 
+/// Whether times that were counted have a pause. No sample was lost there: it is how episodes are kept apart.
+fn is_counted_in_parts(track: &Track, rate: Fps, options: &Options) -> bool {
+    let own = track.cadence().map_or(0, |cadence| cadence.period.whole_ns());
+    let limit = pause_limit(rate.period_ns().max(own));
+    let limit = options.max_gap.map_or(limit, |gap| gap.as_nanos());
+    let mut steps = track.times().iter().zip(track.times().iter().skip(1));
+    track.source.stream.nominal_times
+        && steps.any(|(one, next)| difference(next, one) > limit.into())
+}
+
 impl Pace {
     pub(crate) fn of(timeline: &[&Track], reference: Option<&Track>, options: &Options) -> Self {
         let cadence = reference.and_then(Track::cadence);
         let (rate, spacing) = match (options.fps, reference, cadence) {
+            (Some(rate), Some(track), _) if is_counted_in_parts(track, rate, options) => {
+                (rate, Spacing::UniformRuns)
+            }
             (Some(rate), ..) => (rate, Spacing::Uniform),
             (None, Some(track), Some(cadence)) => (
                 nominal_rate(cadence, track.source.stream.rate),
