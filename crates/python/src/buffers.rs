@@ -67,7 +67,9 @@ impl<'py> Unfilled<'py> {
     }
 }
 
-/// Finds NumPy's functions now, or each worker that a data loader forks would have to.
+/// Finds NumPy's functions now, or each worker that a data loader forks would have to. The module does not call it
+/// itself, since the HDF5 helper loads it without NumPy.
+#[pyfunction]
 pub(crate) fn load_numpy(py: Python<'_>) -> PyResult<()> {
     empty(py, 0).map(drop)
 }

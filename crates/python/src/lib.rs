@@ -22,6 +22,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         arrow::arrow_stream,
+        buffers::load_numpy,
         commands::{command, program, run_shard, use_helper},
         file::File,
         reading::{Handle, RecordingBase, RowsBase, StreamBase},
@@ -34,7 +35,6 @@ mod _native {
     #[pymodule_init]
     fn init(module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
         ca3_cli::hide_caught_panics();
-        crate::buffers::load_numpy(module.py())?;
         crate::commands::find_plugins_beside(module.py(), |sys| sys.getattr("executable"));
         Ok(())
     }

@@ -75,7 +75,9 @@ def test_dandi_takes_it(folder, tmp_path):
 
 def test_spikeinterface_finds_the_gains_and_pynapple_the_spikes(folder):
     tools = {**os.environ, "PYTHONPATH": str(SOURCE / ".tools/analysis")}
-    printed = subprocess.check_output([sys.executable, "-c", ANALYSIS, folder / "out/ephys/ephys.nwb"], env=tools)
+    # Numba does not take the newest NumPy, which the wheel's environment has.
+    python = SOURCE / ".tools/readers/bin/python"
+    printed = subprocess.check_output([python, "-c", ANALYSIS, folder / "out/ephys/ephys.nwb"], env=tools)
     rate, microvolts, spikes = json.loads(printed.splitlines()[-1])
     assert rate == 30_000
     assert_allclose(microvolts, STORED[:100] * 0.195, rtol=1e-6)

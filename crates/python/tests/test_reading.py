@@ -197,7 +197,8 @@ def test_a_slice_is_the_list_of_its_samples_in_every_fixture(source, checksums):
         found, expected = stream[1:], stream[np.arange(1, len(stream))]
         for name in expected:
             assert (found[name].dtype, found[name].shape) == (expected[name].dtype, expected[name].shape)
-            assert repr(found[name].tolist()) == repr(expected[name].tolist()), (stream, name)
+            for part in np.ma.getdata, np.ma.getmaskarray:
+                assert repr(part(found[name]).tolist()) == repr(part(expected[name]).tolist()), (stream, name)
         assert list(found) == list(expected) and found.index.tolist() == expected.index.tolist()
 
 

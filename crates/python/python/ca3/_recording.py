@@ -14,6 +14,8 @@ from ._stream import Stream
 from ._table import Column, Table
 from ._unpack import Packed
 
+_native.load_numpy()
+
 
 def open(path: Path, *, live: bool = False, checksums: bool = True) -> Recording:
     """Opens a CA3 file.
