@@ -63,7 +63,7 @@ def test_umi_becomes_lerobot_episodes(tmp_path):
 
 
 def test_rows_at_another_rate_keep_the_episodes_apart(tmp_path):
-    flags = "--from zarr --from-option fps=10 --fps 5 --to lerobot --task push -o".split()
+    flags = ["--from", "zarr", "--from-option", "fps=10", "--fps", "5", "--to", "lerobot", "--task", "push", "-o"]
     command("ca3-export", buffer(tmp_path / "a.zarr"), *flags, tmp_path / "out")
     rows = pandas.concat(map(pandas.read_parquet, sorted((tmp_path / "out/data").rglob("*.parquet"))))
     assert rows["episode_index"].tolist() == [0] * 4 + [1] * 3 + [2] * 6
