@@ -1,5 +1,6 @@
 //! Encodes row groups: numbers by [`super::numbers`], and all else by the `parquet` crate.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Schema, SchemaRef};
@@ -14,7 +15,7 @@ use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesPtr};
-use parquet::file::writer::SerializedFileWriter;
+use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use parquet::schema::types::{ColumnPath, SchemaDescriptor, Type};
 use rayon::prelude::*;
 
@@ -26,6 +27,8 @@ use super::output::Output;
 const SMALL_COLUMN_BYTES: usize = 32 << 10;
 /// Below this, sharing a group's columns among threads takes longer than encoding them.
 const SMALL_GROUP_BYTES: usize = 512 << 10;
+/// An encoded column takes kilobytes however short it is, so no more of them wait to be written.
+const COLUMNS_AT_ONCE: usize = 2048;
 
 pub(super) struct Encoder {
     schema: SchemaRef,
@@ -61,11 +64,27 @@ impl Encoder {
     }
 
     pub fn encode(&self, groups: Vec<Group>) -> Result<Vec<EncodedGroup>> {
-        groups.into_par_iter().with_max_len(1).map(|group| self.encode_group(&group)).collect()
+        let all = |group: Group| self.encode_columns(&group, 0..self.schema.fields().len());
+        groups.into_par_iter().with_max_len(1).map(all).collect()
     }
 
-    fn encode_group(&self, group: &Group) -> Result<EncodedGroup> {
-        let columns = 0..self.schema.fields().len();
+    pub fn write(&self, groups: Vec<Group>, file: &mut SerializedFileWriter<Output>) -> Result<()> {
+        let count = self.schema.fields().len();
+        if count <= COLUMNS_AT_ONCE {
+            return self.encode(groups)?.into_iter().try_for_each(|group| group.append_to(file));
+        }
+        for group in groups {
+            let mut written = file.next_row_group()?;
+            for first in (0..count).step_by(COLUMNS_AT_ONCE) {
+                let columns = first..count.min(first + COLUMNS_AT_ONCE);
+                self.encode_columns(&group, columns)?.add_to(&mut written)?;
+            }
+            written.close()?;
+        }
+        Ok(())
+    }
+
+    fn encode_columns(&self, group: &Group, columns: Range<usize>) -> Result<EncodedGroup> {
         let together = if group.bytes < SMALL_GROUP_BYTES { columns.len().max(1) } else { 1 };
         let columns = columns.into_par_iter().with_min_len(together);
         let chunks = columns.map(|column| self.encode_column(group, column));
@@ -113,13 +132,15 @@ impl Encoder {
 impl EncodedGroup {
     pub fn append_to(self, file: &mut SerializedFileWriter<Output>) -> Result<()> {
         let mut group = file.next_row_group()?;
-        for chunk in self.0 {
-            match chunk {
-                Chunk::Numbers(bytes, closed) => group.append_column(&bytes, *closed)?,
-                Chunk::Other(chunk) => chunk.append_to_row_group(&mut group)?,
-            }
-        }
+        self.add_to(&mut group)?;
         group.close().map(drop)
+    }
+
+    fn add_to(self, group: &mut SerializedRowGroupWriter<Output>) -> Result<()> {
+        self.0.into_iter().try_for_each(|chunk| match chunk {
+            Chunk::Numbers(bytes, closed) => group.append_column(&bytes, *closed),
+            Chunk::Other(chunk) => chunk.append_to_row_group(group),
+        })
     }
 }
 

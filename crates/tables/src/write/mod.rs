@@ -85,8 +85,7 @@ impl ParquetWriter {
 
     fn write_closed_groups(&mut self) -> Result<()> {
         let (encoder, mut file) = self.take_started()?;
-        let encoded = encoder.encode(self.groups.take_closed());
-        let written = encoded.and_then(|groups| append(&mut file, groups));
+        let written = encoder.write(self.groups.take_closed(), &mut file);
         self.started = Some((encoder, file));
         written.at(&self.path)
     }
