@@ -33,8 +33,8 @@ mod synthesize;
 mod telemetry;
 
 pub use align::{
-    Aligned, Clip, Demands, Forecast, clip_format, could_copy_jpegs, forecast, try_encoder,
-    write_aligned,
+    Aligned, Clip, Demands, Forecast, clip_format, could_copy_jpegs, forecast, prepare_to_encode,
+    try_encoder, write_aligned,
 };
 pub use check::{check_clip, check_clip_deep, check_clip_shape};
 pub use decode::glances;

@@ -46,7 +46,12 @@ pub fn export(
             return preview::preview(&request, inputs, &mut output);
         }
         let Planned { mut plan, inputs, base, mut known, twins, mut failed, .. } =
-            prepare::prepare(&request, inputs, &mut output, Purpose::Export)?;
+            rayon::in_place_scope(|scope| {
+                if request.asks_for_encoding() {
+                    scope.spawn(|_| ca3_media::prepare_to_encode());
+                }
+                prepare::prepare(&request, inputs, &mut output, Purpose::Export)
+            })?;
         let mut receipts = Vec::new();
         while !plan.works.is_empty() {
             let all: Vec<_> = (0..plan.works.len()).collect();

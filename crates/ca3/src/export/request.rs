@@ -96,6 +96,12 @@ impl<'a> Request<'a> {
         })
     }
 
+    /// Whether the options alone tell that cameras are encoded.
+    pub fn asks_for_encoding(&self) -> bool {
+        self.own_options.video.mode == ca3_media::VideoMode::Encode
+            || self.shared.contains_key("resize")
+    }
+
     /// All the options that decide the bytes.
     pub fn identity(&self) -> OptionValues {
         self.shared.clone().into_iter().chain(self.varying.clone()).collect()

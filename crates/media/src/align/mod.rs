@@ -19,7 +19,7 @@ pub use demands::Demands;
 pub use format::clip_format;
 use rayon::prelude::*;
 pub(crate) use scan::Scan;
-pub use trial::try_encoder;
+pub use trial::{prepare_to_encode, try_encoder};
 
 use self::policy::Aligner;
 use crate::codec::Coding;

@@ -17,6 +17,11 @@ const COLOURS: [[u8; 3]; 6] =
     [[230, 30, 30], [30, 200, 30], [30, 30, 230], [10, 10, 10], [245, 245, 245], [200, 200, 30]];
 const TOLERANCE: u8 = 8;
 
+/// Asks ffmpeg what it can do, so that the first video need not wait for that. A failure is told when one is encoded.
+pub fn prepare_to_encode() {
+    let _ = Abilities::get("encode");
+}
+
 /// Encodes and decodes a few frames with the encoder that `options` name, if they name one.
 ///
 /// One that this ffmpeg lacks, that does not run here, or whose frames come back wrong is an [`Error::Encoder`].
