@@ -124,6 +124,11 @@ pub(crate) fn is_fatal(error: &FormatError) -> bool {
     }
 }
 
+/// No answer in place of an error that is not fatal.
+pub(crate) fn unless_damaged<T>(result: ca3_format::Result<T>) -> ca3_format::Result<Option<T>> {
+    result.map(Some).or_else(|error| if is_fatal(&error) { Err(error) } else { Ok(None) })
+}
+
 /// The remedy, if the machine has run out of something.
 fn remedy_for_shortage(error: &io::Error) -> Option<&'static str> {
     match error.kind() {

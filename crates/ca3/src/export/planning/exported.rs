@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use ca3_core::Hash;
-use ca3_format::{Notes, Result};
+use ca3_format::{Manifest, Notes, Result};
 use ca3_timesync::Summary;
 
 use super::recipes::same_lines;
-use crate::error::is_fatal;
+use crate::error::unless_damaged;
 use crate::export::request::Request;
 use crate::index::Listed;
 use crate::input::{self, Source};
@@ -37,31 +37,41 @@ impl<'a> ExportedInputs<'a> {
         let Some(listed) = named.or(same.first().filter(|_| request.options.general.append)) else {
             return Ok(None);
         };
-        let manifest = match listed.read_manifest(&**output, "") {
-            Err(error) if is_fatal(&error) => return Err(error),
-            // The checks of the export report that.
-            Err(_) => return Ok(None),
-            Ok(manifest) => manifest,
+        // The checks of the export report a damaged one.
+        let Some(manifest) = unless_damaged(listed.read_manifest(&**output, ""))? else {
+            return Ok(None);
         };
         let lines = request.shaper.place_of(&source.name).1.unwrap_or_default();
         if !same_lines(manifest.recipe.as_ref().map_or(&[], |it| &it.lines), lines) {
             return Ok(None);
         }
-        Ok(Some(Work {
-            id: String::new(),
-            name: source.name.clone(),
-            path: input::absolute(&source.path).to_string_lossy().into_owned(),
-            inner_name: source.inner_name.clone(),
-            source: listed.source,
-            revision: listed.revision,
-            input: listed.input,
-            summary: Summary::of_plan(&manifest.plan),
-            rows: manifest.plan,
-            recipe: manifest.recipe,
-            survey: listed.survey.clone(),
-            notes: Notes::default(),
-            given_path: Some(source.path.clone()),
-            is_unread: true,
-        }))
+        let summary = Summary::of_plan(&manifest.plan);
+        let work = work_of(source, listed, manifest, summary);
+        Ok(Some(Work { input: listed.input, is_unread: true, ..work }))
+    }
+}
+
+/// The work that a recording of the export was written from, without notes.
+pub(super) fn work_of(
+    source: &Source,
+    listed: &Listed,
+    manifest: Manifest,
+    summary: Summary,
+) -> Work {
+    Work {
+        id: String::new(),
+        name: source.name.clone(),
+        path: input::absolute(&source.path).to_string_lossy().into_owned(),
+        inner_name: source.inner_name.clone(),
+        source: listed.source,
+        revision: listed.revision,
+        input: None,
+        rows: manifest.plan,
+        recipe: manifest.recipe,
+        survey: listed.survey.clone(),
+        summary,
+        notes: Notes::default(),
+        given_path: Some(source.path.clone()),
+        is_unread: false,
     }
 }

@@ -8,7 +8,7 @@ use ca3_format::{Manifest, Notes, Result, in_order};
 use rayon::prelude::*;
 
 use super::Scene;
-use crate::error::is_fatal;
+use crate::error::unless_damaged;
 use crate::export::refusal::some_of;
 use crate::index::Listed;
 use crate::work::Work;
@@ -56,10 +56,7 @@ pub(super) fn without_renamed(
 
 /// A fault of one recording is reported when that is written or verified.
 fn or_none<T>(result: Result<Option<T>>) -> Result<Option<T>> {
-    match result {
-        Err(error) if !is_fatal(&error) => Ok(None),
-        result => result,
-    }
+    unless_damaged(result).map(Option::flatten)
 }
 
 impl<'a> Exported<'a> {

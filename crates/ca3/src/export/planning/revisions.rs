@@ -3,14 +3,15 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use ca3_core::Hash;
-use ca3_format::{Manifest, Notes, Result, Revision, Staging};
+use ca3_format::{Notes, Result, Revision, Staging};
 
 use super::Scene;
-use crate::error::is_fatal;
+use super::exported::work_of;
+use crate::error::{is_fatal, unless_damaged};
 use crate::export::base;
 use crate::export::refusal::some_of;
 use crate::index::Listed;
-use crate::input::{self, Source, Staged};
+use crate::input::{Source, Staged};
 use crate::progress::run_stage_until;
 use crate::work::{Failed, Work};
 
@@ -135,10 +136,7 @@ fn read_as_of(
     let read = source
         .stage_as_of(revision, scene.inputs.scratch.path(), scene.request.options)
         .and_then(|staged| Ok((source.open(&staged)?.hash()?, staged)));
-    match read {
-        Err(error) if is_fatal(&error) => Err(error),
-        read => Ok(read.ok()),
-    }
+    unless_damaged(read)
 }
 
 fn as_exported(
@@ -147,25 +145,9 @@ fn as_exported(
     staged: &Staged,
     listed: &Listed,
 ) -> Result<Work> {
-    let (whole, Manifest { plan: rows, recipe, .. }) =
-        (source.open(staged)?, listed.read_manifest(&**scene.output, "")?);
+    let (whole, manifest) = (source.open(staged)?, listed.read_manifest(&**scene.output, "")?);
     let recording = scene.request.chosen_streams(&*whole)?;
-    let summary =
-        Staging::replay(&source.name, &recording, &rows, recipe.as_ref())?.rows().summary();
-    Ok(Work {
-        id: String::new(),
-        name: source.name.clone(),
-        path: input::absolute(&source.path).to_string_lossy().into_owned(),
-        inner_name: source.inner_name.clone(),
-        source: listed.source,
-        revision: listed.revision,
-        input: None,
-        rows,
-        recipe,
-        survey: listed.survey.clone(),
-        summary,
-        notes: staged.notes.clone(),
-        given_path: Some(source.path.clone()),
-        is_unread: false,
-    })
+    let (rows, recipe) = (&manifest.plan, manifest.recipe.as_ref());
+    let summary = Staging::replay(&source.name, &recording, rows, recipe)?.rows().summary();
+    Ok(Work { notes: staged.notes.clone(), ..work_of(source, listed, manifest, summary) })
 }

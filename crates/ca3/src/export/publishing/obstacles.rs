@@ -6,7 +6,7 @@ use std::path::Path;
 use ca3_format::{Error, Manifest, Result};
 
 use crate::archive::{self, Holding};
-use crate::error::is_fatal;
+use crate::error::unless_damaged;
 use crate::export::base::Base;
 use crate::export::refusal::some_of;
 use crate::index::Index;
@@ -83,10 +83,6 @@ fn can_take_files(root: &Path, folder: &str) -> bool {
         }
     }
     found.is_dir()
-}
-
-fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
-    result.map(Some).or_else(|error| if is_fatal(&error) { Err(error) } else { Ok(None) })
 }
 
 /// The files that the export before has in the archive of the new one, and that this does not need. Only those

@@ -6,7 +6,7 @@ use ca3_core::Hash;
 use ca3_format::{FileRecord, Result, Video, in_order};
 use rayon::prelude::*;
 
-use crate::error::is_fatal;
+use crate::error::unless_damaged;
 use crate::export::head_start::Footage;
 use crate::export::request::Request;
 use crate::store::key;
@@ -54,10 +54,8 @@ impl Former {
     /// The videos of one of them, if they are still as they were written.
     pub fn footage(&self, output: &Output, key: Hash) -> Result<Option<Footage>> {
         for receipt in self.0.get(&key).into_iter().flatten() {
-            match footage_of(output, receipt) {
-                Ok(footage) => return Ok(Some(footage)),
-                Err(error) if is_fatal(&error) => return Err(error),
-                Err(_) => {}
+            if let Some(footage) = unless_damaged(footage_of(output, receipt))? {
+                return Ok(Some(footage));
             }
         }
         Ok(None)
