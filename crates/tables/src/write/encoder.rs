@@ -71,7 +71,7 @@ impl Encoder {
     pub fn write(&self, groups: Vec<Group>, file: &mut SerializedFileWriter<Output>) -> Result<()> {
         let count = self.schema.fields().len();
         if count <= COLUMNS_AT_ONCE {
-            return self.encode(groups)?.into_iter().try_for_each(|group| group.append_to(file));
+            return append(file, self.encode(groups)?);
         }
         for group in groups {
             let mut written = file.next_row_group()?;
@@ -129,13 +129,18 @@ impl Encoder {
     }
 }
 
-impl EncodedGroup {
-    pub fn append_to(self, file: &mut SerializedFileWriter<Output>) -> Result<()> {
+pub(super) fn append(
+    file: &mut SerializedFileWriter<Output>,
+    groups: Vec<EncodedGroup>,
+) -> Result<()> {
+    groups.into_iter().try_for_each(|encoded| {
         let mut group = file.next_row_group()?;
-        self.add_to(&mut group)?;
+        encoded.add_to(&mut group)?;
         group.close().map(drop)
-    }
+    })
+}
 
+impl EncodedGroup {
     fn add_to(self, group: &mut SerializedRowGroupWriter<Output>) -> Result<()> {
         self.0.into_iter().try_for_each(|chunk| match chunk {
             Chunk::Numbers(bytes, closed) => group.append_column(&bytes, *closed),

@@ -12,10 +12,9 @@ use std::path::{Path, PathBuf};
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use parquet::errors::ParquetError;
 use parquet::file::writer::SerializedFileWriter;
 
-use self::encoder::{EncodedGroup, Encoder};
+use self::encoder::{Encoder, append};
 use self::groups::Groups;
 use self::output::Output;
 use ca3_format::{AtPath, Error, Result};
@@ -98,13 +97,6 @@ impl ParquetWriter {
         Encoder::start(Output::create(&self.path).at(&self.path)?, &self.schema, only_group)
             .at(&self.path)
     }
-}
-
-fn append(
-    file: &mut SerializedFileWriter<Output>,
-    groups: Vec<EncodedGroup>,
-) -> Result<(), ParquetError> {
-    groups.into_iter().try_for_each(|group| group.append_to(file))
 }
 
 #[cfg(test)]
