@@ -1,3 +1,5 @@
+//! `ca3 diff`.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 

@@ -1,3 +1,5 @@
+//! The error of a command, and which errors stop a whole batch.
+
 use std::io;
 
 use ca3_format::Error as FormatError;

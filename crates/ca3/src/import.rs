@@ -1,3 +1,5 @@
+//! `ca3-import` and `ca3 hash`, and the report that other commands share with them.
+
 use std::path::{Path, PathBuf};
 
 use ca3_core::{Ca3Writer, Hash, Sink, WriterOptions};

@@ -1,12 +1,13 @@
 //! `ca3.json`, which finishes an export and pins its manifests through pages.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use ca3_archive::{Exported, document};
 use ca3_core::Hash;
 use ca3_format::{
     Error, Exporter, FileRecord, Files, Manifest, Members, Result, Revision, Rules, existing,
+    locked,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -207,7 +208,7 @@ impl Members for Recordings<'_> {
             None => (self.store.fetch(folder, &[path])?, path),
         };
         let path = existing(&local.root, path);
-        self.fetched.lock().unwrap_or_else(PoisonError::into_inner).push(local);
+        locked(&self.fetched).push(local);
         path
     }
 }

@@ -1,3 +1,5 @@
+//! `ca3 info`.
+
 use std::path::{Path, PathBuf};
 
 use ca3_core::{Ca3File, Catalog, ContainerError, Hash, Recording};

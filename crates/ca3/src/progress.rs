@@ -1,3 +1,5 @@
+//! The stages of a command: each is done for all recordings in parallel, and tells how far it has come.
+
 use std::ops::Range;
 
 use ca3_core::{Batches, Cancellation, Catalog, Recording, Result, Select};

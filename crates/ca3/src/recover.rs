@@ -1,3 +1,5 @@
+//! `ca3 recover`.
+
 use std::fs::File;
 use std::path::Path;
 

@@ -1,10 +1,10 @@
 //! `--streams`, `--exclude`, and the options for one stream, which only some recordings of a batch may have.
 
 use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use ca3_core::{Catalog, Recording, Subset};
-use ca3_format::{Error, Result};
+use ca3_format::{Error, Result, locked};
 use ca3_recipe::Mistake;
 
 use crate::Options;
@@ -44,17 +44,17 @@ impl StreamsSeen {
     }
 
     pub fn extend(&self, names: impl IntoIterator<Item = String>) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).extend(names);
+        locked(&self.0).extend(names);
     }
 
     /// Fails if a description is of a stream that none has. For a command that makes no rows.
     pub fn check_described(&self, options: &Options) -> Result<()> {
-        options.descriptions.check(self.0.lock().unwrap_or_else(PoisonError::into_inner).iter())
+        options.descriptions.check(locked(&self.0).iter())
     }
 
     /// Fails if an option names a stream that none has.
     pub fn check(&self, options: &Options) -> Result<()> {
-        let seen = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let seen = locked(&self.0);
         if seen.is_empty() {
             return Ok(());
         }

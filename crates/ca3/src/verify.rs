@@ -1,3 +1,5 @@
+//! `ca3 verify`, whose checks an export also makes of what it finds published.
+
 use std::collections::BTreeSet;
 use std::path::Path;
 

@@ -1,3 +1,5 @@
+//! The progress bar.
+
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 

@@ -86,9 +86,12 @@ pub(crate) fn reading(with_fps: bool) -> Vec<Flag> {
     own.into_iter().chain(declared.filter(|flag| with_fps || flag.0 != "fps")).collect()
 }
 
+pub(crate) const STREAMS: Flag = Flag("streams", List, "A,B", "Export only these streams");
+pub(crate) const EXCLUDE: Flag = Flag("exclude", List, "A,B", "Export all streams but these");
+
 pub(crate) const EXPORTING: &[Flag] = &[
-    Flag("streams", List, "A,B", "Export only these streams"),
-    Flag("exclude", List, "A,B", "Export all streams but these"),
+    STREAMS,
+    EXCLUDE,
     Flag("lossy", Nothing, "", "Leave out the side data that only the round trip needs"),
     Flag("no-verify", Nothing, "", "Do not read the export back before finishing it"),
 ];

@@ -5,19 +5,14 @@ use clap::Command;
 use crate::Outcome;
 use crate::bar::Bar;
 use crate::commands::{base, group, inputs, target, target_args};
-use crate::flags::{self, Flag, JOBS, Takes};
+use crate::flags::{self, EXCLUDE, JOBS, STREAMS};
 use crate::invocation::Invocation;
 
 pub(crate) fn command() -> Command {
-    let choosing = [
-        Flag("streams", Takes::List, "A,B", "Export only these streams"),
-        Flag("exclude", Takes::List, "A,B", "Export all streams but these"),
-        JOBS,
-    ];
     base("init", "Print a first recipe for some recordings; flags go into it")
         .arg(inputs("INPUT", "CA3 files, exports, or anything that ca3-import reads").num_args(1..))
         .arg(target().help("The format that the recipe is for"))
-        .args(group(None, &choosing))
+        .args(group(None, &[STREAMS, EXCLUDE, JOBS]))
         .args(group(Some("Rows"), flags::TIMESYNC))
         .args(target_args())
         .args(group(Some("Reading"), &flags::reading(false)))

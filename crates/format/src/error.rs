@@ -1,3 +1,5 @@
+//! The error of a format, and whether the machine or the input is to blame for it.
+
 use std::fmt::Display;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};

@@ -27,7 +27,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use dataset::{Dataset, DatasetPlan, EpisodePlace, Members};
 pub use error::{AtPath, Error, Result, in_order};
 pub use exporter::{Clips, Exporter};
-pub use files::{FileRecord, Files};
+pub use files::{FileRecord, Files, link_or_copy};
 pub use importer::{Detection, Entry, Importer};
 pub use job::Job;
 pub use manifest::{Clip, Content, Manifest, StreamContent, Video};
@@ -42,7 +42,7 @@ pub use staging::Staging;
 pub use stored::{Stored, stored_fields};
 pub use view::View;
 
-/// What these locks guard is whole after any panic.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// Takes a lock on something that is whole after any panic.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,3 +1,5 @@
+//! Warnings and losses.
+
 use serde::{Deserialize, Serialize};
 
 /// What the user should hear about work that succeeded.

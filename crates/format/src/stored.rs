@@ -1,3 +1,5 @@
+//! The trait by which a target reads its own export back.
+
 use std::ops::Range;
 use std::path::PathBuf;
 

@@ -19,7 +19,7 @@ mod shown;
 mod syntax;
 
 pub use applied::{Applied, Setting};
-pub use episodes::{Attributes, Dropped, Episode, Line, SPLIT, TASK, split_rank};
+pub use episodes::{Attributes, Dropped, Episode, Line, SPLIT, TASK, split_rank, text_of};
 pub use error::{Error, Mistake, Result, unknown};
 pub use feature::{Feature, HELD, Slice};
 pub use order::Order;
@@ -27,4 +27,4 @@ pub use prepared::{LAST_POINT, Prepared};
 pub use selection::{Element, Numbers, Selection};
 pub use selector::Selector;
 pub use shown::Shown;
-pub use syntax::{Recipe, is_action};
+pub use syntax::{Recipe, is_action, spelt};

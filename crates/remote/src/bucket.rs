@@ -1,3 +1,5 @@
+//! A bucket, and the requests about its small objects and its listings.
+
 use std::pin::pin;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};

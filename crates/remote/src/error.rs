@@ -1,3 +1,5 @@
+//! The error of a request, with its remedy.
+
 /// The result of a request.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -1,3 +1,5 @@
+//! An object as a [`ByteSource`].
+
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};

@@ -1,3 +1,5 @@
+//! All that is found out about one recording, and how recordings are ranked by it.
+
 use std::cmp::Ordering;
 
 use ca3_core::{Hash, Recording};

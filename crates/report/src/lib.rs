@@ -24,3 +24,4 @@ pub use options::{Options, Share};
 pub use page::{DETAILED_RECORDINGS, page};
 pub use streams::StreamTiming;
 pub use timing::Timing;
+pub use words::{clipped, counted};

@@ -1,3 +1,5 @@
+//! The options of a check.
+
 use ca3_timesync::TimeDelta;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};

@@ -44,7 +44,8 @@ pub(crate) fn percent(share: f64) -> String {
     format!("{}%", number(100.0 * share))
 }
 
-pub(crate) fn counted(count: u64, noun: &str) -> String {
+/// A number with its noun, in the plural where that is due.
+pub fn counted(count: u64, noun: &str) -> String {
     let ending = match count {
         1 => "",
         _ if noun.ends_with("ch") => "es",
@@ -58,7 +59,7 @@ pub(crate) fn times(count: u64) -> String {
 }
 
 /// The first `most` characters, with a mark if there are more.
-pub(crate) fn clipped(text: &str, most: usize) -> String {
+pub fn clipped(text: &str, most: usize) -> String {
     match text.char_indices().nth(most) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),

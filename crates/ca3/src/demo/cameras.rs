@@ -1,3 +1,5 @@
+//! The demo's two cameras, with their jitter and their dropped frames.
+
 use std::path::Path;
 
 use ca3_core::{Calibration, Ratio, Sink};

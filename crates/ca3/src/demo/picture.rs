@@ -1,3 +1,5 @@
+//! Draws a frame of the demo: the arm, and the frame's own number.
+
 use std::ops::Range;
 
 use super::joint_angle;

@@ -1,3 +1,5 @@
+//! The demo's streams that are no cameras.
+
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, Float32Array, Int16Array, Int64Array, StringArray};

@@ -5,10 +5,11 @@ mod features;
 
 use ca3_core::Kind;
 use ca3_format::{Exporter, SettingKind};
+use ca3_report::{clipped, counted};
 
 use super::InitReport;
 use super::stock::{Listed, Stock};
-use super::text::{self, Text, clipped, counted, key, quoted};
+use super::text::{self, Text, key, quoted};
 use crate::Options;
 
 /// Options that say how a command runs, or that other parts of the recipe stand for.

@@ -11,6 +11,7 @@ use crate::error::{all_or_named, is_fatal};
 use crate::input::Source;
 use crate::new_file::scratch_in;
 use crate::progress::run_stage_until;
+use crate::shaping::upright_size;
 use crate::{Options, Progress, Result};
 
 /// Recordings are read in rounds, each spread over all of them, until so much has been read.
@@ -119,15 +120,11 @@ impl Stock {
         one.rates
             .extend(summary.as_ref().filter(|it| it.rows > 1).map(|it| it.rate.ratio().to_f64()));
         for (key, value) in &recording.catalog().metadata {
-            one.metadata.entry(key.clone()).or_default().insert(super::text::clipped(value, 200));
+            one.metadata.entry(key.clone()).or_default().insert(ca3_report::clipped(value, 200));
         }
         for (index, stream) in recording.catalog().streams.iter().enumerate() {
             let (samples, summary) =
                 (recording.sample_count(index), summary.as_ref().map(|it| &it.streams[index]));
-            let size = stream.picture.as_ref().map(|it| match it.rotation % 180 {
-                90 => [it.height, it.width],
-                _ => [it.width, it.height],
-            });
             let listed = Listed {
                 stream: stream.clone(),
                 is_narrowed: false,
@@ -135,7 +132,7 @@ impl Stock {
                 samples,
                 rate_hz: summary.and_then(|it| it.rate_hz),
                 meets_no_row: summary.is_some_and(|it| it.meets_no_row),
-                sizes: size.map(|size| (size, 1)).into_iter().collect(),
+                sizes: upright_size(stream).map(|size| (size, 1)).into_iter().collect(),
                 sayings: markers::read(&recording, index)?,
             };
             one.streams.insert(stream.name.clone(), listed);

@@ -77,16 +77,6 @@ pub(super) fn value(json: &Json) -> String {
     }
 }
 
-/// The first `most` characters, with a mark if there are more.
-pub(super) fn clipped(text: &str, most: usize) -> String {
-    text.char_indices().nth(most).map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
-}
-
-pub(super) fn counted(count: impl Into<u64>, noun: &str) -> String {
-    let count = count.into();
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

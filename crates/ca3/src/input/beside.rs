@@ -74,12 +74,7 @@ fn children(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries =
         folder.read_dir().and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<PathBuf> = entries.at(folder)?;
-    let is_output = |path: &Path| {
-        name_of(path).ends_with(".ca3")
-            || [crate::index::FILE_NAME, crate::work::WORK_FOLDER]
-                .iter()
-                .any(|it| path.join(it).exists())
-    };
+    let is_output = |path: &Path| name_of(path).ends_with(".ca3") || super::is_output(path);
     paths.retain(|path| !name_of(path).starts_with('.') && !is_output(path));
     paths.sort();
     Ok(paths)

@@ -133,9 +133,7 @@ impl<'a> Finder<'a> {
                 .retain(|child| !child.is_dir() || child.canonicalize().ok().as_ref() != Some(out));
         }
         // The table of episodes is often kept beside the recordings.
-        if let Some(table) =
-            self.options.recipe.table().and_then(|it| Path::new(it).canonicalize().ok())
-        {
+        if let Some(table) = self.table() {
             children.retain(|child| {
                 child.file_name() != table.file_name()
                     || child.canonicalize().ok().as_ref() != Some(&table)
@@ -230,8 +228,7 @@ impl<'a> Finder<'a> {
         {
             let mut beside = self.surroundings.beside(&path, &self.options.registry)?;
             // A recipe's table of episodes is no stream.
-            let table =
-                self.options.recipe.table().and_then(|it| Path::new(it).canonicalize().ok());
+            let table = self.table();
             beside.paths.retain(|path| table.is_none() || path.canonicalize().ok() != table);
             let others = beside.paths.iter().filter(|path| !entry.companions().contains(path));
             self.notes.warnings.extend(devices::passed_over(others, &[]));
@@ -239,6 +236,11 @@ impl<'a> Finder<'a> {
             found.push(Found { path, inner_name, origin });
         }
         Ok(found)
+    }
+
+    /// Where the recipe's table of episodes really lies.
+    fn table(&self) -> Option<PathBuf> {
+        Path::new(self.options.recipe.table()?).canonicalize().ok()
     }
 
     fn add(&mut self, path: &Path, found: Result<Vec<Found>>) {

@@ -4,17 +4,16 @@ use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
 
 use ca3_core::{Cancellation, Hash};
-use ca3_format::{AtPath, Entry, Error, Importer, Result};
+use ca3_format::{AtPath, Entry, Error, Importer, Result, locked};
 use serde_json::json;
 
-use super::{Origin, Source, absolute};
+use super::{Origin, Source, absolute, is_output};
+use crate::Options;
 use crate::formats::CAPTURE_FOLDER;
-use crate::work::WORK_FOLDER;
-use crate::{Options, index};
 
 /// A smaller file is hashed again for each recording that needs it, so that folders of images take no memory.
 const SHARED_BYTES: u64 = 1 << 18;
@@ -85,9 +84,7 @@ impl Fingerprinter {
         if *size < SHARED_BYTES && !path.is_dir() {
             return hash();
         }
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
-        let cell = known.entry(stamp.clone()).or_default().clone();
-        drop(known);
+        let cell = locked(&self.known).entry(stamp.clone()).or_default().clone();
         *cell.get_or_init(hash)
     }
 }
@@ -156,9 +153,7 @@ fn hash_of(path: &Path, above: &[PathBuf]) -> io::Result<Hash> {
         names.sort();
         for name in names {
             let child = path.join(&name);
-            let is_export =
-                [index::FILE_NAME, WORK_FOLDER].iter().any(|it| child.join(it).exists());
-            if !name.as_encoded_bytes().starts_with(b".") && !is_export {
+            if !name.as_encoded_bytes().starts_with(b".") && !is_output(&child) {
                 hasher.update(format!("{name:?}{}", hash_of(&child, &above)?).as_bytes());
             }
         }

@@ -76,6 +76,11 @@ pub(crate) fn find_outside(
     Ok((naming::name_and_order(finder.found)?, finder.notes))
 }
 
+/// Whether a folder holds an export or its archive, finished or not.
+fn is_output(path: &Path) -> bool {
+    [crate::index::FILE_NAME, crate::work::WORK_FOLDER].iter().any(|it| path.join(it).exists())
+}
+
 impl Source {
     /// Writes the recording to an empty sink. A scratch folder is made in `scratch_parent` if one is needed.
     pub fn read_into(

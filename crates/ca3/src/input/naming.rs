@@ -1,3 +1,5 @@
+//! The names and the order of the recordings that were found.
+
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 

@@ -1,3 +1,5 @@
+//! Options as typed methods.
+
 use std::num::NonZeroUsize;
 
 use ca3_format::Registry;

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use ca3_core::{Catalog, Hash, Recording};
+use ca3_core::{Catalog, Hash, Picture, Recording, Stream};
 use ca3_format::{Exporter, Result, Staging};
 use ca3_recipe::{Applied, Line, Mistake, Order, Prepared, Recipe, Selector, Setting, Shown};
 use ca3_timesync::{Alignment, Consensus, Evidence, Span};
@@ -44,6 +44,12 @@ pub(crate) struct Resolved<'r> {
     pub staging: Result<Staging<'r>>,
     pub evidence: Evidence,
     pub warnings: Vec<String>,
+}
+
+/// The width and the height of a camera's pictures as a player shows them, which is how options count pixels.
+pub(crate) fn upright_size(stream: &Stream) -> Option<[u32; 2]> {
+    let Picture { width, height, rotation, .. } = *stream.picture.as_ref()?;
+    Some(if rotation % 180 == 0 { [width, height] } else { [height, width] })
 }
 
 impl<'a> Shaper<'a> {

@@ -99,9 +99,7 @@ impl Outline {
         let first =
             view.alignment.episodes().first().map_or(0..0, |it| it.rows.start..it.rows.start + 1);
         for (index, stream) in view.recording.catalog().streams.iter().enumerate() {
-            let size = stream.picture.as_ref().map(|it| {
-                if it.rotation % 180 == 0 { [it.width, it.height] } else { [it.height, it.width] }
-            });
+            let size = super::upright_size(stream);
             let mut outline = FeatureOutline {
                 name: stream.name.clone(),
                 size,

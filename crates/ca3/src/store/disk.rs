@@ -1,10 +1,12 @@
+//! A folder on a disk as a [`Store`].
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use ca3_archive::document;
-use ca3_format::{AtPath, Error, Files, Result, existing, in_order, inside};
+use ca3_format::{AtPath, Error, Files, Result, existing, in_order, inside, link_or_copy};
 use rayon::prelude::*;
 use tempfile::TempPath;
 
@@ -194,10 +196,7 @@ impl Store for Disk {
             ca3_core::Cancellation::check()?;
             let local = source.fetch("", &[from])?;
             let (original, copy) = (existing(&local.root, from)?, files.create(to)?);
-            // On one file system, a second name costs no room and no time.
-            fs::hard_link(&original, &copy)
-                .or_else(|_| fs::copy(&original, &copy).map(drop))
-                .at(&copy)?;
+            link_or_copy(&original, &copy)?;
             match copy.metadata().at(&copy)?.len() == *size {
                 true => Ok(Move { from: key(&name, to), to: to.clone(), size: *size }),
                 false => Err(Error::mismatch(

@@ -15,15 +15,15 @@ mod take;
 mod timecode;
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use ca3_core::Recording;
-use ca3_format::Result;
+use ca3_format::{Result, locked};
 use ca3_timesync::{Link, Plan};
 
 pub use self::command::{FoundLink, SyncReport, sync};
 use self::pool::Pooled;
-pub(crate) use self::settings::Settings;
+pub(crate) use self::settings::{Settings, TIMECODE};
 use self::take::{Aim, Take};
 use crate::Options;
 
@@ -52,8 +52,7 @@ impl<'a> Linker<'a> {
         if self.options.sync.sync.is_empty() {
             return Ok(self.options.timesync_for(chosen));
         }
-        let found = || self.found.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = found().get(name).cloned();
+        let known = locked(&self.found).get(name).cloned();
         let options = match known {
             Some(options) => options,
             None => {
@@ -62,7 +61,7 @@ impl<'a> Linker<'a> {
                 take.join(links)?
             }
         };
-        found().insert(name.to_owned(), options.clone());
+        locked(&self.found).insert(name.to_owned(), options.clone());
         Ok(options.for_streams(|_, stream| chosen.catalog().stream_index(stream).is_some()))
     }
 

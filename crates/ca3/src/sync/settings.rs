@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 
 use super::subject::stream_of;
 
-pub(super) const TIMECODE: &str = "timecode";
+pub(crate) const TIMECODE: &str = "timecode";
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,9 +1,9 @@
 //! The signals of one recording, each read once.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use ca3_core::{Cancellation, Kind, Recording, Select, Stream};
-use ca3_format::{Error, Result};
+use ca3_format::{Error, Result, locked};
 use ca3_recipe::Prepared;
 use ca3_sync::Signal;
 use ca3_timesync::Placement;
@@ -34,8 +34,7 @@ impl<'a> Signals<'a> {
     }
 
     pub fn get(&self, reading: &Reading) -> Result<Arc<Signal>> {
-        let read = || self.read.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, signal)) = read().iter().find(|(other, _)| other == reading) {
+        if let Some((_, signal)) = locked(&self.read).iter().find(|(other, _)| other == reading) {
             return Ok(signal.clone());
         }
         let signal = Arc::new(match reading {
@@ -49,7 +48,7 @@ impl<'a> Signals<'a> {
             Reading::Angles(angles) => Signal::Orientation(of_angles(angles, self.series(angles)?)),
             Reading::Values(all) => interpreted(self.stream(all.stream), self.series(all)?),
         });
-        read().push((reading.clone(), signal.clone()));
+        locked(&self.read).push((reading.clone(), signal.clone()));
         Ok(signal)
     }
 

@@ -3,6 +3,8 @@
 use ca3_core::{Catalog, Kind, Stream};
 use ca3_recipe::{Selection, Selector};
 
+use crate::shaping::upright_size;
+
 /// A selector, resolved in one recording.
 #[derive(Debug, Clone)]
 pub(super) struct Subject {
@@ -79,10 +81,7 @@ fn region(stream: &Stream, items: &[&str]) -> Result<[u32; 4], String> {
             stream.name
         ));
     };
-    let size = stream.picture.as_ref().map_or([0, 0], |it| match it.rotation % 180 {
-        90 => [it.height, it.width],
-        _ => [it.width, it.height],
-    });
+    let size = upright_size(stream).unwrap_or_default();
     let fits = |start: i64, length: i64, side: u32| {
         start >= 0 && length > 0 && start.saturating_add(length) <= side.into()
     };

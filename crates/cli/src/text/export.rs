@@ -1,3 +1,5 @@
+//! What an export wrote.
+
 use ca3::{ExportReport, ExportedRecording, Summary, VideoSummary};
 use indicatif::DecimalBytes;
 

@@ -1,3 +1,5 @@
+//! What `ca3 check` and `ca3 report` found.
+
 use std::path::Path;
 
 use ca3::{Assessment, CheckReport, Finding, Severity};

@@ -1,3 +1,5 @@
+//! What a recording holds.
+
 use ca3::core::{Clock, Field, Frame, Kind, Stream};
 use ca3::{Info, StreamInfo};
 

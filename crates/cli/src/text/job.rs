@@ -1,3 +1,5 @@
+//! What a step of a job did.
+
 use ca3::job::JobReport;
 
 use super::counted;

@@ -1,3 +1,5 @@
+//! What an export would write.
+
 use ca3::{ExportReport, Outline, Preview, RecordingPreview, VideoPreview};
 use indicatif::DecimalBytes;
 

@@ -1,3 +1,5 @@
+//! The files of an export: where new ones go, and the sizes and hashes that pin them.
+
 mod hashing;
 
 use std::fs::File;
@@ -48,6 +50,11 @@ impl FileRecord {
     pub fn check_bytes(&self, bytes: &[u8], path: &Path) -> Result<()> {
         if Hash::of(bytes) == self.hash { Ok(()) } else { Err(changed(path.to_owned())) }
     }
+}
+
+/// Gives a file a second name, which costs no room and no time, or else copies it there.
+pub fn link_or_copy(from: &Path, to: &Path) -> Result<()> {
+    std::fs::hard_link(from, to).or_else(|_| std::fs::copy(from, to).map(drop)).at(to)
 }
 
 fn changed(path: PathBuf) -> Error {

@@ -3,7 +3,7 @@
 use ca3_core::{Catalog, Hash};
 use serde_json::Value as Json;
 
-use super::{Attributes, SPLIT, TASK};
+use super::{Attributes, SPLIT, TASK, text_of};
 use crate::syntax::episode::EpisodeRule;
 
 /// robomimic's name for the lists that a demonstration is on. A recording may have it several times.
@@ -85,7 +85,7 @@ pub(super) fn choose_split(
     start: i64,
 ) {
     if let Some(own) = attributes.get_mut(SPLIT) {
-        *own = own.as_str().map_or_else(|| own.to_string(), str::to_owned).into();
+        *own = text_of(own).into();
         return;
     }
     let digits = format!("{:.12}", Hash::of(format!("{recording} {start}").as_bytes()));

@@ -7,7 +7,7 @@ use ca3_timesync::Alignment;
 
 use super::idle::{self, Watched};
 use super::marked::Span;
-use super::{Attributes, Dropped, Episode, TASK, attributes};
+use super::{Attributes, Dropped, Episode, TASK, attributes, text_of};
 use crate::binding::Binding;
 use crate::syntax::episode::EpisodeRule;
 use crate::{Prepared, Recipe, Result, Setting};
@@ -179,7 +179,7 @@ impl<'a> Cutter<'a> {
             .get(TASK)
             .filter(|_| span.interval.is_none() || changes.is_empty() || self.rule.table.is_some())
         {
-            return vec![(0, own.as_str().map_or_else(|| own.to_string(), str::to_owned))];
+            return vec![(0, text_of(own))];
         }
         let mut runs = Vec::<(usize, String)>::new();
         for (row, &time) in

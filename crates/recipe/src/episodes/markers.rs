@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use super::attributes::matches;
 use super::labels::{Label, Labels};
 use super::marked::Span;
-use super::{Attributes, Cutter};
+use super::{Attributes, Cutter, text_of};
 use crate::Result;
 use crate::error::quoted;
 use crate::syntax::episode::Marker;
@@ -52,9 +52,7 @@ impl Cutter<'_> {
             heard.fires_at_once |= last.is_none() && is_wanted;
             has_others |= !is_wanted;
             if heard.values.len() < MOST_VALUES && again.is_none() {
-                heard.values.insert(
-                    label.value.as_str().map_or_else(|| label.value.to_string(), str::to_owned),
-                );
+                heard.values.insert(text_of(&label.value));
             }
             last = Some(label);
         })?;

@@ -79,6 +79,11 @@ pub struct Line {
     pub cells: BTreeMap<String, String>,
 }
 
+/// A value as text: a text without its quotes, and anything else as JSON has it.
+pub fn text_of(value: &Json) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 /// The order of splits: `train`, and then the others by name.
 pub fn split_rank(name: &str) -> (bool, &str) {
     (name != "train", name)

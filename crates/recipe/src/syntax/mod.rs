@@ -12,6 +12,7 @@ use serde_json::{Map, Value as Json, json};
 
 use self::episode::EpisodeRule;
 use self::feature::FeatureRule;
+pub use self::value::spelt;
 use self::value::{Parsed, Value};
 use crate::error::{Mistake, Place};
 use crate::{Selector, prepared};

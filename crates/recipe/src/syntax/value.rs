@@ -14,7 +14,7 @@ pub(super) struct Value<'a> {
 }
 
 /// Python spells `trim-idle` as `trim_idle`, and `from` as `from_`.
-pub(super) fn spelt(key: &str) -> String {
+pub fn spelt(key: &str) -> String {
     key.trim_end_matches('_').replace('_', "-")
 }
 

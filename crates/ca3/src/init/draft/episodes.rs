@@ -1,11 +1,12 @@
 //! The `[episode]` table of a draft.
 
 use ca3_core::Kind;
+use ca3_report::clipped;
 use serde_json::Value as Json;
 
 use super::{Draft, Omit};
 use crate::init::markers::{self, Markers};
-use crate::init::text::{self, clipped, key, quoted};
+use crate::init::text::{self, key, quoted};
 use crate::init::words::Words;
 
 impl Draft<'_> {

@@ -1,6 +1,7 @@
 //! The `[feature]` and `[stream]` tables of a draft.
 
 use ca3_core::{Field, Kind, Role};
+use ca3_report::{clipped, counted};
 use ca3_timesync::message_type;
 
 use super::{Draft, Omit};
@@ -8,7 +9,7 @@ use crate::init::cameras::{Taken, plain, short};
 use crate::init::likely::{Likely, Part, is_selectable};
 use crate::init::markers;
 use crate::init::stock::Listed;
-use crate::init::text::{clipped, counted, quoted};
+use crate::init::text::quoted;
 
 const STATE: &str = "observation.state";
 const ACTION: &str = "action";
