@@ -22,7 +22,9 @@ pub(crate) fn sync_all(root: &Path, files: &[PathBuf], folders: &[PathBuf]) -> R
     if paths.len() >= MANY_PATHS {
         return rustix::fs::syncfs(File::open(root).at(root)?).at(root);
     }
-    wait_together(root, &paths, |path| File::open(path).and_then(|file| file.sync_all()).at(path))
+    // Windows flushes only a file that is open for writing.
+    let open = |path| File::options().read(true).write(cfg!(windows)).open(path);
+    wait_together(root, &paths, |&path| open(path).and_then(|file| file.sync_all()).at(path))
 }
 
 /// Does something that mostly waits for the disk to each of the items, which are under `root`.

@@ -1,3 +1,5 @@
+//! A folder in an object store as a [`Store`].
+
 use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -9,7 +11,7 @@ use ca3_format::{AtPath, Error, Files, Result, in_order, inside};
 use ca3_remote::{Bucket, Ranges};
 use rayon::prelude::*;
 
-use super::{Durability, Local, Move, Store, key};
+use super::{Durability, Local, Move, Store, key, url_text};
 use crate::new_file::scratch_in;
 
 /// With more keys than this, one listing is cheaper than a request for each.
@@ -43,8 +45,7 @@ fn failed(url: &Path) -> impl FnOnce(ca3_remote::Error) -> Error {
 
 impl Prefix {
     fn open(url: &Path) -> Result<Self> {
-        let text = url.to_string_lossy();
-        let (bucket, prefix) = Bucket::open(&text).map_err(failed(url))?;
+        let (bucket, prefix) = Bucket::open(&url_text(url)).map_err(failed(url))?;
         Ok(Self { url: url.to_owned(), bucket, prefix })
     }
 

@@ -126,13 +126,18 @@ pub(crate) fn is_url(path: &Path) -> bool {
     scheme.is_some_and(|it| it.len() > 1 && it.bytes().all(|byte| byte.is_ascii_alphanumeric()))
 }
 
+/// A URL's text. Windows has put its own separator where a key was joined to it.
+fn url_text(url: &Path) -> String {
+    url.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}
+
 pub(crate) fn open(root: &Path) -> Result<Box<dyn Store>> {
     if is_url(root) { open_bucket(root) } else { Ok(Box::new(disk::Disk(root.to_owned()))) }
 }
 
 /// The folder that holds a remote object, and the object's key there.
 pub(crate) fn around(url: &Path) -> Result<(Box<dyn Store>, String)> {
-    let text = url.to_string_lossy();
+    let text = url_text(url);
     let parts = text.rsplit_once('/').filter(|(folder, _)| !folder.ends_with(":/"));
     let (folder, name) = parts.unwrap_or((&text, ""));
     Ok((open(folder.as_ref())?, name.to_owned()))
