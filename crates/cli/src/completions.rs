@@ -9,7 +9,7 @@ pub(crate) fn command() -> Command {
     let shell = Arg::new("shell").value_name("SHELL").value_parser(value_parser!(Shell));
     Command::new("completions")
         .about("Print a script that completes ca3, ca3-export and ca3-import in a shell")
-        .arg(shell.required(true).help("The shell to write it for"))
+        .arg(shell.required(true).ignore_case(true).help("The shell to write it for"))
 }
 
 pub(crate) fn script(matches: &ArgMatches) -> Outcome {

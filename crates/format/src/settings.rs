@@ -18,7 +18,8 @@ pub struct Setting {
     pub name: &'static str,
     /// What it takes.
     pub kind: SettingKind,
-    /// The value's name in help, such as `TEXT` or `hold|split|error`.
+    /// The value's name in help, such as `TEXT` or `hold|split|error`. Words between bars may be given in any
+    /// letter case, and arrive as they are spelt here.
     pub value_name: &'static str,
     /// One line of help.
     pub help: &'static str,

@@ -1,5 +1,8 @@
+//! The options of the commands: merged from their layers, checked, and sorted by whom they concern.
+
 mod builder;
 mod describing;
+pub(crate) mod letter_case;
 mod plugins;
 pub(crate) mod recipe;
 
@@ -30,7 +33,7 @@ pub struct Options {
     pub(crate) descriptions: Descriptions,
     pub(crate) export: ExportOptions,
     pub(crate) recipe: Recipe,
-    /// As they were given, for a job's plan.
+    /// As they were given, but for the letter case of fixed words. A job's plan keeps them.
     pub(crate) given: OptionValues,
     pub(crate) report: ca3_report::Options,
 }
@@ -82,7 +85,7 @@ impl Options {
     }
 
     /// Reads options from an object whose keys are the commands' flags without their dashes, as in a
-    /// configuration file. `_` may stand for `-`.
+    /// configuration file. `_` may stand for `-`, and a value that is a fixed word may be in any letter case.
     pub fn from_json(options: Json) -> Result<Self> {
         Self::layered([options])
     }
@@ -105,6 +108,7 @@ impl Options {
                 }
             }
         }
+        letter_case::settle(&mut table, &registry);
         let given = table.clone();
         let mut import = ImportOptions::default();
         for setting in registry.source_settings() {

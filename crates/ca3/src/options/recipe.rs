@@ -8,7 +8,7 @@ use serde_json::Value as Json;
 use super::OptionValues;
 
 /// The option that gathers the keys of `[stream.NAME]` which fill a stream in. One of them is a flag's name too.
-const FILLING: &str = "filling";
+pub(super) const FILLING: &str = "filling";
 /// The flags that take a value for each stream.
 const BY_STREAM: [&str; 7] =
     ["align", "tolerance", "offset", "time", "dejitter", "regular", "window"];
