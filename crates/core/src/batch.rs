@@ -1,13 +1,15 @@
+//! Samples as Arrow arrays, and the way to and from their stored bytes.
+
 use std::ops::Range;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Int64Type, UInt8Type};
+use arrow_array::types::Int64Type;
 use arrow_array::{Array, ArrayRef, Int64Array, NullArray, UInt8Array, UInt32Array};
 use arrow_buffer::Buffer;
 
 use crate::arrays::{adopt, is_numbers, pack, unpack};
-use crate::{Chunk, Column, Error, Field, Result, Samples, Scalar, Select, Stream};
+use crate::{Chunk, Column, Error, Field, Reason, Result, Samples, Scalar, Select, Stream};
 
 /// Consecutive samples of one stream, as Arrow arrays. See [`crate::arrays`] for their types.
 #[derive(Debug, Clone)]
@@ -116,7 +118,7 @@ impl Batch {
         })
     }
 
-    /// Joins batches that were read from `stream` with one selection.
+    /// Joins batches of `stream` that have one selection.
     pub fn concat(stream: &Stream, batches: &[Self]) -> Result<Self> {
         let first = match batches {
             [] => return Self::empty(stream),
@@ -131,16 +133,23 @@ impl Batch {
         };
         let times = (0..first.times.len()).map(|at| join(&|batch| Some(batch.times.get(at)?)));
         let values = (0..first.values.len()).map(|at| join(&|batch| Some(batch.values.get(at)?)));
-        let validity = first.validity.iter().enumerate().map(|(at, codes)| {
-            let joined =
-                codes.as_ref().map(|_| join(&|batch| Some(batch.validity.get(at)?.as_ref()?)));
-            Ok(joined.transpose()?.map(|codes| codes.as_primitive::<UInt8Type>().clone()))
+        let validity = stream.fields.iter().enumerate().map(|(at, field)| {
+            batches.iter().find_map(|batch| batch.validity.get(at)?.as_ref())?;
+            let mut joined = Vec::new();
+            for batch in batches {
+                match batch.codes(at) {
+                    [] => joined
+                        .resize(joined.len() + batch.len() * field.validity_width(), Reason::VALID),
+                    codes => joined.extend_from_slice(codes),
+                }
+            }
+            Some(joined.into())
         });
         Ok(Self {
             ticks: join(&|batch| Some(&batch.ticks))?.as_primitive::<Int64Type>().clone(),
             times: times.collect::<Result<_>>()?,
             values: values.collect::<Result<_>>()?,
-            validity: validity.collect::<Result<_>>()?,
+            validity: validity.collect(),
         })
     }
 

@@ -1,3 +1,5 @@
+//! Stopping work from another thread.
+
 use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -1,3 +1,5 @@
+//! The codec that compresses chunks.
+
 use std::io;
 use std::sync::Arc;
 

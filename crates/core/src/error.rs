@@ -1,3 +1,5 @@
+//! What can go wrong with a recording.
+
 use std::path::PathBuf;
 
 use crate::ContainerError;

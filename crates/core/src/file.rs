@@ -1,3 +1,5 @@
+//! Reading a CA3 file.
+
 use std::fs::File;
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};

@@ -1,3 +1,5 @@
+//! A camera's packets and frames, each by the other.
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 

@@ -1,3 +1,5 @@
+//! A recording without a file.
+
 use std::ops::Range;
 
 use crate::{

@@ -1,3 +1,5 @@
+//! What every reader of a recording offers.
+
 use std::ops::Range;
 
 use crate::{Batch, Catalog, Result, Select};

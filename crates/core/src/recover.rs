@@ -1,3 +1,5 @@
+//! Saving what is whole of a damaged file.
+
 use std::path::Path;
 use std::sync::Arc;
 

@@ -1,3 +1,5 @@
+//! What every writer of a recording offers, and copying into one.
+
 use crate::{
     Attachment, Batch, Catalog, Clock, Frame, Recording, Result, Select, Stream, SyncPair,
 };

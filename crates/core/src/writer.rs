@@ -1,3 +1,5 @@
+//! Writing a CA3 file.
+
 use std::fs::File;
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -1,3 +1,5 @@
+//! From Arrow arrays to stored bytes.
+
 use std::borrow::Cow;
 use std::ops::Range;
 

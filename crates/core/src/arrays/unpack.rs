@@ -1,3 +1,5 @@
+//! From stored bytes to Arrow arrays.
+
 use std::sync::Arc;
 
 use arrow_array::{

@@ -149,3 +149,12 @@ fn a_reader_that_races_the_writer_sees_whole_checkpoints() {
     writer.seal().unwrap();
     assert_eq!(Ca3File::open_live(&path).unwrap().sample_count(0), 1007);
 }
+
+#[test]
+fn joined_batches_keep_their_codes_where_only_some_have_any() {
+    let field = Field::new("n", Scalar::I16).with_validity(Validity::PerField);
+    let stream = Stream::signal("counter", "host", Ratio::NANOSECOND, vec![field]);
+    let lost = counting(2..4).with_validity(0, vec![Reason::MISSING, Reason::VALID]);
+    let joined = Batch::concat(&stream, &[counting(0..2), lost, counting(4..5)]).unwrap();
+    assert_eq!(joined.codes(0), [0, 0, Reason::MISSING, 0, 0]);
+}
