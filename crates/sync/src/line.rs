@@ -15,6 +15,11 @@ pub(crate) fn middle(span: Span) -> f64 {
     0.5 * (span.0 + span.1)
 }
 
+/// What holds the drift near zero while there are few readings, each good to `tolerance`.
+pub(crate) fn stiffness(tolerance: f64) -> f64 {
+    (tolerance / MOST_DRIFT).powi(2)
+}
+
 /// `b = a + offset + drift * (a - at)`, in seconds.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Line {

@@ -14,7 +14,7 @@ use crate::layout::Remarks;
 use crate::matching::Matches;
 use crate::mentions::Mentions;
 use crate::packed::Packed;
-use crate::plan::{Spacing, StreamPlan, require};
+use crate::plan::{StreamPlan, require};
 use crate::rows::Rows;
 use crate::source::Source;
 use crate::track::{Track, timeline_tracks};
@@ -139,13 +139,11 @@ impl Alignment {
         rows: Rows,
         mut remarks: Remarks,
     ) -> Result<Self> {
-        let followed =
-            plan.rows.reference.as_ref().filter(|_| plan.rows.spacing == Spacing::Follow);
         let marks = tracks.iter().find(|track| Some(track.name()) == plan.episodes.as_ref());
         let episodes = Episodes::new(&rows, marks);
         let streams = in_order(tracks.into_par_iter().enumerate().map(|(index, track)| {
-            let plan = plan.stream(track.name());
-            let matches = Matches::new(&track, &plan, &rows, Some(track.name()) == followed);
+            let (is_followed, plan) = (plan.rows.follows(track.name()), plan.stream(track.name()));
+            let matches = Matches::new(&track, &plan, &rows, is_followed);
             let mentions = plan.carry_ns.map(|_| Mentions::read(recording, index, &track));
             Ok(Aligned {
                 mentions: mentions.transpose()?.unwrap_or_default(),

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::alignment::Aligned;
 use crate::arith::{MILLISECOND, difference, seconds};
-use crate::doubts::first_few;
+use crate::doubts::{first_few, shell_word};
 use crate::options::is_matched;
 use crate::track::Track;
 use crate::{Alignment, Doubt, Error};
@@ -98,18 +98,20 @@ pub(crate) fn doubts(alignment: &Alignment) -> impl Iterator<Item = Doubt> {
     let early = found(|it| it.plan.assumed.then(|| lead(&it.track))?).map(|(name, lead, all)| {
         let message = format!(
             "the stamps of {all} are later than their own log times, those of {name:?} by {}, so the \
-             publisher's clock was ahead of the recorder's. Use --time {name}=log_time, or give the \
+             publisher's clock was ahead of the recorder's. Use --time {word}=log_time, or give the \
              difference with --offset",
-            seconds(lead)
+            seconds(lead),
+            word = shell_word(name)
         );
         Doubt::new("future-stamps", message).about(name)
     });
     let late = found(|it| it.plan.assumed.then(|| lag(&it.track))?).map(|(name, lag, all)| {
         let message = format!(
             "the stamps of {all} are long before their log times, those of {name:?} by {} or more. If \
-             the publisher's clock was behind, use --time {name}=log_time or --offset; if messages \
+             the publisher's clock was behind, use --time {word}=log_time or --offset; if messages \
              really took that long, use --assume-synced",
-            seconds(lag)
+            seconds(lag),
+            word = shell_word(name)
         );
         Doubt::new("late-stamps", message).about(name)
     });
@@ -121,8 +123,9 @@ pub(crate) fn doubts(alignment: &Alignment) -> impl Iterator<Item = Doubt> {
         let message = format!(
             "the stamps of {all} part from their log times, those of {name:?} by {} over the \
              recording, so a clock stepped or drifted against the topics without stamps. If messages \
-             were not just held up, use --time {name}=log_time",
-            seconds(change.abs())
+             were not just held up, use --time {word}=log_time",
+            seconds(change.abs()),
+            word = shell_word(name)
         );
         Doubt::new("parting-stamps", message).about(name)
     });

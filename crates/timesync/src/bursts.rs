@@ -3,8 +3,9 @@
 use ca3_core::Kind;
 
 use crate::alignment::Aligned;
-use crate::arith::{difference, scale, seconds};
+use crate::arith::{scale, seconds};
 use crate::class::TELLING_SAMPLES;
+use crate::doubts::shell_word;
 use crate::{Doubt, Plan, Policy, Spacing};
 
 /// The steps inside a burst are this many times shorter than the mean one.
@@ -16,9 +17,7 @@ const LARGE_BURST: i64 = 4;
 
 /// The flags for a stream that was taken steadily and stamped unevenly.
 pub(crate) fn remedy(name: &str) -> String {
-    let is_plain = name.chars().all(|it| it.is_alphanumeric() || "/_-.:+".contains(it));
-    let name =
-        if is_plain { name.to_owned() } else { format!("'{}'", name.replace('\'', r"'\''")) };
+    let name = shell_word(name);
     format!("--regular {name} for even times, or --dejitter {name} for the rows alone")
 }
 
@@ -44,8 +43,7 @@ pub(crate) fn doubt(aligned: &Aligned, all: &Plan) -> Option<Doubt> {
         return None;
     }
     // What a person moves is active by fits too, but not by the clock.
-    let times = track.times();
-    let steps = times.iter().zip(times.iter().skip(1)).map(|(one, next)| difference(next, one));
+    let steps = track.times().steps();
     let usual = i128::from(wait) / 2..=2 * i128::from(wait);
     let (bursts, even) =
         steps.filter(|&step| step > period.into()).fold((0, 0), |(bursts, even), step| {

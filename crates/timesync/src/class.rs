@@ -3,6 +3,7 @@
 use ca3_core::{Kind, Scalar};
 
 use crate::arith::{SECOND, difference, saturate, scale};
+use crate::doubts::shell_word;
 use crate::matching::Matches;
 use crate::meaning::{is_switch, measures_motion};
 use crate::plan::StreamPlan;
@@ -81,8 +82,7 @@ fn comes_in_bursts(track: &Track, length: i128, long_step: i128) -> bool {
 }
 
 fn waits(track: &Track) -> impl Iterator<Item = i64> + '_ {
-    let times = track.times();
-    times.iter().zip(times.iter().skip(1)).map(|(one, next)| saturate(difference(next, one)))
+    track.times().steps().map(saturate)
 }
 
 /// Sets the policy and the tolerance of a signal or a camera whose period is taken to be `period`.
@@ -166,14 +166,16 @@ pub(crate) fn notice_silence(track: &Track, plan: &mut StreamPlan, rows: &Rows) 
         (plan.policy, plan.tolerance_ns) = (Some(Policy::Previous), Some(tolerance));
         format!(
             "the sensor {name:?} is silent for {seconds:.1} s from {at:.1} s, so after {:.1} s its rows are \
-             gaps; if it is only written on change, use --align {name}=hold",
-            tolerance as f64 / 1e9
+             gaps; if it is only written on change, use --align {word}=hold",
+            tolerance as f64 / 1e9,
+            word = shell_word(name)
         )
     } else if measures && times.len() >= TELLING_SAMPLES {
         format!(
             "{name:?} is silent for {seconds:.1} s from {at:.1} s, far longer than elsewhere, and the rows \
-             hold its last value. If it failed, --tolerance {name}=2s makes them gaps; if it is written \
-             on change, say so with --align {name}=hold"
+             hold its last value. If it failed, --tolerance {word}=2s makes them gaps; if it is written \
+             on change, say so with --align {word}=hold",
+            word = shell_word(name)
         )
     } else {
         return None;

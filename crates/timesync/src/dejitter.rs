@@ -18,14 +18,9 @@ impl Dejitter {
     /// Moves each time back to the latest that leaves a period per sample before every arrival
     /// within the look-ahead. A sample is never taken after it arrives, so none moves forward.
     pub(crate) fn apply(&self, times: &Packed) -> Packed {
-        let pause = pause_limit(self.period_ns).unsigned_abs();
         let mut evened = Packed::default();
-        let mut start = 0;
-        for end in 1..=times.len() {
-            if end == times.len() || times.get(end).abs_diff(times.get(end - 1)) > pause {
-                self.even_run(|i| times.get(start + i), end - start, &mut evened);
-                start = end;
-            }
+        for run in times.runs(pause_limit(self.period_ns)) {
+            self.even_run(|i| times.get(run.start + i), run.len(), &mut evened);
         }
         evened
     }

@@ -37,6 +37,12 @@ pub(crate) fn first_few<'a>(names: impl ExactSizeIterator<Item = &'a String>) ->
     listed.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }
 
+/// A stream's name as one word of a command line.
+pub(crate) fn shell_word(name: &str) -> String {
+    let is_plain = name.chars().all(|it| it.is_alphanumeric() || "/_-.:+".contains(it));
+    if is_plain { name.to_owned() } else { format!("'{}'", name.replace('\'', r"'\''")) }
+}
+
 impl Alignment {
     pub(crate) fn doubts(&self) -> Vec<Doubt> {
         let mut doubts = self.remarks.doubts.clone();

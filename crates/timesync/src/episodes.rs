@@ -36,9 +36,7 @@ impl Episodes {
                 episodes.empty.push(sample);
                 continue;
             }
-            let first_run = rows.runs.partition_point(|run| run.end <= inside.start);
-            for run in rows.runs[first_run..].iter().take_while(|run| run.start < inside.end) {
-                let rows = run.start.max(inside.start)..run.end.min(inside.end);
+            for rows in rows.runs_within(&inside) {
                 episodes.found.push(Episode { rows, sample: Some(sample) });
             }
         }

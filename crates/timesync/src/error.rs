@@ -1,4 +1,7 @@
+//! What can go wrong with an alignment.
+
 use crate::TimeDelta;
+use crate::doubts::shell_word;
 
 /// The result of aligning.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -25,8 +28,9 @@ pub enum Error {
 
     #[error(
         "nothing links the clock {clock:?} of the stream {stream:?} to the other streams' clock; add sync \
-         pairs, give the difference with --offset {stream}=-12ms, or use --assume-synced if there is none. \
-         `ca3 sync` looks for it in the signals"
+         pairs, give the difference with --offset {word}=-12ms, or use --assume-synced if there is none. \
+         `ca3 sync` looks for it in the signals",
+        word = shell_word(.stream)
     )]
     UnlinkedClock { stream: String, clock: String },
 
@@ -86,13 +90,15 @@ pub enum Error {
 
     #[error(
         "the stream {stream:?} meets no row, and the stamps of {skewed:?} are {distance} from their \
-         log times; use --time {skewed}=log_time, or give the difference with --offset"
+         log times; use --time {word}=log_time, or give the difference with --offset",
+        word = shell_word(.skewed)
     )]
     SkewedStamps { stream: String, skewed: String, distance: String },
 
     #[error(
         "a row of the stream {stream:?} would need a window of {samples} samples; raise --fps, or use \
-         --align {stream}=mean"
+         --align {word}=mean",
+        word = shell_word(.stream)
     )]
     WindowTooWide { stream: String, samples: u64 },
 

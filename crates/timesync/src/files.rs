@@ -5,7 +5,7 @@
 use ca3_core::{Catalog, Kind, Role, Stream};
 
 use crate::arith::SECOND;
-use crate::doubts::first_few;
+use crate::doubts::{first_few, shell_word};
 use crate::source::Source;
 use crate::{Alignment, Doubt, Options};
 
@@ -115,9 +115,10 @@ pub(crate) fn doubt(alignment: &Alignment) -> Option<Doubt> {
     let first = *names.first()?;
     let message = format!(
         "several files count from their own start, and nothing says that they started together; {} \
-         may be off by any time. Give the difference with --offset {first}=1.5s, or use \
+         may be off by any time. Give the difference with --offset {word}=1.5s, or use \
          --assume-synced if there is none",
-        first_few(names.iter().copied())
+        first_few(names.iter().copied()),
+        word = shell_word(first)
     );
     Some(Doubt::new("assumed-start", message).about(first))
 }

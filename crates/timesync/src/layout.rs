@@ -190,9 +190,9 @@ impl Given<'_> {
         let lead = class::lead(rows.period(), cadence.map(|cadence| cadence.period.whole_ns()));
         for (track, plan) in self.tracks.iter().zip(plans) {
             let name = track.name();
-            let is_followed =
-                row_plan.spacing == Spacing::Follow && row_plan.reference.as_ref() == Some(name);
-            if is_followed || self.options.align.contains_key(name) || track.source.stream.on_change
+            if row_plan.follows(name)
+                || self.options.align.contains_key(name)
+                || track.source.stream.on_change
             {
                 continue;
             }

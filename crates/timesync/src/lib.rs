@@ -88,8 +88,8 @@ pub use showing::Showing;
 pub use summary::{StreamSummary, Summary, Trim};
 pub use text::{Fps, Policy, Span, Status, TimeDelta};
 pub use uses::Uses;
+pub use values::Values;
 pub use values::inspect::ways;
-pub use values::{AlignedBatch, Values};
 
 /// Collects parallel results so that the error reported is the first, whatever the thread count.
 fn in_order<T: Send>(

@@ -7,6 +7,7 @@ use ca3_core::{Reason, Recording, Scalar, Select};
 
 use crate::arith::{SECOND, difference, saturate, scale};
 use crate::class::TELLING_SAMPLES;
+use crate::doubts::shell_word;
 use crate::packed::Packed;
 use crate::plan::StreamPlan;
 use crate::rows::Rows;
@@ -27,11 +28,11 @@ pub(crate) struct Mentions {
 
 impl Mentions {
     pub(crate) fn read(recording: &dyn Recording, index: usize, track: &Track) -> Result<Self> {
-        let (fields, count) = (&track.source.stream.fields, recording.sample_count(index));
+        let fields = &track.source.stream.fields;
         let (mut patterns, mut pattern_of) =
             (HashMap::<Vec<bool>, usize>::new(), Packed::default());
         let mut spoken = Vec::new();
-        for batch in recording.read(index, 0..count, Select::Timing)? {
+        for batch in recording.read_all(index, Select::Timing)? {
             let batch = batch?;
             for sample in 0..batch.len() {
                 spoken.clear();
@@ -124,10 +125,11 @@ impl Mentions {
             });
             let message = format!(
                 "the messages of {name:?} leave out {:?} for {:.1} s, and the rows hold its last value. If \
-                 it failed, --tolerance {name}=100ms makes it absent; if it is sent on change, say so with \
-                 --align {name}=previous",
+                 it failed, --tolerance {word}=100ms makes it absent; if it is sent on change, say so with \
+                 --align {word}=previous",
                 joint.map_or("a joint", String::as_str),
-                waits[group].longest as f64 / 1e9
+                waits[group].longest as f64 / 1e9,
+                word = shell_word(name)
             );
             Doubt::new("falls-silent", message).about(name)
         }))

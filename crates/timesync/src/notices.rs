@@ -1,9 +1,11 @@
 //! What a user should know about an alignment, in plain words.
 
-use ca3_core::{Kind, Scalar};
+use ca3_core::Kind;
 
 use crate::alignment::Aligned;
 use crate::arith::{SECOND, difference};
+use crate::doubts::shell_word;
+use crate::values::blendable;
 use crate::{
     Alignment, ClockFit, Error, FitMethod, Policy, Spacing, StreamSummary, Summary, bursts,
 };
@@ -25,7 +27,7 @@ impl Alignment {
             };
             let remedy = match self.streams.iter().any(is_signal) {
                 true => bursts::remedy(name),
-                false => format!("--dejitter {name}"),
+                false => format!("--dejitter {word}", word = shell_word(name)),
             };
             notices.push(format!(
                 "the stream {name:?} is too irregular to follow, so the rows are a uniform grid at {} Hz; \
@@ -64,17 +66,15 @@ impl Alignment {
             return Some(Error::MeetsNoRow { stream: name.clone() }.to_string());
         }
         let samples_per_row = aligned.plan.samples_per_row(self.rows.period());
-        let has_numbers = stream
-            .fields
-            .iter()
-            .any(|field| field.ty.scalar().is_some_and(|ty| ty != Scalar::Bool));
+        let has_numbers = blendable(stream).next().is_some();
         match summary.policy? {
             Policy::Nearest if stream.kind == Kind::Signal && has_numbers && self.row_count() > 1 => {
                 (samples_per_row > ALIASING_SAMPLES).then(|| {
                     format!(
-                        "a row shows one of about {:.0} samples of {name:?}, which can alias; --align {name}=mean \
+                        "a row shows one of about {:.0} samples of {name:?}, which can alias; --align {word}=mean \
                          averages them",
-                        self.rows.period() as f64 * summary.rate_hz.unwrap_or(0.0) / SECOND as f64
+                        self.rows.period() as f64 * summary.rate_hz.unwrap_or(0.0) / SECOND as f64,
+                        word = shell_word(name)
                     )
                 })
             }

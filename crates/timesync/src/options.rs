@@ -1,3 +1,5 @@
+//! The user's choices for an alignment.
+
 use std::collections::BTreeMap;
 
 use ca3_core::{Catalog, Kind, Stream};

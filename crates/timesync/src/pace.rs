@@ -79,9 +79,7 @@ fn is_counted_in_parts(track: &Track, rate: Fps, options: &Options) -> bool {
     let own = track.cadence().map_or(0, |cadence| cadence.period.whole_ns());
     let limit = pause_limit(rate.period_ns().max(own));
     let limit = options.max_gap.map_or(limit, |gap| gap.as_nanos());
-    let mut steps = track.times().iter().zip(track.times().iter().skip(1));
-    track.source.stream.nominal_times
-        && steps.any(|(one, next)| difference(next, one) > limit.into())
+    track.source.stream.nominal_times && track.times().steps().any(|step| step > limit.into())
 }
 
 impl Pace {

@@ -3,6 +3,10 @@
 //! Each block stores a line and the distance of every value from it, in as few bits as the block
 //! needs: none for evenly spaced ticks, one or two for such ticks rounded to nanoseconds.
 
+use std::ops::Range;
+
+use crate::arith::difference;
+
 const BLOCK_LEN: usize = 1024;
 /// Fractional bits of a block's slope: enough that the line is off by less than one at its end.
 const SLOPE_BITS: u32 = 12;
@@ -122,6 +126,23 @@ impl Packed {
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = i64> + '_ {
         (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// How much higher each value is than the one before.
+    pub(crate) fn steps(&self) -> impl Iterator<Item = i128> + '_ {
+        self.iter().zip(self.iter().skip(1)).map(|(one, next)| difference(next, one))
+    }
+
+    /// The indices between steps, up or down, of more than `pause`.
+    pub(crate) fn runs(&self, pause: i64) -> impl Iterator<Item = Range<usize>> + '_ {
+        let mut end = 0;
+        std::iter::from_fn(move || {
+            let start = Some(end).filter(|&start| start < self.len())?;
+            let is_pause =
+                |&at: &usize| self.get(at).abs_diff(self.get(at - 1)) > pause.unsigned_abs();
+            end = (start + 1..self.len()).find(is_pause).unwrap_or(self.len());
+            Some(start..end)
+        })
     }
 
     /// For sorted values: the first index from `from` on whose value is at least `limit`.

@@ -294,7 +294,19 @@ impl Plan {
     }
 }
 
+impl RowPlan {
+    /// Whether the rows sit at the samples of this stream.
+    pub(crate) fn follows(&self, stream: &String) -> bool {
+        self.spacing == Spacing::Follow && self.reference.as_ref() == Some(stream)
+    }
+}
+
 impl StreamPlan {
+    /// Whether it is matched to rows, and not held.
+    pub(crate) fn is_continuous(&self) -> bool {
+        self.policy.is_some_and(|policy| policy != Policy::Hold)
+    }
+
     /// The most samples that pass from one row to the next at a steady rate. A stream under 5 % of
     /// a sample faster than a whole number counts as that number.
     pub(crate) fn samples_per_row(&self, row_period_ns: i64) -> u64 {

@@ -6,11 +6,14 @@ use crate::Fps;
 use crate::arith::{SECOND, div_round};
 use crate::cadence::{Cadence, Period};
 
-/// The whole rates that have a variant slower by 1000/1001.
-pub(crate) const NTSC_BASES: [u64; 7] = [15, 24, 30, 48, 60, 120, 240];
 pub(crate) const SNAP_PPB: i128 = 5_000_000;
 const REGULAR_FRACTION_PPB: i128 = 1_000_000;
 const IRREGULAR_FRACTION_PPB: i128 = 50_000_000;
+
+/// The variants of whole rates that are slower by 1000/1001.
+pub(crate) fn ntsc_rates() -> impl Iterator<Item = Ratio> {
+    [15, 24, 30, 48, 60, 120, 240].into_iter().filter_map(|base| Ratio::new(base * 1000, 1001))
+}
 
 pub(crate) fn default_rate() -> Fps {
     Fps::capped(Ratio::new(30, 1).unwrap_or(Ratio::ONE))
@@ -36,9 +39,8 @@ fn whole_rate(period: Period) -> Option<Ratio> {
 /// The nearest whole, NTSC or declared rate, or whole number of seconds, within 0.5 %.
 pub(crate) fn snap(period: Period, declared: Option<Ratio>) -> Option<Ratio> {
     let whole_seconds = ratio(1, div_round(period.ns, period.slots * i128::from(SECOND)));
-    let ntsc = NTSC_BASES.map(|base| Ratio::new(base * 1000, 1001));
     let candidates =
-        [whole_rate(period), whole_seconds, declared].into_iter().chain(ntsc).flatten();
+        [whole_rate(period), whole_seconds, declared].into_iter().flatten().chain(ntsc_rates());
     let errors = candidates.filter_map(|rate| Some((excess(rate, period)?.abs(), rate)));
     errors
         .filter(|&(error, _)| error <= SNAP_PPB)

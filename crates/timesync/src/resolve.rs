@@ -7,7 +7,7 @@ use ca3_core::{Kind, Recording, Type};
 use crate::layout::{Given, Layout};
 use crate::mentions::Mentions;
 use crate::placing::Placing;
-use crate::plan::{MAX_WINDOW_ELEMENTS, Spacing, StreamPlan, window_elements};
+use crate::plan::{MAX_WINDOW_ELEMENTS, StreamPlan, window_elements};
 use crate::rows::Rows;
 use crate::track::{Track, timeline_tracks};
 use crate::values::inspect;
@@ -93,8 +93,7 @@ fn choose_values(
         }
         _ => {}
     }
-    let is_followed =
-        row_plan.spacing == Spacing::Follow && row_plan.reference.as_ref() == Some(track.name());
+    let is_followed = row_plan.follows(track.name());
     remarks.doubts.extend(Mentions::decide(
         recording,
         index,

@@ -65,7 +65,7 @@ impl Alignment {
                 true => self.plan.rows.max_gap_ns,
                 false => pause_limit(period),
             };
-            runs(times, pause).flat_map(move |run| {
+            times.runs(pause).flat_map(move |run| {
                 let Range { start, end } = run;
                 let judged = if regular { run.len() } else { 0 };
                 let mut missing = drops(move |index| times.get(start + index), judged, period);
@@ -91,9 +91,10 @@ impl Alignment {
     pub fn backward_steps(&self, stream: usize) -> impl Iterator<Item = i64> {
         self.streams.get(stream).into_iter().flat_map(|aligned| {
             let track = &aligned.track;
-            let samples = (0..track.source.item_count()).map(|item| track.source.sample_of(item));
             let mut before = i64::MIN;
-            samples
+            track
+                .source
+                .samples()
                 .filter(|&sample| !track.is_guessed(sample))
                 .map(|sample| track.real_time(sample))
                 .filter(move |&time| time < std::mem::replace(&mut before, time))
@@ -104,17 +105,6 @@ impl Alignment {
     pub fn uncertainty(&self, stream: usize, matched: &Match) -> Option<i64> {
         self.streams.get(stream)?.uncertainty(matched.sample, matched.capture_ns)
     }
-}
-
-/// The positions between steps longer than `pause`.
-fn runs(times: &Packed, pause: i64) -> impl Iterator<Item = Range<usize>> {
-    let mut end = 0;
-    std::iter::from_fn(move || {
-        let start = Some(end).filter(|&start| start < times.len())?;
-        let is_pause = |&at: &usize| difference(times.get(at), times.get(at - 1)) > pause.into();
-        end = (start + 1..times.len()).find(is_pause).unwrap_or(times.len());
-        Some(start..end)
-    })
 }
 
 /// Takes from `missing` what a burst at the start of `rest` makes up. The rule for rows looks only a

@@ -140,6 +140,11 @@ impl Source {
         self.frames.as_ref().map_or(item as u64, |frames| frames.get(item) as u64)
     }
 
+    /// The sample of each item.
+    pub(crate) fn samples(&self) -> impl Iterator<Item = u64> + '_ {
+        (0..self.item_count()).map(|item| self.sample_of(item))
+    }
+
     /// `None` for a hidden frame, and beyond the last sample.
     pub(crate) fn item_of(&self, sample: u64) -> Option<u64> {
         let sample = Some(sample).filter(|&sample| sample < self.ticks.len() as u64)?;

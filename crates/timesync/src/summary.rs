@@ -129,10 +129,10 @@ impl Alignment {
         end_of: impl Fn(&Track) -> Option<i64>,
     ) -> Option<Trim> {
         let is_reference = |track: &Track| Some(track.name()) == self.plan.rows.reference.as_ref();
-        let sampled = self.by_name().map(|(_, aligned)| aligned).filter(|aligned| {
-            is_reference(&aligned.track)
-                || aligned.plan.policy.is_some_and(|policy| policy != Policy::Hold)
-        });
+        let sampled = self
+            .by_name()
+            .map(|(_, aligned)| aligned)
+            .filter(|aligned| is_reference(&aligned.track) || aligned.plan.is_continuous());
         let ends: Vec<_> =
             sampled.filter_map(|aligned| Some((&aligned.track, end_of(&aligned.track)?))).collect();
         let beyond = ends.iter().map(|&(_, end)| outward * difference(end, limit)).max()?;

@@ -7,7 +7,7 @@ use ca3_core::Ratio;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::arith::{MILLISECOND, SECOND};
-use crate::rate::NTSC_BASES;
+use crate::rate::ntsc_rates;
 use crate::{Error, Result};
 
 /// A row rate: `30`, `12.5`, `30000/1001`, or `29.97`, which means the same.
@@ -41,8 +41,8 @@ impl FromStr for Fps {
 
     fn from_str(text: &str) -> Result<Self> {
         let rate = text.trim().parse::<Ratio>().ok().map(|rate| {
-            let ntsc = NTSC_BASES.iter().filter_map(|base| Ratio::new(base * 1000, 1001));
-            let mut rounded = ntsc.filter(|ntsc| (ntsc.to_f64() - rate.to_f64()).abs() < 0.005);
+            let mut rounded =
+                ntsc_rates().filter(|ntsc| (ntsc.to_f64() - rate.to_f64()).abs() < 0.005);
             rounded.next().filter(|_| text.contains('.')).unwrap_or(rate)
         });
         rate.and_then(Self::new)

@@ -4,6 +4,7 @@ use ca3_core::Kind;
 
 use crate::alignment::Aligned;
 use crate::arith::{SECOND, difference, seconds};
+use crate::doubts::shell_word;
 use crate::{Alignment, Doubt, Policy};
 
 /// A mark or two may well be set a moment before the sensors start, or after they stop.
@@ -29,7 +30,8 @@ pub(crate) fn doubts(alignment: &Alignment) -> impl Iterator<Item = Doubt> {
         let name = aligned.track.name();
         let message = format!(
             "{place}, which usually means that it has the wrong clock; give the difference with \
-             --offset {name}=TIME, or leave it out with --exclude"
+             --offset {word}=TIME, or leave it out with --exclude",
+            word = shell_word(name)
         );
         Some(Doubt::new("far-from-rows", message).about(name))
     })
@@ -38,8 +40,7 @@ pub(crate) fn doubts(alignment: &Alignment) -> impl Iterator<Item = Doubt> {
 /// The times of the rows, and of the continuous streams that reach into them.
 fn sampled_extent(alignment: &Alignment) -> Option<(i64, i64)> {
     let rows = (*alignment.row_times().first()?, *alignment.row_times().last()?);
-    let continuous = (alignment.streams.iter())
-        .filter(|aligned| aligned.plan.policy.is_some_and(|policy| policy != Policy::Hold));
+    let continuous = (alignment.streams.iter()).filter(|aligned| aligned.plan.is_continuous());
     let extents = continuous.filter_map(|aligned| aligned.track.extent());
     let meeting = extents.filter(|&(first, last)| first <= rows.1 && last >= rows.0);
     Some(meeting.fold(rows, |one, other| (one.0.min(other.0), one.1.max(other.1))))

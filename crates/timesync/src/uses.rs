@@ -2,10 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use crate::arith::scale;
+use crate::arith::{SECOND, scale};
 use crate::plan::StreamPlan;
 use crate::track::Track;
 use crate::{Options, Policy};
+
+/// Messages that are further apart than this are single ones.
+const LONGEST_STEP_NS: i64 = SECOND;
 
 /// Names of streams, by their use.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -49,6 +52,3 @@ impl Uses {
         }
     }
 }
-
-/// Messages that are further apart than this are single ones.
-const LONGEST_STEP_NS: i64 = crate::arith::SECOND;

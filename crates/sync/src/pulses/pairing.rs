@@ -1,6 +1,6 @@
 //! The pulses that coincide at one line.
 
-use crate::line::{Line, MOST_DRIFT, Reading, Span};
+use crate::line::{Line, MOST_DRIFT, Reading, Span, stiffness};
 use crate::numbers::mean;
 
 #[derive(Debug, Clone)]
@@ -116,9 +116,4 @@ pub(crate) fn surprise(hits: f64, trials: f64, chance: f64) -> f64 {
         true => part(hits, chance * trials) + part(trials - hits, (1.0 - chance) * trials),
         false => 0.0,
     }
-}
-
-/// What holds the drift near zero while few pulses are paired.
-pub(crate) fn stiffness(tolerance: f64) -> f64 {
-    (tolerance / MOST_DRIFT).powi(2)
 }

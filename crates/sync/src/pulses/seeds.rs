@@ -1,8 +1,8 @@
 //! Lines that are worth a closer look, each grown from one pair of pulses.
 
-use super::pairing::{Pairing, approach, extent, stiffness};
+use super::pairing::{Pairing, approach, extent};
 use crate::hint::Hint;
-use crate::line::{Line, MOST_DRIFT, middle};
+use crate::line::{Line, MOST_DRIFT, middle, stiffness};
 use crate::numbers::{keep_top, most};
 
 const ANCHORS: usize = 48;

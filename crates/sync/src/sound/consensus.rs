@@ -1,7 +1,7 @@
 //! The lines on which the peaks of many windows lie.
 
 use super::windows::{Peak, Window};
-use crate::line::{Line, MOST_DRIFT, Reading, Span};
+use crate::line::{Line, MOST_DRIFT, Reading, Span, stiffness};
 use crate::numbers::{mean, most};
 
 /// How far a peak may lie from a line: for microphones that stay put, for clocks that wander, and
@@ -91,7 +91,7 @@ impl Consensus {
             windows: windows.len(),
             stands_out: false,
         };
-        consensus.line = line.corrected(&consensus.readings(), (tolerance / MOST_DRIFT).powi(2))?;
+        consensus.line = line.corrected(&consensus.readings(), stiffness(tolerance))?;
         consensus.peaks = on(consensus.line).collect();
         let loudest = |agrees: bool| {
             let is_meant =

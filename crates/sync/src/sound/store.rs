@@ -5,7 +5,7 @@ use crate::numbers::{cubic, mean, median, seconds};
 use crate::track::Track;
 use crate::{Refusal, Side};
 
-/// The rate that is kept. A sample of it is an eighth of the millisecond that is promised.
+/// The rate that is kept. A sample of it is an eighth of a millisecond.
 const KEPT_HZ: f64 = 8000.0;
 /// How many kept samples share one value of loudness.
 const BLOCK: usize = 16;

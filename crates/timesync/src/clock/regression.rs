@@ -1,6 +1,6 @@
 //! Robust regression of a continuous broken line, with knots only where the residuals ask for them.
 //!
-//! This is the one place where times are floats. Callers subtract an integer origin first.
+//! Times are floats here, so callers subtract an integer origin first.
 
 use std::ops::Range;
 

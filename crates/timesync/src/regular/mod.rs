@@ -67,9 +67,9 @@ impl Stamps {
     fn of(track: &Track) -> Option<Self> {
         let source = &track.source;
         let period = track.cadence()?.period.whole_ns() as f64;
-        let samples = (0..source.item_count()).map(|item| source.sample_of(item));
-        let times =
-            samples.map(|sample| track.route.stamped(source, sample, source.own_time(sample)?));
+        let times = source
+            .samples()
+            .map(|sample| track.route.stamped(source, sample, source.own_time(sample)?));
         let times: Packed = times.collect::<Option<_>>()?;
         let wait = usual_wait(&times, period);
         let block = (Self::length_of_block(wait) / period).ceil() as usize;
@@ -97,7 +97,7 @@ impl Stamps {
 
 /// The median of the steps that end a burst, among the first so many.
 fn usual_wait(times: &Packed, period: f64) -> f64 {
-    let steps = times.iter().zip(times.iter().skip(1)).map(|(a, b)| difference(b, a) as f64);
+    let steps = times.steps().map(|step| step as f64);
     let mut waits: Vec<_> = steps.filter(|&step| step > period / 2.0).take(1 << 16).collect();
     quantile(&mut waits, 0.5).unwrap_or(period).max(period)
 }

@@ -130,15 +130,11 @@ impl Builder<'_> {
         for back in (1..=leading).rev() {
             self.push(i128::from(first) - i128::from(back) * period, None);
         }
-        let mut start = 0;
-        for end in 1..=times.len() {
-            if end == times.len() || times.get(end) - times.get(end - 1) > self.plan.max_gap_ns {
-                if start > 0 {
-                    self.end_run();
-                }
-                self.follow_run(times, start, end - start)?;
-                start = end;
+        for run in times.runs(self.plan.max_gap_ns) {
+            if run.start > 0 {
+                self.end_run();
             }
+            self.follow_run(times, run.start, run.len())?;
         }
         for ahead in 1..=trailing {
             self.push(i128::from(last) + i128::from(ahead) * period, None);

@@ -33,21 +33,25 @@ impl Rows {
     /// Some of them, each with the window that it had. Each stretch becomes a run, or several.
     pub(crate) fn keeping(&self, stretches: &[Range<usize>]) -> Self {
         let mut kept = Self { period: self.period, ..Self::default() };
-        for stretch in stretches {
-            let first = self.runs.partition_point(|run| run.end <= stretch.start);
-            for run in self.runs[first..].iter().take_while(|run| run.start < stretch.end) {
-                let (rows, start) =
-                    (run.start.max(stretch.start)..run.end.min(stretch.end), kept.len());
-                let end = start + rows.len();
-                kept.edges.insert(start, self.window(rows.start));
-                kept.edges.insert(end - 1, self.window(rows.end - 1));
-                kept.times.extend(&self.times[rows]);
-                kept.runs.push(start..end);
-            }
+        for rows in stretches.iter().flat_map(|stretch| self.runs_within(stretch)) {
+            let start = kept.len();
+            let end = start + rows.len();
+            kept.edges.insert(start, self.window(rows.start));
+            kept.edges.insert(end - 1, self.window(rows.end - 1));
+            kept.times.extend(&self.times[rows]);
+            kept.runs.push(start..end);
         }
         let rows = stretches.iter().cloned().flatten();
         kept.followed = self.followed.as_ref().map(|all| rows.map(|row| all.get(row)).collect());
         kept
+    }
+
+    /// Some rows, cut where a run ends. No part is empty.
+    pub(crate) fn runs_within(&self, rows: &Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let first = self.runs.partition_point(|run| run.end <= rows.start);
+        let parts =
+            self.runs[first..].iter().map(|run| run.start.max(rows.start)..run.end.min(rows.end));
+        parts.take_while(|part| !part.is_empty())
     }
 
     /// The position of the reference sample that a row sits at.

@@ -4,7 +4,7 @@ use super::line::{Line, Pace};
 use crate::arith::{MILLISECOND, difference, pause_limit, saturate, seconds};
 use crate::doubts::first_few;
 use crate::track::Track;
-use crate::{Alignment, Doubt, Policy};
+use crate::{Alignment, Doubt};
 
 const LEAST_LEAP_NS: i128 = 100 * MILLISECOND as i128;
 /// A stream that leaps more often than this loses samples.
@@ -51,12 +51,12 @@ impl<'a> Steady<'a> {
         let (period, line) = (i128::from(cadence.period.whole_ns()), Line::new(track));
         let is_measured = !track.source.stream.nominal_times && !track.route.is_fitted();
         let is_open = is_measured && !track.is_reordered();
-        let times = track.times().iter().zip(track.times().iter().skip(1)).enumerate();
-        let long = times.take_while(|_| is_open).filter_map(|(before, (from, to))| {
-            let size = difference(to, from) - period;
+        let steps = track.times().steps().enumerate();
+        let long = steps.take_while(|_| is_open).filter_map(|(before, step)| {
+            let size = step - period;
             (size > LEAST_LEAP_NS.max(2 * period)).then(|| {
                 let pace = Pace { period, ..line.pace(before + 1) };
-                Leap { from: from.into(), size, pace }
+                Leap { from: track.times().get(before).into(), size, pace }
             })
         });
         let leaps: Vec<_> = long.take(MOST_LEAPS + 1).collect();
@@ -75,7 +75,7 @@ impl<'a> Steady<'a> {
 
 pub(crate) fn doubt(alignment: &Alignment) -> Option<Doubt> {
     let sampled = alignment.by_name().map(|(_, aligned)| aligned);
-    let sampled = sampled.filter(|it| it.plan.policy.is_some_and(|policy| policy != Policy::Hold));
+    let sampled = sampled.filter(|it| it.plan.is_continuous());
     let streams: Vec<_> = sampled.filter_map(|aligned| Steady::new(&aligned.track)).collect();
     let leaps = streams.iter().flat_map(|one| one.leaps.iter().map(move |leap| (one, leap)));
     let mut messages = leaps.filter_map(|(one, leap)| {

@@ -40,8 +40,7 @@ pub(crate) fn doubts(alignment: &Alignment) -> impl Iterator<Item = Doubt> {
 }
 
 fn shifts_by_item(track: &Track) -> impl Iterator<Item = (u64, i64)> {
-    let samples = (0..track.source.item_count()).map(|item| track.source.sample_of(item));
-    samples.map(|sample| (sample, track.route.shift(sample)))
+    track.source.samples().map(|sample| (sample, track.route.shift(sample)))
 }
 
 fn has_only_strays(track: &Track) -> bool {

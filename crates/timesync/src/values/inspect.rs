@@ -56,7 +56,7 @@ pub(crate) fn void(
     let fields = names.filter(|name| stream.field_index(name).is_some()).collect();
     let void = Void { status: stream.fields[status].name.clone(), is: NO_FIX, fields };
     if void.suits(stream) {
-        for batch in recording.read(index, 0..recording.sample_count(index), Select::All)? {
+        for batch in recording.read_all(index, Select::All)? {
             if arrays::numbers(&batch?.values[status])?.contains(&(NO_FIX as f64)) {
                 return Ok(Some(void));
             }

@@ -24,10 +24,6 @@ use self::reader::Reader;
 use crate::alignment::Aligned;
 use crate::{Alignment, Error, Result};
 
-/// Consecutive rows of an aligned view, as a batch of [`Alignment::aligned_stream`]: the ticks are
-/// the rows' times, and every field has validity codes.
-pub type AlignedBatch = Batch;
-
 /// What one batch of every signal, with the samples that it is made from, should weigh.
 pub(crate) const BATCH_BYTES: usize = 16 << 20;
 const MAX_BATCH_ROWS: usize = 4096;
@@ -156,7 +152,8 @@ impl Alignment {
     }
 }
 
-/// The batches of an aligned view. It ends after an error.
+/// The rows of an aligned view, as batches of [`Alignment::aligned_stream`]: the ticks are the rows' times,
+/// and every field has validity codes. It ends after an error.
 pub struct Values<'a> {
     alignment: &'a Alignment,
     stream: usize,
@@ -167,7 +164,7 @@ pub struct Values<'a> {
 }
 
 impl Iterator for Values<'_> {
-    type Item = Result<AlignedBatch>;
+    type Item = Result<Batch>;
 
     fn next(&mut self) -> Option<Self::Item> {
         if self.remaining.is_empty() {
@@ -182,7 +179,7 @@ impl Iterator for Values<'_> {
 }
 
 impl Values<'_> {
-    fn batch(&mut self, rows: Range<usize>) -> Result<AlignedBatch> {
+    fn batch(&mut self, rows: Range<usize>) -> Result<Batch> {
         let aligned = self.alignment.signal(self.stream)?;
         if aligned.computed.is_some() {
             let (recording, samples) = (self.reader.recording, rows.start as u64..rows.end as u64);

@@ -144,3 +144,19 @@ fn wild_times_and_pairs_never_overflow() {
     }
     assert!(aligned > 500, "{aligned}");
 }
+
+#[test]
+fn a_remedy_gives_a_name_with_a_space_as_one_word() {
+    let mut recording = recording();
+    add_camera(&mut recording, "camera", &even(0, 30.0, 60));
+    add_signal(&mut recording, "left arm", &even(0, 1000.0, 2000));
+    add_events(&mut recording, "Jo's $marks", "host", &[3600 * SECOND]);
+    let notices = notices(&align(&recording));
+    assert!(notices.contains("--align 'left arm'=mean"), "{notices}");
+    assert!(notices.contains(r"--offset 'Jo'\''s $marks'=TIME"), "{notices}");
+
+    recording.add_clock(Clock::against("watch", "host")).unwrap();
+    add(&mut recording, signal("heart rate", "watch"), &[0]);
+    let error = try_align(&recording, json!({})).unwrap_err().to_string();
+    assert!(error.contains("--offset 'heart rate'=-12ms"), "{error}");
+}
