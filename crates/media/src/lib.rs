@@ -37,10 +37,9 @@ pub use align::{
     try_encoder, write_aligned,
 };
 pub use check::{check_clip, check_clip_deep, check_clip_shape};
-pub use decode::glances;
 pub use decode::{
     PixelHistograms, RgbImage, decode_depth, decode_frames, depth_histogram, end_idle_decoders,
-    is_depth_video, pixel_histograms, thumbnails,
+    glances, is_depth_video, pixel_histograms, thumbnails,
 };
 pub use decode::{grey::grey_frames, sound::decode_sound};
 pub use development::Development;

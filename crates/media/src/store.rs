@@ -63,7 +63,14 @@ impl PacketStore {
         clip_paths: impl IntoIterator<Item = impl Into<PathBuf>>,
         side: Option<Box<dyn ByteSource>>,
     ) -> Result<Self> {
-        let paths: Vec<PathBuf> = clip_paths.into_iter().map(Into::into).collect();
+        Self::of_paths(record, clip_paths.into_iter().map(Into::into).collect(), side)
+    }
+
+    fn of_paths(
+        record: &VideoRecord,
+        paths: Vec<PathBuf>,
+        side: Option<Box<dyn ByteSource>>,
+    ) -> Result<Self> {
         if paths.len() != record.clips.len() {
             return Err(Error::Record(format!(
                 "it has {} clips, but there are {} files",

@@ -296,7 +296,6 @@ impl<'a> Aligner<'a> {
         let preset = if source.holds_depth() { VideoPreset::Balanced } else { options.preset };
         let shown = source.shown();
         let Picture { width, height, .. } = shown;
-        let is_even = width % 2 == 0 && height % 2 == 0;
         let format = encoded_format(&shown);
         let is_rgb = source.coding.is_still()
             || source.development.is_some()
@@ -317,7 +316,7 @@ impl<'a> Aligner<'a> {
             crf: (!source.holds_depth()).then_some(options.crf.unwrap_or(preset.crf(codec))),
             gop: options.gop.unwrap_or(preset.gop(self.demands.gop)),
             size: (width, height),
-            is_420: is_even
+            is_420: format == "yuv420p"
                 && (conversion.contains("420")
                     || self.shape().is_some_and(|it| it.pixel_format.contains("420"))),
             forces_keyframes: false,

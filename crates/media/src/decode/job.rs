@@ -18,6 +18,8 @@ use crate::mp4::{Layout, Timing, Writer, entry};
 use crate::source::Source;
 use crate::{Development, Error, Result, raw};
 
+type Outputs<'a> = Box<dyn FnOnce(Ffmpeg, &str) -> Ffmpeg + 'a>;
+
 /// Consecutive packets from a keyframe on.
 struct Span {
     packets: Range<usize>,
@@ -112,6 +114,11 @@ impl<'a> Job<'a> {
         purpose: &str,
         outputs: impl FnOnce(Ffmpeg, &str) -> Ffmpeg,
     ) -> Result<()> {
+        self.run_with(rate, folder, purpose, Box::new(outputs))
+    }
+
+    /// Not generic, so that it is compiled once.
+    fn run_with(&self, rate: Ratio, folder: &Path, purpose: &str, outputs: Outputs) -> Result<()> {
         let ffmpeg = Ffmpeg::new(purpose, folder);
         let development = self.source.development;
         let last_filters = development.map(Development::filters).unwrap_or_default();

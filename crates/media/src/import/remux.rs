@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
-use mp4_atom::Matrix;
 use tempfile::TempDir;
 
 use super::steady;
@@ -251,15 +250,8 @@ fn vp8_to_mp4(path: &Path) -> Result<std::path::PathBuf> {
         let duration = next.checked_sub(time)?.try_into().ok()?;
         Some(Timing { duration, delay: start.max(0).try_into().ok()?, is_sync })
     });
-    let layout = Layout {
-        entry: entry::write_vp8(short(12), short(14)).ok_or_else(broken)?,
-        display_size: (short(12), short(14)),
-        matrix: Matrix::default(),
-        timescale: long(16),
-        timings: timings.collect::<Option<_>>().ok_or_else(broken)?,
-        open_keyframes: Vec::new(),
-        edit: None,
-    };
+    let entry = entry::write_vp8(short(12), short(14)).ok_or_else(broken)?;
+    let layout = Layout::bare(entry, long(16), timings.collect::<Option<_>>().ok_or_else(broken)?);
     let copy = path.with_extension("mp4");
     let mut writer = Writer::create(&copy, layout)?;
     each_ivf_frame(path, |_, frame| writer.write(frame))?;

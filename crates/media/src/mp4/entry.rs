@@ -137,10 +137,7 @@ pub(crate) fn write_visual(
 ) -> Option<Vec<u8>> {
     let coding = Coding::from_name(&encoding.name);
     let (width, height) = (picture.width.try_into().ok()?, picture.height.try_into().ok()?);
-    let mut body = Vec::new();
-    Visual { data_reference_index: 1, width, height, ..Visual::default() }
-        .encode(&mut body)
-        .ok()?;
+    let mut body = visual_fields(width, height)?;
     let kind = match (coding, CONFIGURED.iter().find(|it| it.0 == coding)) {
         (_, Some((_, kind, others, config))) => {
             body.extend(wrap(config, &encoding.config));
@@ -148,7 +145,7 @@ pub(crate) fn write_visual(
         }
         (Coding::Jpeg, _) => b"jpeg",
         (Coding::Png, _) => b"png ",
-        _ => return (encoding.schema_format == WHOLE_ENTRY).then(|| encoding.config.clone()),
+        _ => return whole(encoding).map(<[u8]>::to_vec),
     };
     if let Some(color) = picture.color {
         let code = |code: u32| u16::try_from(code).unwrap_or(2);
@@ -170,11 +167,15 @@ pub(crate) fn write_visual(
 
 /// The entry for VP8, which ffmpeg reads from an MP4 but does not write to one.
 pub(crate) fn write_vp8(width: u16, height: u16) -> Option<Vec<u8>> {
+    Some(wrap(b"vp08", &visual_fields(width, height)?))
+}
+
+fn visual_fields(width: u16, height: u16) -> Option<Vec<u8>> {
     let mut body = Vec::new();
     Visual { data_reference_index: 1, width, height, ..Visual::default() }
         .encode(&mut body)
         .ok()?;
-    Some(wrap(b"vp08", &body))
+    Some(body)
 }
 
 /// The track matrix that mirrors, and then turns clockwise.

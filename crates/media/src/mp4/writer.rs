@@ -1,4 +1,4 @@
-//! Writing a file with one video track, its index first.
+//! Writing a file with one track, its index first.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
@@ -47,7 +47,7 @@ pub(crate) struct Layout {
 }
 
 impl Layout {
-    /// For a file that only a decoder sees: no size to show it at, no turn and no edit.
+    /// For a file that no player sees: no size to show it at, no turn and no edit.
     pub fn bare(entry: Vec<u8>, timescale: u32, timings: Vec<Timing>) -> Self {
         Self {
             entry,
