@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -14,11 +13,12 @@ from device_support import SOURCE, command
 
 # isort: split
 import ephys_rigs as rigs
+import manual
 from numpy.testing import assert_allclose, assert_array_equal
 from nwbinspector import Importance, inspect_nwbfile, load_config
 from pynwb import NWBHDF5IO, validate
 
-BLOCKS = re.findall(r"```(sh|python|toml)\n(.*?)```", (SOURCE / "docs/devices.md").read_text(), re.DOTALL)
+PAGE = SOURCE / "docs/devices.md"
 START = rigs.FIRST_SAMPLE / 30_000
 STORED = rigs.noise(40 * 30_000, 4)
 ANALYSIS = """
@@ -33,13 +33,7 @@ print(json.dumps([recording.get_sampling_frequency(), microvolts, spikes]))
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("page")
-    (folder / "fixtures").symlink_to(SOURCE / "fixtures")
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    for kind, code in BLOCKS:
-        if kind == "toml":
-            (folder / code.split()[1]).write_text(code)
-        elif kind == "sh":
-            subprocess.run(["sh", "-ec", code], cwd=folder, env={**os.environ, "PATH": path}, check=True)
+    manual.follow(PAGE, folder, [Path(sys.executable).parent])
     return folder
 
 
@@ -89,7 +83,7 @@ def test_spikeinterface_finds_the_gains_and_pynapple_the_spikes(folder):
 def test_mne_opens_the_edf(folder, monkeypatch):
     monkeypatch.chdir(folder)
     variables = {}
-    exec(next(code for kind, code in BLOCKS if kind == "python"), variables)
+    exec(manual.blocks(PAGE, "python")[0], variables)
     assert_allclose(variables["raw"].get_data(units="uV").T, STORED * 0.195, atol=1e-9)
     events = variables["events"]
     assert events[events[:, 2] == variables["codes"]["reward"], 0].tolist() == [300_000]
