@@ -1,3 +1,5 @@
+//! Reading a dataset of any writer.
+
 use std::io;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
@@ -197,8 +199,22 @@ impl Dataset {
 
     /// A one-dimensional dataset of bytes, to be read at any position.
     pub fn into_bytes(self) -> Result<Box<dyn ByteSource>> {
+        self.require_bytes()?;
+        Ok(Box::new(Bytes(self)))
+    }
+
+    /// All of such a dataset, which must not have more than `limit` bytes.
+    pub fn bytes(&self, limit: u64) -> Result<Vec<u8>> {
+        self.require_bytes()?;
+        if self.rows() > limit {
+            return Err(self.error(format!("it is over the limit of {} MiB", limit >> 20)));
+        }
+        self.read_packed(0..self.rows())
+    }
+
+    fn require_bytes(&self) -> Result<()> {
         match self.row_type()? {
-            Type::Scalar(Scalar::U8) => Ok(Box::new(Bytes(self))),
+            Type::Scalar(Scalar::U8) => Ok(()),
             other => Err(self.error(format!("it holds {other}, not bytes"))),
         }
     }

@@ -1,3 +1,5 @@
+//! Creating, opening and closing a file, and telling one by its first bytes.
+
 use std::convert::identity;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Deref;

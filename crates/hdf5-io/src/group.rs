@@ -1,3 +1,5 @@
+//! Groups, and the links that paths lead through.
+
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -47,6 +47,7 @@ mod poses;
 mod queue;
 #[allow(unsafe_code, reason = "it is in what `H5Type` derives")]
 mod records;
+mod samples;
 mod scales;
 #[cfg(unix)]
 mod trial;
@@ -61,5 +62,6 @@ pub use group::{Group, Member};
 pub use helper::use_helper;
 pub use object::{Object, ObjectId};
 pub use poses::PoseTable;
-pub use value::Value;
+pub use samples::{FieldColumns, StreamColumns};
+pub use value::{Value, with_visible_nul};
 pub use writer::DatasetWriter;

@@ -1,3 +1,5 @@
+//! Attributes, and errors that name their place in a file.
+
 use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;

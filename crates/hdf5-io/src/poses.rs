@@ -19,7 +19,7 @@ pub struct PoseTable {
     pub columns: Vec<Vec<String>>,
     /// The index and the blocks of columns: each a dataset, or a member of one.
     parts: Vec<(Dataset, Option<String>)>,
-    _file: File,
+    file: File,
 }
 
 impl PoseTable {
@@ -50,7 +50,7 @@ impl PoseTable {
                 parts.push((values, None));
             }
         }
-        Ok(Self { columns, parts, _file: file })
+        Ok(Self { columns, parts, file })
     }
 
     /// The number of its rows.
@@ -79,7 +79,7 @@ impl PoseTable {
         let values: Vec<_> = (0..count).flat_map(row).copied().collect();
         match values.len() == count * (1 + self.columns.len()) {
             true => Ok(values),
-            false => Err(self._file.error("its columns are not as many as their names")),
+            false => Err(self.file.error("its columns are not as many as their names")),
         }
     }
 }

@@ -1,3 +1,5 @@
+//! Values that are held whole.
+
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
@@ -95,9 +97,14 @@ impl PartialEq for Value {
 /// Stands for NUL, which would end an HDF5 string.
 pub(crate) const VISIBLE_NUL: char = '␀';
 
+/// A text as an attribute or a small dataset gives it back.
+pub fn with_visible_nul(text: &str) -> String {
+    text.replace('\0', VISIBLE_NUL.encode_utf8(&mut [0; 4]))
+}
+
 pub(crate) fn push_terminated(text: &str, out: &mut Vec<u8>) {
     match text.contains('\0') {
-        true => out.extend(text.replace('\0', VISIBLE_NUL.encode_utf8(&mut [0; 4])).bytes()),
+        true => out.extend(with_visible_nul(text).bytes()),
         false => out.extend_from_slice(text.as_bytes()),
     }
     out.push(0);

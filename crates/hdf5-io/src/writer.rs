@@ -1,11 +1,13 @@
+//! Writing a dataset of any length, a chunk at a time.
+
 use std::io;
 use std::sync::atomic::Ordering;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
-use ca3_core::Type;
 use ca3_core::arrays::{elements, pack};
-use ca3_format::Result;
+use ca3_core::{Scalar, Type};
+use ca3_format::{AtPath, Result};
 use hdf5_metno::Extent;
 use hdf5_metno::dataset::FillTime;
 use hdf5_metno::types::TypeDescriptor;
@@ -69,12 +71,6 @@ impl DatasetWriter {
             written_rows: 0,
             dataset: None,
         })
-    }
-
-    /// The same writer for values that are compressed already.
-    pub fn uncompressed(mut self) -> Self {
-        self.compressed = false;
-        self
     }
 
     /// The same writer for short words that repeat, kept in compressed strings of `width` bytes.
@@ -205,6 +201,15 @@ impl DatasetWriter {
 
     fn shape_of(&self, rows: usize) -> Vec<usize> {
         [&[rows], &self.row_shape[..]].concat()
+    }
+}
+
+impl Group {
+    /// Writes a one-dimensional dataset of all the bytes of `source`.
+    pub fn write_bytes(&self, path: &str, source: &mut dyn io::Read) -> Result<Dataset> {
+        let mut writer = DatasetWriter::new(self, path, &Scalar::U8.into())?;
+        io::copy(source, &mut writer).at(self.file_path())?;
+        writer.finish()
     }
 }
 

@@ -41,8 +41,7 @@ fn write_everything(path: &Path) {
     write_column(&group, "signal", &ty, &values, &[]);
     let texts = StringArray::from_iter_values((0..2500).map(|at| "é".repeat(at % 7)));
     write_column(&group, "texts", &Type::Text, &(Arc::new(texts) as ArrayRef), &[]);
-    let mut bytes =
-        DatasetWriter::new(&file, "side/bytes", &Scalar::U8.into()).unwrap().uncompressed();
+    let mut bytes = DatasetWriter::new(&file, "side/bytes", &Scalar::U8.into()).unwrap();
     (0..=250_u8).for_each(|byte| bytes.write_all(&[byte; 5000]).unwrap());
     bytes.finish().unwrap();
     let time = group.write("time", vec![1_i64, 2]).unwrap();

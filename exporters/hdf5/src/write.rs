@@ -1,11 +1,8 @@
 //! Writing one recording.
 
-use std::io::Write;
-use std::path::Path;
-
-use ca3_core::{Scalar, Select};
+use ca3_core::Select;
 use ca3_format::{AtPath, Job, Manifest, Result};
-use ca3_hdf5_io::{DatasetWriter, File};
+use ca3_hdf5_io::File;
 
 use crate::layout::{self, aloha};
 
@@ -21,10 +18,12 @@ pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
     // An episode file has warnings of its own.
     ca3_archive::warn_of_gaps(job, episode.is_none().then_some("NaN, or 0 in integers"));
     let manifest = job.manifest(videos, episode)?;
-    ca3_archive::embed_side_data(job, |name, side| embed(&file, name, side))?;
-    let mut writer = DatasetWriter::new(&file, layout::MANIFEST, &Scalar::U8.into())?;
-    writer.write_all(&ca3_archive::manifest::to_bytes(&manifest)?).at(&path)?;
-    writer.finish()?.set("media_type", "application/json")?;
+    ca3_archive::embed_side_data(job, |name, side| {
+        let mut side = std::fs::File::open(side).at(side)?;
+        file.write_bytes(&format!("{}/{name}", layout::SIDE), &mut side).map(drop)
+    })?;
+    let json = ca3_archive::manifest::to_bytes(&manifest)?;
+    file.write_bytes(layout::MANIFEST, &mut &json[..])?.set("media_type", "application/json")?;
     file.close()?;
     Ok(manifest)
 }
@@ -38,11 +37,4 @@ fn write_tables(job: &Job<'_>, file: &File) -> Result<()> {
         .try_for_each(|index| layout::stream(&view.source, index, Select::All)?.write(file))?;
     layout::aligned(view)?.write(file)?;
     layout::timesync(&view.source).write(file)
-}
-
-fn embed(file: &File, name: &str, side: &Path) -> Result<()> {
-    let mut writer =
-        DatasetWriter::new(file, &format!("{}/{name}", layout::SIDE), &Scalar::U8.into())?;
-    std::io::copy(&mut std::fs::File::open(side).at(side)?, &mut writer).at(side)?;
-    writer.finish().map(drop)
 }

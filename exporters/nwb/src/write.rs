@@ -2,9 +2,9 @@
 
 use std::io::Read;
 
-use ca3_core::{Hash, Scalar, Stream};
+use ca3_core::{Hash, Stream};
 use ca3_format::{AtPath, Job, Manifest, Result};
-use ca3_hdf5_io::{DatasetWriter, File, Value};
+use ca3_hdf5_io::{File, Value};
 
 use crate::layout::contents::{Contents, OFFSET, Pass, Survey, earliest_ns};
 use crate::layout::session::{
@@ -79,10 +79,10 @@ pub(crate) fn recording(job: &Job<'_>) -> Result<Manifest> {
     }
     ca3_archive::embed_side_data(job, |name, path| {
         let notes = "Bytes of the source recording, which `ca3-import` needs to rebuild it.";
-        embed(&pass, &layout::side_name(name), notes, std::fs::File::open(path).at(path)?)
+        embed(&pass, &layout::side_name(name), notes, &mut std::fs::File::open(path).at(path)?)
     })?;
     let notes = "The source recording's descriptors and hashes, as JSON in UTF-8.";
-    embed(&pass, MANIFEST, notes, &ca3_archive::manifest::to_bytes(&manifest)?[..])?;
+    embed(&pass, MANIFEST, notes, &mut &ca3_archive::manifest::to_bytes(&manifest)?[..])?;
     file.close()?;
     Ok(manifest)
 }
@@ -138,11 +138,8 @@ fn write_facts(pass: &Pass<'_>, group: &str, facts: &Facts) -> Result<()> {
 }
 
 /// As ScratchData, which PyNWB carries into its copies.
-fn embed(pass: &Pass<'_>, name: &str, notes: &str, mut bytes: impl Read) -> Result<()> {
-    let root = pass.root();
-    let mut writer = DatasetWriter::new(root, &format!("{SCRATCH}/{name}"), &Scalar::U8.into())?;
-    std::io::copy(&mut bytes, &mut writer).at(root.file_path())?;
-    let dataset = writer.finish()?;
+fn embed(pass: &Pass<'_>, name: &str, notes: &str, bytes: &mut dyn Read) -> Result<()> {
+    let dataset = pass.root().write_bytes(&format!("{SCRATCH}/{name}"), bytes)?;
     pass.mark(&dataset, "ScratchData")?;
     dataset.set("notes", notes)
 }

@@ -1,3 +1,5 @@
+//! Reading a column from its datasets.
+
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;

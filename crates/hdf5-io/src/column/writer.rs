@@ -1,3 +1,5 @@
+//! Writing a column as datasets.
+
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;

@@ -1,3 +1,5 @@
+//! A recording as a capture, and its episodes as takes.
+
 use std::ops::Range;
 
 use arrow_array::cast::AsArray;

@@ -2,7 +2,7 @@
 
 use ca3_core::{Catalog, Clock, Field, Ratio, Stream, Unit, json};
 use ca3_format::Result;
-use ca3_hdf5_io::{Group, Member, Naming, Object, Value};
+use ca3_hdf5_io::{Group, Member, Naming, Object, Value, with_visible_nul};
 use serde_json::Value as Json;
 
 /// Attributes for a group and the objects in it, each with its object's path from that group.
@@ -14,11 +14,11 @@ pub(crate) const SELF: &str = ".";
 
 impl Attributes {
     pub fn add(&mut self, object: &str, name: &str, value: impl Into<Value>) {
-        self.0.push((object.to_owned(), visible(name), value.into()));
+        self.0.push((object.to_owned(), with_visible_nul(name), value.into()));
     }
 
     pub fn add_text(&mut self, object: &str, name: &str, text: impl ToString) {
-        self.add(object, name, visible(&text.to_string()));
+        self.add(object, name, with_visible_nul(&text.to_string()));
     }
 
     /// The recording's clocks without their sync pairs, its coordinate frames and its metadata.
@@ -78,7 +78,8 @@ impl Attributes {
             }
         }
         if !field.element_names.is_empty() {
-            let names: Vec<_> = field.element_names.iter().map(|name| visible(name)).collect();
+            let names: Vec<_> =
+                field.element_names.iter().map(|name| with_visible_nul(name)).collect();
             self.add(object, "element_names", names);
         }
         self.add_described(
@@ -138,8 +139,4 @@ impl Attributes {
         }
         Ok(())
     }
-}
-
-fn visible(text: &str) -> String {
-    text.replace('\0', "␀")
 }

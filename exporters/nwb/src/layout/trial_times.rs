@@ -152,7 +152,7 @@ fn may_hold_times(field: &Field) -> bool {
     is_numbers && is_named && !has(&["duration", "latency", "reaction", "length", "interval", "rt"])
 }
 
-/// A field of single numbers in its unit, with NaN for those that are absent.
+/// A field of single numbers in its unit, with NaN for those that are absent or suspect.
 fn numbers(stream: &Stream, field: usize, batch: &Batch) -> Result<Vec<f64>> {
     let mut values = physical_numbers(&stream.fields[field], &batch.values[field])?;
     values

@@ -8,10 +8,9 @@ use std::path::{Path, PathBuf};
 
 use ca3_archive::document;
 use ca3_core::{Batches, ByteSource, Select};
-use ca3_format::{AtPath, Manifest, Result, Stored, View, existing};
-use ca3_hdf5_io::{File, Group, is_hdf5};
+use ca3_format::{Manifest, Result, Stored, View, existing};
+use ca3_hdf5_io::{File, Group, StreamColumns, is_hdf5};
 
-use self::columns::StreamColumns;
 use crate::layout::contents::{Contents, EXTERNAL_FILE, Pass, Survey};
 use crate::layout::dates::Date;
 use crate::layout::{self, Details, Layout, MANIFEST, REFERENCE_TIME, SCRATCH};
@@ -41,11 +40,7 @@ pub(crate) fn by_itself(path: &Path) -> Result<Option<(Manifest, Box<dyn Stored>
     let Ok(Some(dataset)) = file.find_dataset(&format!("{SCRATCH}/{MANIFEST}")) else {
         return Ok(None);
     };
-    if dataset.rows() > document::MAX_BYTES {
-        return Err(dataset.error("it is larger than any manifest"));
-    }
-    let mut bytes = vec![0; dataset.rows() as usize];
-    dataset.into_bytes()?.read_exact_at(0, &mut bytes).at(path)?;
+    let bytes = dataset.bytes(document::MAX_BYTES)?;
     let mut manifest = ca3_archive::manifest::parse(&bytes, path)?.rooted_at_folder();
     let layout = Layout::of_manifest(&manifest)?;
     follow_videos(&file, &layout, &mut manifest)?;
@@ -70,7 +65,7 @@ impl Export {
     fn open(file: &Group, manifest: Manifest, layout: Layout) -> Result<Box<dyn Stored>> {
         let streams =
             manifest.catalog.streams.iter().zip(&layout.streams).map(|(stream, places)| {
-                places.as_ref().map(|places| StreamColumns::open(file, stream, places)).transpose()
+                places.as_ref().map(|places| columns::open(file, stream, places)).transpose()
             });
         let streams = streams.collect::<Result<_>>()?;
         Ok(Box::new(Self { file: file.clone(), manifest, layout, streams }))
@@ -91,19 +86,24 @@ impl Export {
 
 impl Stored for Export {
     fn sample_count(&self, stream: usize) -> u64 {
-        self.streams.get(stream).and_then(Option::as_ref).map_or(0, StreamColumns::rows)
+        self.streams.get(stream).and_then(Option::as_ref).map_or(0, |it| it.ticks.rows())
     }
 
-    fn read(&self, stream: usize, mut samples: Range<u64>, select: Select) -> Result<Batches<'_>> {
+    fn read(&self, stream: usize, samples: Range<u64>, select: Select) -> Result<Batches<'_>> {
         let descriptor = self.manifest.catalog.stream(stream).map_err(ca3_core::Error::from)?;
         let found = self.streams[stream].as_ref().zip(self.layout.streams[stream].as_ref());
-        Ok(Box::new(std::iter::from_fn(move || {
-            let (columns, places) = found.filter(|_| !samples.is_empty())?;
-            let batch = columns.read(descriptor, places, samples.clone(), select);
-            samples.start =
-                batch.as_ref().map_or(samples.end, |it| samples.start + it.len() as u64);
-            Some(batch.map_err(Into::into))
-        })))
+        let Some((columns, places)) = found else { return Ok(Box::new(std::iter::empty())) };
+        let values = move |at: usize, rows, codes: &mut [u8]| {
+            let (places, columns) = (&places.fields[at], &columns.fields[at].values);
+            columns::values(
+                &descriptor.fields[places.position],
+                &places.values,
+                columns,
+                rows,
+                codes,
+            )
+        };
+        Ok(columns.read(descriptor, samples, select, Box::new(values)))
     }
 
     fn file(&self, _stream: usize) -> PathBuf {

@@ -2,6 +2,7 @@
 
 use ca3_core::{Field, Kind};
 use ca3_format::{Error, ExportOptions, Result, View};
+use ca3_hdf5_io::with_visible_nul;
 use ca3_recipe::Selector;
 use serde::{Deserialize, Serialize};
 
@@ -116,6 +117,6 @@ impl Vector {
                 1 => vec![field.name],
                 count => (0..count).map(|at| format!("{}[{at}]", field.name)).collect(),
             });
-        Ok(names.map(|name| name.replace('\0', "␀")).collect())
+        Ok(names.map(|name| with_visible_nul(&name)).collect())
     }
 }

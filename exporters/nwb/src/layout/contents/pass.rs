@@ -5,7 +5,9 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use ca3_core::{Hash, Type};
 use ca3_format::Result;
-use ca3_hdf5_io::{ColumnReader, ColumnWriter, Dataset, Group, Leaf, Naming, Object, Value};
+use ca3_hdf5_io::{
+    ColumnReader, ColumnWriter, Dataset, Group, Leaf, Naming, Object, Value, with_visible_nul,
+};
 use ca3_tables::first_difference;
 
 const COMMON_TYPES: [&str; 6] = [
@@ -200,7 +202,7 @@ fn difference(found: Option<&Value>, expected: &Value) -> Option<String> {
         match (value.numbers(), value.texts()) {
             (Some(numbers), _) => Arc::new(arrow_array::Float64Array::from(numbers)),
             (_, Some(texts)) => Arc::new(arrow_array::StringArray::from_iter_values(
-                texts.iter().map(|text| text.replace('\0', "␀")),
+                texts.iter().map(|text| with_visible_nul(text)),
             )),
             _ => value.elements().clone(),
         }
