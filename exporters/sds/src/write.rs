@@ -34,6 +34,11 @@ fn write_shards(job: &Job<'_>) -> Result<Details> {
     let catalog = json::to_json(job.source.recording.catalog());
     let plan = job.source.alignment.plan();
     let origin = json!([RECORDS_VERSION, view.name, job.content.hash, catalog, plan, window_rows]);
+    // A recipe can change the aligned rows and leave the plan as it is.
+    let origin = match view.applied() {
+        Some(recipe) => json!([origin, recipe]),
+        None => origin,
+    };
     let shard = Hash::of(origin.to_string().as_bytes());
     let mut details = Details { window_rows, shard, records: 0, data_bytes: 0, metadata_bytes: 0 };
 

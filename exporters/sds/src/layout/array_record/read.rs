@@ -1,3 +1,5 @@
+//! Reading a file's index, and any of its records.
+
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

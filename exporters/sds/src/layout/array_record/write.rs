@@ -1,3 +1,5 @@
+//! Writing a file, chunk by chunk.
+
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
