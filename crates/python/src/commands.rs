@@ -85,7 +85,12 @@ pub(crate) fn find_plugins_beside<'py>(
     program: impl FnOnce(Bound<'py, PyModule>) -> PyResult<Bound<'py, PyAny>>,
 ) {
     let path = py.import("sys").and_then(program).ok().and_then(|it| it.extract::<PathBuf>().ok());
-    path.as_deref().and_then(Path::parent).into_iter().for_each(ca3_plugin::also_look_in);
+    let Some(folder) = path.as_deref().and_then(Path::parent) else { return };
+    ca3_plugin::also_look_in(folder);
+    // There, only a virtual environment has its interpreter among its commands.
+    if cfg!(windows) {
+        ca3_plugin::also_look_in(&folder.join("Scripts"));
+    }
 }
 
 /// Names the command in whose process HDF5 files are tried first. There, it does the trials and exits.

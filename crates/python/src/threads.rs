@@ -9,6 +9,7 @@ use pyo3::Python;
 use crate::error::{Result, failed};
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+const BROKE_OFF: &str = "the work broke off";
 
 /// Runs `work` while this thread watches for signals. If a handler raises, as that of Ctrl-C does, the
 /// work is cancelled, and the exception comes once it has cleaned up.
@@ -18,6 +19,13 @@ pub(crate) fn interruptibly<T: Send>(
     py: Python<'_>,
     work: impl FnOnce() -> Result<T> + Send,
 ) -> Result<T> {
+    let (mut work, mut done) = (Some(work), None);
+    watch(py, &mut || done = work.take().map(|work| work()))?;
+    done.unwrap_or_else(|| Err(failed(BROKE_OFF)))
+}
+
+/// Not generic, so that the threads and the pool are compiled once.
+fn watch(py: Python<'_>, work: &mut (dyn FnMut() + Send)) -> Result<()> {
     let cancellation = &Cancellation::default();
     py.detach(|| {
         std::thread::scope(|scope| {
@@ -25,13 +33,13 @@ pub(crate) fn interruptibly<T: Send>(
             scope.spawn(move || {
                 cancellation.govern_this_thread();
                 let pool = Cancellation::thread_pool(0).map_err(failed);
-                sender.send(pool.and_then(|pool| pool.install(work)))
+                sender.send(pool.map(|pool| pool.install(work)))
             });
             loop {
                 match finished.recv_timeout(SIGNAL_INTERVAL) {
                     Ok(result) => return result,
                     Err(RecvTimeoutError::Disconnected) => {
-                        return Err(failed("the work broke off"));
+                        return Err(failed(BROKE_OFF));
                     }
                     Err(RecvTimeoutError::Timeout) => {}
                 }

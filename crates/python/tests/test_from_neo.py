@@ -213,6 +213,9 @@ def test_intan_files_of_one_session_are_joined(tmp_path):
         slow = auxiliary[:128] if half.stop else auxiliary[128:]
         rigs.intan(folder / f"{name}.rhd", stamps[half], values[half], slow, digital[half])
     assert ticks(imported(folder / "m_240501_093100.rhd", "neo", tmp_path)[0]["amplifier"]) == stamps[512:].tolist()
+    alone, _ = imported(folder / "m_240501_093000.rhd", "neo", tmp_path, "following=False")
+    assert ticks(alone["amplifier"]) == stamps[:512].tolist()
+    assert "true or false" in imported(folder / "m_240501_093000.rhd", "neo", tmp_path, "following=no", code=1)[1]
     recording, _ = imported(folder / "m_240501_093000.rhd", "neo", tmp_path, "following=true")
     amplifier = recording["amplifier"]
     assert ticks(amplifier) == stamps.tolist() and ticks(recording["auxiliary"]) == stamps[::4].tolist()

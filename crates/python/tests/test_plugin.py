@@ -114,7 +114,7 @@ def test_a_target_that_reads_is_verified(install, demo, tmp_path):
 @pytest.mark.parametrize(
     ("body", "words"),
     [
-        ("import no_such_reader", r"failed: No module named 'no_such_reader'; install .* ca3\[lab\]$"),
+        ("import no_such_reader", r"failed: No module named 'no_such_reader'; install .*\.whl\[lab\]'$"),
         ("open('/no/such/header')", r"failed: .*No such file.*'/no/such/header'$"),
         ("raise ValueError('a name with \\udcff ' * 9999)", r"failed: a name with \\udcff a name"),
         ("writer.add_stream('s', []); writer.set_reference('late')", "must come before"),

@@ -65,6 +65,14 @@ def test_the_tables_take_the_options_that_decide_the_rows(demo):
             recording.timesync(**wrong)
 
 
+@pytest.mark.parametrize("shift", [np.timedelta64(40, "ms"), np.timedelta64(40_000_000, "ns")])
+def test_a_length_of_time_from_numpy_keeps_its_unit(demo, shift):
+    def samples(**options):
+        return ca3.open(demo).timesync(reference="front", **options)["imu_frame_number"].tolist()
+
+    assert samples(offset={"imu": shift}) == samples(offset={"imu": "40ms"}) != samples()
+
+
 def test_other_libraries_take_a_table_as_it_is(demo):
     gaze = ca3.open(demo)["gaze"][:]
     blinks = np.ma.count_masked(gaze["pupil"])

@@ -93,7 +93,7 @@ def test_integers_are_kept_and_rates_share_a_file(path, tmp_path):
     assert str(written.startdatetime) == "2024-05-01 09:30:00.250000" and "rounded" not in told
 
 
-@pytest.mark.parametrize(("flags", "bits"), [([], 24), (["--to-option", "format=edf"], 16)])
+@pytest.mark.parametrize(("flags", "bits"), [([], 24), (["--to-option", "format=EDF"], 16)])
 def test_gaps_and_absent_values_are_marked_and_later_samples_keep_their_time(flags, bits, path, tmp_path):
     slots = np.r_[0:100, 101:500, 1500:1777]
     values = np.ma.MaskedArray(np.sin(slots[:, None] * [1, 0.1]) * 1e-4, False)
@@ -154,3 +154,11 @@ def test_any_type_scale_and_rate_comes_back_within_a_step(seed, path, tmp_path, 
         step = abs(signal.physical_max - signal.physical_min) / (signal.digital_max - signal.digital_min)
         assert_allclose(signal.data[:count], true, atol=0.51 * step, rtol=1e-15)
         assert step <= max(abs(gain) * 1.05, 1, np.abs(true).max() / 2**22)
+
+
+def test_a_signal_of_too_many_channels_is_named_for_that(path, tmp_path):
+    with ca3.Writer(path) as writer:
+        eeg(writer, np.arange(10) * 10**8, np.zeros((10, 2), np.int16))
+        eeg(writer, np.arange(10) * 10**8, np.zeros((10, 9999), np.int16), name="wide")
+    files, told = exported(path, tmp_path, code=3)
+    assert len(files) == 1 and "'wide': it has 9999 channels, and EDF holds 9998" in told

@@ -105,6 +105,20 @@ def test_wrong_declarations_are_refused(path):
         ca3.Writer(path)
 
 
+def test_fixed_words_may_be_in_any_letter_case(tmp_path):
+    def written(spelt):
+        with ca3.Writer(tmp_path / f"{spelt.__name__}.ca3") as writer:
+            writer.add_frame("body", handedness=spelt("right"), axes=[spelt(it) for it in ("forward", "left", "up")])
+            place = Field("place", spelt("float32"), 2, validity=spelt("element"), role=spelt("position"))
+            writer.add_stream("stays", [place, Field("label", spelt("text"))], kind=spelt("intervals"))
+            writer.append("stays", 1, {"place": [0.5, None], "label": "Home"}, end=2)
+            writer.add_camera("top", spelt("raw"), width=2, height=2, pixel_format="gray")
+            writer.append_packet("top", 1, bytes(4))
+            return writer.seal()
+
+    assert written(str.upper) == written(str.title) == written(str.lower)
+
+
 def test_clocks_units_and_the_rest_are_kept(path):
     with ca3.Writer(path, utc_epoch_ns=0, metadata={"task": "wave"}, compress=True) as writer:
         writer.add_clock("device", wander_ppm=2)

@@ -94,6 +94,9 @@ def options_json(options: Mapping[str, Any]) -> str:
         match value:
             case datetime.timedelta():
                 return f"{value // datetime.timedelta(microseconds=1)}us"
+            # With nanoseconds, NumPy's `item` would give a bare number.
+            case np.timedelta64():
+                return f"{value // np.timedelta64(1, 'ns')}ns"
             case datetime.date():
                 return value.isoformat()
             case Fraction():

@@ -77,9 +77,9 @@ class Field:
             unknown_unit=unknown_unit,
             conversion=_floats(conversion),
             offset=_floats(offset),
-            validity=validity,
+            validity=word(validity),
             element_names=tuple(element_names),
-            role=role,
+            role=word(role),
             frame=frame,
             encoding=encoding,
             attributes=tuple((key, tuple(texts)) for key, texts in dict(attributes).items()),
@@ -92,13 +92,18 @@ def _element_type(name: str, dtype: Any) -> str | tuple[Field, ...]:
     if isinstance(dtype, type | np.dtype):
         dtype = np.dtype(dtype).name.replace("str", "text")
     # Short names are refused: "i8" is one byte to CA3 and eight to NumPy.
-    if not isinstance(dtype, str) or dtype not in _STORED_NAMES:
+    if not isinstance(dtype, str) or dtype.lower() not in _STORED_NAMES:
         raise UsageError(f"field {name!r}: the type {dtype!r} is not one of {', '.join(_STORED_NAMES)}")
-    return dtype
+    return dtype.lower()
 
 
 def _floats(numbers: float | Iterable[float]) -> tuple[float, ...]:
     return tuple(map(float, numbers if isinstance(numbers, Iterable) else [numbers]))
+
+
+def word(given: Any) -> Any:
+    """A fixed word in the letter case of the file format. What is no text is left for its own error."""
+    return given.lower() if isinstance(given, str) else given
 
 
 def pairs(metadata: Metadata) -> list[tuple[str, str]]:

@@ -18,7 +18,7 @@ from . import _native
 from ._commands import Path
 from ._copy import copy_into
 from ._errors import LossWarning, UsageError
-from ._field import Descriptor, Field, Metadata, describe, pairs, without_none
+from ._field import Descriptor, Field, Metadata, describe, pairs, without_none, word
 from ._pack import as_bytes, numbers, pack
 from ._recording import Recording
 
@@ -121,8 +121,8 @@ class Writer:
         self._declare(
             "frame",
             name=name,
-            handedness=handedness,
-            axes=axes,
+            handedness=word(handedness),
+            axes=None if axes is None else [word(axis) for axis in axes],
             origin=origin,
             parent=parent,
             transform=transform,
@@ -143,7 +143,7 @@ class Writer:
         metadata: Metadata = (),
     ) -> None:
         """Declares a stream. `tick` is in seconds, and `rate` in hertz. Nominal times were computed from a rate."""
-        fields, clock = list(fields), clock or self._reference
+        fields, kind, clock = list(fields), word(kind), clock or self._reference
         end = {"name": "end", "kind": "i64", "tick": _ratio(tick), "clock": clock}
         self._declare(
             "stream",
@@ -213,7 +213,7 @@ class Writer:
         metadata: Metadata = (),
     ) -> None:
         """Declares a camera. Raw pictures need `width`, `height` and a `pixel_format` such as `rgb24` or `16UC1`."""
-        raw = (width, height, pixel_format)
+        codec, raw = word(codec), (width, height, pixel_format)
         if any((codec == "raw") == (given is None) for given in raw):
             raise UsageError(f"camera {name!r}: raw pictures, and only they, need width, height and pixel_format")
         if calibration is not None:

@@ -170,8 +170,9 @@ def _serve(description: dict[str, Any], verbs: Mapping[str, Callable[..., None]]
             warnings.showwarning = _with_losses(warnings.showwarning)
             verbs[verb](options, *map(Path, paths))
     except ImportError as error:
-        remedy = f"; install the extra {needs!r} of the Python package ca3, as ca3[{needs}]" if needs else ""
-        _reply(error=_fitting(error) + remedy)
+        # Not by its bare name, which is not ours on any package index.
+        remedy = f"; install the extra {needs!r} from the wheel of ca3, as in pip install './ca3-....whl[{needs}]'"
+        _reply(error=_fitting(error) + (remedy if needs else ""))
     except (ValueError, OSError, Error) as error:
         with contextlib.suppress(BrokenPipeError):
             _reply(error=_fitting(error) or type(error).__name__)

@@ -35,7 +35,8 @@ class _Lines:
 
 def read_eyelink(path: Path, streams: Streams) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        with (Path(folder) / "samples.asc").open("w", encoding="ascii", errors="replace") as samples:
+        # Some lines are copied with their own ends, to which Windows would add a carriage return.
+        with (Path(folder) / "samples.asc").open("w", encoding="ascii", errors="replace", newline="") as samples:
             lines = _split(path, samples)
         raw = mne.io.read_raw_eyelink(samples.name, create_annotations=False)
     if raw.n_times != len(lines.stamps):

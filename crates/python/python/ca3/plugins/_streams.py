@@ -222,6 +222,11 @@ def text(value: Any) -> str:
         return value.decode("cp1252", "replace")
 
 
+def plain_micro(unit: str) -> str:
+    """A unit with `u` for the micro sign or the Greek letter."""
+    return unit.replace("µ", "u").replace("μ", "u")
+
+
 def tidy(name: str) -> str:
     """A name that needs no quotes in a selector."""
     return re.sub(r"[^\w.-]+", "_", name).strip("_") or "unnamed"

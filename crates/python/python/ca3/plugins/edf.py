@@ -23,7 +23,8 @@ _MOST_FILLED = 1 << 30
 def write(recording: Recording, folder: Path, options: Mapping[str, str]) -> None:
     """The option `format` is `edf` or `bdf`. By default it is EDF where 16 bits change no value."""
     only_options(options, "format")
-    if options.get("format") not in _WIDTHS:
+    chosen = options["format"].lower() if "format" in options else None
+    if chosen not in _WIDTHS:
         raise ValueError(f"the format is edf or bdf, not {options['format']!r}")
     streams = [stream for stream in recording.streams.values() if len(stream)]
     marks = _marks([stream for stream in streams if stream.kind in ("events", "intervals")])
@@ -43,7 +44,7 @@ def write(recording: Recording, folder: Path, options: Mapping[str, str]) -> Non
                 f"{file.main.stream.name!r} does not fit the records of the other signals, and gets its own file"
             )
         moment = (date or UNDATED) + datetime.timedelta(microseconds=(start - min(starts)) / 1000)
-        file.write(folder / name, _WIDTHS[options.get("format")], moment, date is not None, marks)
+        file.write(folder / name, _WIDTHS[chosen], moment, date is not None, marks)
     if recording.metadata or recording.attachments or recording.frames:
         plugin.warn("EDF has no place for the recording's metadata, attachments and coordinate frames")
 
@@ -51,8 +52,11 @@ def write(recording: Recording, folder: Path, options: Mapping[str, str]) -> Non
 def _channels(stream: Stream) -> Channels | None:
     numeric = [field for field in stream.fields.values() if is_numeric(field)]
     count = sum(int(np.prod(field.shape)) for field in numeric)
-    if stream.kind != "signal" or not 0 < count <= _MOST_CHANNELS:
+    if stream.kind != "signal" or not count:
         plugin.lost(f"{stream.name!r}: EDF holds no pictures, packets or signals of text")
+        return None
+    if count > _MOST_CHANNELS:
+        plugin.lost(f"{stream.name!r}: it has {count} channels, and EDF holds {_MOST_CHANNELS}")
         return None
     grid = Grid(stream) if len(stream) > 1 and not stream.descriptor.get("on_change") else None
     if grid is None or (not stream.rate and grid.worst_ns > 5 * grid.period):

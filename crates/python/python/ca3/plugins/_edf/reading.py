@@ -17,7 +17,7 @@ import numpy as np
 
 from ..._unpack import Array
 from ...plugin import lost, warn
-from .._streams import NANOSECOND, Changes, Channel, Signal, Streams, Timing, pieces, text
+from .._streams import NANOSECOND, Changes, Channel, Signal, Streams, Timing, pieces, plain_micro, text
 from .header import ANNOTATIONS, read_header
 
 _TRIGGERS = ("status", "trigger")
@@ -106,7 +106,7 @@ class _Records:
             warn(f"the channel {label!r} states no scale, so it keeps its stored numbers and has no unit")
             return Channel(label)
         gain = (high - low) / (most - least)
-        unit = "" if is_trigger else signal["unit"].replace("µ", "u").replace("μ", "u")
+        unit = "" if is_trigger else plain_micro(signal["unit"])
         return Channel(label, unit, float(gain), float(low - least * gain), label if is_trigger else "")
 
     def _codes(self, stored: Array, at: int) -> Array:

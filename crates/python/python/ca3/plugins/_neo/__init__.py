@@ -74,5 +74,5 @@ def _guess(path: Path) -> str:
 
 def _value(given: str) -> Any:
     with contextlib.suppress(ValueError):
-        return json.loads(given)
+        return json.loads(given.lower() if given.lower() in ("true", "false", "null") else given)
     return given

@@ -13,7 +13,7 @@ from neo.rawio import brainvisionrawio
 
 from ..._unpack import Array
 from ...plugin import lost, warn
-from .._streams import Channel, Streams, text
+from .._streams import Channel, Streams, plain_micro, text
 from .device import Device, Part, only_file
 
 
@@ -88,7 +88,7 @@ class BrainVision(Device):
 
 def _channel(entry: str) -> Channel:
     name, _, resolution, unit, *_ = _cells(entry) + [""] * 3
-    return Channel(name, unit.strip().replace("µ", "u").replace("μ", "u") or "uV", float(resolution or 1))
+    return Channel(name, plain_micro(unit.strip()) or "uV", float(resolution or 1))
 
 
 def _cells(entry: str) -> list[str]:

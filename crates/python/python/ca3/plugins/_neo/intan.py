@@ -32,7 +32,10 @@ class Intan(Device):
     def open(self, reader: Any, path: Path, arguments: Mapping[str, Any]) -> list[Any]:
         # The recorder starts a new file every few minutes, and names it by the time.
         first, others = only_file(path, ["rhd", "rhs"]), dict(arguments)
-        beside = first.parent.glob(f"*{first.suffix}") if others.pop("following", False) else ()
+        following = others.pop("following", False)
+        if following not in (True, False):
+            raise ValueError(f"the option following is true or false, not {following!r}")
+        beside = first.parent.glob(f"*{first.suffix}") if following else ()
         raws = [reader(filename=file, **others) for file in [first, *sorted(it for it in beside if it > first)]]
         for raw in raws:
             # It would load every timestamp at once.
