@@ -5,6 +5,7 @@ UV := $(TOOLS)/build/bin/uv
 READERS := $(TOOLS)/readers/bin
 OVERLAYS := $(foreach name,lerobot-v21 lerobot-newest analysis pynwb-3,$(TOOLS)/$(name)/installed)
 DEMO := target/demo
+INSTALL_ROOT := $(or $(CARGO_INSTALL_ROOT),$(CARGO_HOME),$(HOME)/.cargo)
 FUZZ := $(basename $(notdir $(wildcard fuzz/targets/*.rs)))
 FUZZ_SECONDS := 300
 # These would turn a default feature on again. The other members stay, so that no dependency is checked twice.
@@ -13,7 +14,7 @@ NEED_HDF5 := ca3-fixtures ca3-surface
 # The HDF5 library needs a newer CMake than some systems have.
 export CMAKE := $(TOOLS)/build/bin/cmake
 
-.PHONY: demo install test test-tfds check-install lint fuzz bench build build-tools readers ffmpeg
+.PHONY: demo install dist check test test-rust test-tfds check-install lint lint-workflows fuzz bench build build-tools readers ffmpeg
 
 demo: build ffmpeg
 	rm -rf $(DEMO)
@@ -23,14 +24,24 @@ demo: build ffmpeg
 	target/debug/ca3 diff $(DEMO)/demo.ca3 $(DEMO)/back.ca3
 
 install: build-tools ffmpeg
-	cargo install --locked --path crates/cli
+	cargo install --locked --path crates/cli --bin ca3 --root "$(INSTALL_ROOT)"
+	ln -sf ca3 "$(INSTALL_ROOT)/bin/ca3-export"
+	ln -sf ca3 "$(INSTALL_ROOT)/bin/ca3-import"
 
-test: build-tools readers ffmpeg
+dist: $(TOOLS)/dist/installed ffmpeg
+	$(TOOLS)/dist/bin/python scripts/release/build.py
+	$(TOOLS)/dist/bin/python scripts/release/smoke.py
+
+check: lint test-rust
+
+test-rust: build-tools ffmpeg
+	cargo build --locked --workspace --all-targets
+	cargo test --locked --workspace --no-fail-fast -- $(if $(CA3_CORPUS),--include-ignored)
+
+test: test-rust readers
 	scripts/system-package h5dump hdf5-tools hdf5
 	scripts/system-package chromium chromium chromium
 	[ "$$(uname)" != Linux ] || scripts/system-package strace strace strace
-	cargo build --locked --workspace --all-targets
-	cargo test --locked --workspace --no-fail-fast -- $(if $(CA3_CORPUS),--include-ignored)
 	OMP_NUM_THREADS=1 $(READERS)/python -m pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 	crates/python/test.sh
 
@@ -48,6 +59,13 @@ lint: build-tools
 	$(TOOLS)/build/bin/ruff check .
 	$(TOOLS)/build/bin/ruff format --check .
 	$(TOOLS)/build/bin/mypy $$(git ls-files '*.py' '*.pyi' | grep -v '/tests/')
+	$(TOOLS)/build/bin/shellcheck $$(git grep -l '^#!.*sh$$' -- ':!*.py' ':!*.md' ':!*.rs')
+
+# Neither Debian nor PyPI has a build of actionlint.
+lint-workflows:
+	command -v actionlint || test -x $(TOOLS)/actionlint/bin/actionlint \
+		|| micromamba create --quiet --yes --prefix $(TOOLS)/actionlint --channel conda-forge actionlint=1.7.12
+	PATH="$$PATH:$(TOOLS)/actionlint/bin" actionlint
 
 # The parsers are safe Rust, so overflow checks and a cap on memory take the place of a sanitizer.
 fuzz: build-tools ffmpeg
@@ -85,9 +103,11 @@ $(TOOLS)/readers/installed: fixtures/requirements.txt | build-tools
 	$(UV) pip install --quiet --python $(READERS)/python -r $<
 	touch $@
 
-$(TOOLS)/tfds/installed: fixtures/requirements-tfds.txt | build-tools
+$(TOOLS)/tfds/installed: fixtures/requirements-tfds.txt
+$(TOOLS)/dist/installed: scripts/release/requirements.txt
+$(TOOLS)/tfds/installed $(TOOLS)/dist/installed: | build-tools
 	test -x $(@D)/bin/python || $(UV) venv --quiet --python "$$(scripts/find-python)" $(@D)
-	$(UV) pip install --quiet --python $(@D)/bin/python -r $<
+	$(UV) pip install --quiet --python $(@D)/bin/python -r $^
 	touch $@
 
 # Further readers and other releases of some, which a test lays over the others with PYTHONPATH.
