@@ -1,7 +1,7 @@
 //! An ffmpeg that reads packets from a pipe, and answers with a few pixels of the frames that are wanted.
 //!
 //! It can take one clip after another. A wanted frame gets an even time that no other has had, and every other
-//! frame an odd one. ffmpeg lists the times of what it decodes, so no frame is taken for another clip's.
+//! frame an odd one. ffmpeg lists the times of what it answers with, so no frame is taken for another clip's.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::Path;
@@ -128,7 +128,6 @@ enum Event {
 struct Answer<'a, T> {
     count: &'a dyn Fn(&[u8]) -> T,
     counts: Vec<T>,
-    /// The even times.
     times: Vec<u32>,
     last_complaint: Option<String>,
 }
@@ -140,7 +139,7 @@ impl<'a, T> Answer<'a, T> {
 
     fn take(&mut self, event: Event) {
         match event {
-            Event::Decoded { time } => self.times.extend(time.is_multiple_of(2).then_some(time)),
+            Event::Decoded { time } => self.times.push(time),
             Event::Picture(pixels) => self.counts.push((self.count)(&pixels)),
             Event::Complaint(words) => self.last_complaint = Some(words),
         }
@@ -166,8 +165,8 @@ impl Decoder {
         let stride = (width.max(height) / PIXELS_ALONG).max(1);
         let (width, height) = (width.div_ceil(stride).max(1), height.div_ceil(stride).max(1));
         let filters = format!(
-            "metadata=mode=add:key=k:value=1,metadata=mode=print:key=k:direct=1:file='pipe\\:2',\
-             select='not(mod(pts,2))',settb=1/25,setpts=N,\
+            "select='not(mod(pts,2))',metadata=mode=add:key=k:value=1,\
+             metadata=mode=print:key=k:direct=1:file='pipe\\:2',settb=1/25,setpts=N,\
              scale={width}:{height}:flags=neighbor+accurate_rnd+full_chroma_int,format={format}"
         );
         let mut process = Ffmpeg::new(PURPOSE, Path::new("."))
