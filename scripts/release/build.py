@@ -63,7 +63,7 @@ def commands(source: Path) -> None:
         program = f"{name}/ca3{EXE}"
         archive.add(WORK / "release" / f"ca3{EXE}", program, filter=without_owner)
         for command in ["ca3-export", "ca3-import"]:
-            link = archive.getmember(program).replace(name=f"{name}/{command}{EXE}", linkname=program)
+            link = archive.getmember(program).replace(name=f"{name}/{command}{EXE}", linkname=program, deep=False)
             link.type, link.size = tarfile.LNKTYPE, 0
             archive.addfile(link)
         for text in [*OWN_LICENSES, THIRD_PARTY]:
@@ -71,7 +71,7 @@ def commands(source: Path) -> None:
 
 
 def without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    return member.replace(uid=0, gid=0, uname="", gname="")
+    return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
 def main() -> None:
