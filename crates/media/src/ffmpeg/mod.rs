@@ -20,7 +20,7 @@ use crate::codec::Coding;
 use crate::{Error, Result, VideoCodec};
 
 /// Enough for ffmpeg's description of a file, or for its last complaints.
-const LOG_KEPT: usize = 1 << 16;
+const LOG_KEPT: usize = 1 << 22;
 /// How long ffmpeg may run on after a cancellation.
 const PATIENCE: Duration = Duration::from_millis(50);
 

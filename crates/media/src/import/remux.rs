@@ -111,6 +111,11 @@ pub(super) fn remux(
     let tracks: Vec<_> = description.log.lines().filter_map(Listed::parse).collect();
     if tracks.is_empty() {
         return Err(Error::damaged(path, description.last_words()));
+    } else if tracks.iter().all(|it| it.number != 0) {
+        // Only the end of a log is kept.
+        let problem =
+            "it has megabytes of tags; copy it without them, with ffmpeg's -map_metadata -1";
+        return Err(Error::unsupported(path, problem));
     }
 
     let mut asides = tags(&description.log);
