@@ -75,7 +75,7 @@ impl Checkpoint {
         if end < FILE_HEADER_BYTES + TRAILER_BYTES {
             return Ok(None);
         }
-        let trailer = read_vec(source, end - TRAILER_BYTES, TRAILER_BYTES as usize)?;
+        let trailer = read_vec(source, end - TRAILER_BYTES, TRAILER_BYTES)?;
         let offset = Cursor(&trailer).u64()?;
         if trailer[8..] != TRAILER_MAGIC || offset >= end {
             return Ok(None);
@@ -103,7 +103,7 @@ impl Checkpoint {
         }
         while end > 0 {
             let start = end.saturating_sub(SCAN_BYTES);
-            let bytes = read_vec(source, start, (end - start) as usize)?;
+            let bytes = read_vec(source, start, end - start)?;
             let words = bytes.as_chunks().0.iter().enumerate().rev();
             for (word, _) in words.filter(|(_, word)| **word == TRAILER_MAGIC) {
                 if let Some(found) = Self::ending_at(source, start + 8 * (word as u64 + 1))? {

@@ -148,11 +148,7 @@ impl Chunk {
         codecs: &[Arc<dyn Codec>],
     ) -> Result<Self> {
         let count = entry.count as usize;
-        check_limit(
-            "bytes in one chunk",
-            count.saturating_mul(layout.fixed_bytes()),
-            limits::CHUNK_BYTES,
-        )?;
+        layout.check_count(entry.count)?;
         let head_end = layout.head_section(count);
         let rows_end = head_end + count * layout.row_bytes;
         let stored = entry.length as usize;
@@ -161,10 +157,10 @@ impl Chunk {
             Select::Fixed => stored.min(PAYLOAD + rows_end),
             Select::All => stored,
         };
-        let mut bytes = read_vec(source, entry.offset, wanted)?;
+        let mut bytes = read_vec(source, entry.offset, wanted as u64)?;
         let (record, header) = headers(&bytes, entry)?;
         if header.codec != 0 && wanted < stored {
-            bytes = read_vec(source, entry.offset, stored)?;
+            bytes = read_vec(source, entry.offset, stored as u64)?;
         }
         let whole = bytes.len() == stored;
         if whole {

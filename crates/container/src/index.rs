@@ -121,7 +121,7 @@ impl Run {
             let start = guess.saturating_sub(PAGE_ENTRIES / 8).max(window.start);
             let end = window.end.min(start + PAGE_ENTRIES);
             let offset = self.offset + start * ENTRY_BYTES as u64;
-            let bytes = read_vec(source, offset, (end - start) as usize * ENTRY_BYTES)?;
+            let bytes = read_vec(source, offset, (end - start) * ENTRY_BYTES as u64)?;
             let page = bytes.as_chunks().0;
             let parse = |bytes| ChunkEntry::parse(bytes, offset).map_err(|error| error.at(offset));
             // A short read checks only the entries that it uses.
@@ -173,7 +173,7 @@ impl StreamIndex {
         }
     }
 
-    /// The entries that hold `samples`, with no hole between them. An error ends the iteration.
+    /// The entries that hold `samples`, with no hole or overlap between them. An error ends the iteration.
     pub fn entries<'a>(
         &'a self,
         source: &'a dyn ByteSource,
@@ -181,6 +181,7 @@ impl StreamIndex {
     ) -> impl Iterator<Item = Result<ChunkEntry>> + Send + 'a {
         let (mut next, end) = (samples.start, samples.end.min(self.sample_count()));
         let mut page = Vec::<ChunkEntry>::new().into_iter();
+        let mut has_begun = false;
         std::iter::from_fn(move || {
             if next >= end {
                 return None;
@@ -198,7 +199,12 @@ impl StreamIndex {
                     }
                 },
             };
-            next = entry.samples().end;
+            if has_begun && entry.first_sample != next {
+                let problem = format!("the index lists sample {} twice", entry.first_sample);
+                next = end;
+                return Some(Err(Error::damaged(entry.offset, problem)));
+            }
+            (has_begun, next) = (true, entry.samples().end);
             Some(Ok(entry))
         })
     }

@@ -45,7 +45,7 @@ impl Seal {
     /// Whether a file of this size ends in these very bytes.
     fn ends(&self, source: &dyn ByteSource, size: u64) -> Result<bool> {
         Ok(size == self.offset + self.record.len() as u64
-            && read_vec(source, self.offset, self.record.len())? == self.record)
+            && read_vec(source, self.offset, self.record.len() as u64)? == self.record)
     }
 }
 
@@ -223,12 +223,15 @@ impl Reader {
         );
         for entry in self.chunks(stream, samples.clone()) {
             let entry = entry?;
+            layout.check_count(entry.count)?;
             let start = (samples.start.max(entry.first_sample) - entry.first_sample) as usize;
             let end = (samples.end.min(entry.samples().end) - entry.first_sample) as usize;
             let part;
             (part, rows) = rows.split_at_mut((end - start) * layout.row_bytes);
-            let headers =
-                chunk::headers(&read_vec(&self.source, entry.offset, chunk::PAYLOAD)?, &entry);
+            let headers = chunk::headers(
+                &read_vec(&self.source, entry.offset, chunk::PAYLOAD as u64)?,
+                &entry,
+            );
             let (_, header) = headers.map_err(|error| error.at(entry.offset))?;
             let from = layout.head_section(entry.count as usize) + start * layout.row_bytes;
             if header.codec == 0 && chunk::PAYLOAD + from + part.len() <= entry.length as usize {
@@ -245,7 +248,7 @@ impl Reader {
     /// Where a chunk's columns lie in [`Self::source`]; `None` if it is compressed.
     pub fn addresses(&self, stream: usize, entry: &ChunkEntry) -> Result<Option<Addresses>> {
         self.catalog().stream(stream)?;
-        let start = read_vec(&self.source, entry.offset, chunk::PAYLOAD)?;
+        let start = read_vec(&self.source, entry.offset, chunk::PAYLOAD as u64)?;
         Addresses::of(&start, entry, &self.listed.layouts[stream])
             .map_err(|error| error.at(entry.offset))
     }

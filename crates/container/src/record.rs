@@ -29,7 +29,7 @@ pub(crate) fn file_header() -> Vec<u8> {
 }
 
 pub(crate) fn check_file_header(source: &dyn ByteSource, size: u64) -> Result<()> {
-    let bytes = read_vec(source, 0, size.min(FILE_HEADER_BYTES) as usize)?;
+    let bytes = read_vec(source, 0, size.min(FILE_HEADER_BYTES))?;
     let found = &bytes[..bytes.len().min(MAGIC.len())];
     if found.is_empty() || !MAGIC.starts_with(found) {
         return Err(Error::NotCa3 { found: found.to_vec() });
@@ -37,7 +37,15 @@ pub(crate) fn check_file_header(source: &dyn ByteSource, size: u64) -> Result<()
     let Ok(header) = <[u8; 16]>::try_from(bytes) else { return Err(Error::Unsealed) };
     let major = u16::from_le_bytes([header[8], header[9]]);
     if major > MAJOR_VERSION {
-        return Err(Error::NewerVersion { major });
+        // A newer version may have another checksum, but not the one that says it is this version.
+        let as_ours = crc32(&[&MAGIC, &MAJOR_VERSION.to_le_bytes(), &header[10..12]]);
+        if as_ours.to_le_bytes() != header[12..] {
+            return Err(Error::NewerVersion { major });
+        }
+        let problem = format!(
+            "the file header says format version {major}, but has the checksum of version {MAJOR_VERSION}"
+        );
+        return Err(Error::damaged(0, problem));
     }
     if major != MAJOR_VERSION || crc32(&[&header[..12]]).to_le_bytes() != header[12..] {
         return Err(Error::damaged(0, "the file header fails its checksum"));
@@ -76,7 +84,7 @@ impl Header {
     }
 
     pub fn read(source: &dyn ByteSource, offset: u64) -> Result<Self> {
-        Self::parse(&read_vec(source, offset, HEADER_BYTES)?, offset)
+        Self::parse(&read_vec(source, offset, HEADER_BYTES as u64)?, offset)
     }
 
     pub fn expect(self, tag: Tag) -> Result<Self> {
@@ -112,7 +120,7 @@ impl Header {
 
     /// All of a record that the file is known to hold, with its body checked.
     pub fn read_record(&self, source: &dyn ByteSource) -> Result<Vec<u8>> {
-        let record = read_vec(source, self.offset, (self.end() - self.offset) as usize)?;
+        let record = read_vec(source, self.offset, self.end() - self.offset)?;
         self.check_body(&record[HEADER_BYTES..]).map(|()| record)
     }
 
@@ -121,8 +129,7 @@ impl Header {
         if self.end() > source.size()? {
             return Err(Error::damaged(self.offset, "the file ends inside a record"));
         }
-        let mut body =
-            read_vec(source, self.body_offset(), self.length.next_multiple_of(8) as usize)?;
+        let mut body = read_vec(source, self.body_offset(), self.length.next_multiple_of(8))?;
         self.check_body(&body)?;
         body.truncate(self.length as usize);
         Ok(body)

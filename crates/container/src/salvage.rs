@@ -249,7 +249,7 @@ fn renumber_segments(segments: &mut Vec<crate::Segment>, kept: &[Range<u64>]) {
 fn next_header(source: &dyn ByteSource, mut offset: u64, size: u64) -> Result<u64> {
     while offset < size {
         let length = (size - offset).min(SCAN_BYTES + record::HEADER_BYTES as u64);
-        let bytes = read_vec(source, offset, length as usize)?;
+        let bytes = read_vec(source, offset, length)?;
         let is_header = |&at: &usize| {
             let is_tag = bytes[at..].iter().take(4).all(u8::is_ascii_uppercase);
             is_tag && Header::parse(&bytes[at..], offset + at as u64).is_ok()

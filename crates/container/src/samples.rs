@@ -86,12 +86,14 @@ impl Column<'_> {
     pub fn check_values(&self, field: &Field, count: usize) -> Result<()> {
         let codes = self.validity.len();
         require!(
-            codes == count * field.validity_width(),
+            codes == count.saturating_mul(field.validity_width()),
             "{codes} validity codes were given for {count} samples"
         );
         let (lengths, bytes) = match field.ty.fixed_size() {
             Some(size) => (0, count.saturating_mul(size)),
-            None => (count, self.lengths.iter().map(|&length| length as usize).sum()),
+            None => {
+                (count, self.lengths.iter().map(|&it| it as usize).fold(0, usize::saturating_add))
+            }
         };
         require!(
             self.lengths.len() == lengths && self.values.len() == bytes,

@@ -31,6 +31,11 @@ impl ByteSource for File {
         }
         Ok(())
     }
+
+    #[cfg(not(any(unix, windows)))]
+    fn read_exact_at(&self, _: u64, _: &mut [u8]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
 }
 
 impl ByteSource for Vec<u8> {
@@ -65,9 +70,14 @@ forward_source!(Arc, Box);
 pub(crate) fn read_vec(
     source: &dyn ByteSource,
     offset: u64,
-    length: usize,
+    length: u64,
 ) -> crate::Result<Vec<u8>> {
-    let mut bytes = vec![0; length];
+    // With 32-bit addresses, a file can hold more than a buffer can.
+    let limit = isize::MAX as u64;
+    if length > limit {
+        return Err(crate::Error::Limit { what: "bytes in one read", found: length, limit });
+    }
+    let mut bytes = vec![0; length as usize];
     source.read_exact_at(offset, &mut bytes).map_err(|error| match error.kind() {
         io::ErrorKind::UnexpectedEof => {
             crate::Error::damaged(offset, "the file ends inside a record")
