@@ -49,6 +49,21 @@ lint: build-tools
 	$(TOOLS)/build/bin/ruff format --check .
 	$(TOOLS)/build/bin/mypy $$(git ls-files '*.py' '*.pyi' | grep -v '/tests/')
 
+lint-js: crates/web/node_modules/.package-lock.json
+	cd crates/web && npm run --silent lint
+
+web: crates/web/node_modules/.package-lock.json ffmpeg
+	scripts/system-package chromium chromium chromium
+	crates/web/build.sh
+	cargo build --locked -p ca3-web --example recordings
+	cd crates/web && npm test
+
+crates/web/node_modules/.package-lock.json: crates/web/package-lock.json
+	scripts/system-package npm npm node
+	cd crates/web && npm ci --no-audit --no-fund
+
+.PHONY: lint-js web
+
 # The parsers are safe Rust, so overflow checks and a cap on memory take the place of a sanitizer.
 fuzz: build-tools ffmpeg
 	cargo build --locked --workspace --bin ca3-damage

@@ -27,6 +27,7 @@ function batchPage({ ranking, recordings }) {
 
 function rankingSection(ranking, drawn, details) {
   const hasLags = ranking.some((line) => line.lag !== null);
+  /** @type {any[][]} */
   const columns = hasLags ? [...RANKING_COLUMNS, ["lag", "lag", duration]] : RANKING_COLUMNS;
   const [body, filter] = [el("div.ranking"), Object.assign(el("input"), { type: "search", placeholder: "Filter by name" })];
   let [order, direction, shown] = ["place", 1, RANKING_STEP];

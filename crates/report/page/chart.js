@@ -12,9 +12,16 @@ class Chart {
   /**
    * `draw(chart)` paints it, and `describe(chart, x)` gives the lines of its tooltip. `left` is the room for
    * a scale. Without `wheelZooms`, the wheel zooms only with Ctrl.
+   * @param {View} view
+   * @param {{name?: string, height?: number, left?: number, wheelZooms?: boolean, draw: Function, describe?: Function}} options
    */
   constructor(view, { name, height, left = 0, wheelZooms = false, draw, describe }) {
-    Object.assign(this, { view, height, left, wheelZooms, describe, canvas: el("canvas") });
+    this.view = view;
+    this.height = height;
+    this.left = left;
+    this.wheelZooms = wheelZooms;
+    this.describe = describe;
+    this.canvas = el("canvas");
     this.canvas.style.height = `${height}px`;
     this.canvas.setAttribute("role", "img");
     this.canvas.setAttribute("aria-label", name);
@@ -69,7 +76,7 @@ class Chart {
     this.pen.fillText(text, x, y);
   }
 
-  /** The round times in view, and their distance. */
+  /** @returns {[number[], number]} The round times in view, and their distance. */
   ticks() {
     const { start, end, length } = this.view;
     const room = Math.max(Math.abs(start), Math.abs(end)) > 1000 * length ? 140 : 70;

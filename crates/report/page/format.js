@@ -4,6 +4,7 @@
 
 const SECOND = 1e9;
 const DAY = 86400 * SECOND;
+/** @type {[string, number][]} */
 const UNITS = [
   ["years", 365.25 * DAY], ["days", DAY], ["h", 3600 * SECOND], ["min", 60 * SECOND],
   ["s", SECOND], ["ms", 1e6], ["µs", 1e3], ["ns", 1],
@@ -27,8 +28,9 @@ function signed(ns) {
 /** A time on the timeline, with the digits that tell times `step` apart, in the form that `reach` needs. */
 function moment(ns, step = 1e7, reach = Math.abs(ns)) {
   const decimals = Math.min(9, Math.max(0, Math.ceil(9 - Math.log10(step) - 1e-9)));
-  const [whole, part] = (Math.abs(ns) / SECOND).toFixed(decimals).split(".");
-  const sign = ns < 0 && Number(whole) + Number(part ?? 0) > 0 ? "-" : "";
+  const [digits, part] = (Math.abs(ns) / SECOND).toFixed(decimals).split(".");
+  const whole = Number(digits);
+  const sign = ns < 0 && whole + Number(part ?? 0) > 0 ? "-" : "";
   const fraction = part ? `.${part}` : "";
   if (reach < 60 * SECOND) return `${sign}${whole}${fraction} s`;
   const [days, hours, minutes] = [whole / 86400, (whole / 3600) % 24, (whole / 60) % 60].map(Math.floor);

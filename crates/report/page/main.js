@@ -4,7 +4,7 @@ const report = readReport();
 const overview = report.ranking.length === 1 ? null : batchPage(report);
 let currentView = null;
 
-function navigation(place) {
+function rankingButtons(place) {
   const go = (text, to) => button("button", text, () => (location.hash = to));
   return el(
     "nav.toolbar", go("← Ranking", 0), place > 1 && go("Worse", place - 1), place < report.recordings.length && go("Better", place + 1),
@@ -24,7 +24,7 @@ function showPage() {
   if (notes && !(recording && overview)) article.firstChild.after(notes);
   document.title = `${recording ? recording.name : counted(report.ranking.length, "recording")} · timing report`;
   const footer = el("footer", `Written by ca3 ${report.version}. This page holds all that it shows, and loads nothing.`);
-  document.querySelector("main").replaceChildren(el("div", recording && overview && navigation(place), article, footer, tip));
+  document.querySelector("main").replaceChildren(el("div", recording && overview && rankingButtons(place), article, footer, tip));
   tip.hidden = true;
   currentView = view;
   view?.redraw();

@@ -17,6 +17,7 @@ function valueSection({ values, rows }, view) {
   };
   const curveLane = (group) => {
     const ends = group.flatMap((curve) => curve.range ?? []);
+    /** @type {[number, number]} */
     const scale = [Math.min(...ends), Math.max(...ends)];
     const extent = ends.length === 0 ? "no value" : scale[0] === scale[1] ? `always ${rounded(scale[0])}` : scale.map(rounded).join(" to ");
     const draw = (chart) => {
@@ -124,7 +125,9 @@ function drawCuts(chart, cuts, idle) {
 function describeCuts(chart, x, cuts, idle) {
   const words = ({ marked, kept, label }) => {
     if (!kept) return `dropped: ${label}`;
-    const trims = [[kept[0] - marked[0], "start"], [marked[1] - kept[1], "end"]].filter(([length]) => length > 0);
+    /** @type {[number, string][]} */
+    const ends = [[kept[0] - marked[0], "start"], [marked[1] - kept[1], "end"]];
+    const trims = ends.filter(([length]) => length > 0);
     return [label, `${duration(kept[1] - kept[0])} kept`, ...trims.map(([length, side]) => `${duration(length)} trimmed at the ${side}`)].filter(Boolean).join(" · ");
   };
   const near = chart.near(cuts.map((cut) => ({ ...cut, start: cut.marked[0], end: cut.marked[1] })), x);

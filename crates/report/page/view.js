@@ -23,6 +23,7 @@ class View {
     return [start, end];
   }
 
+  /** @param {number[]} stretch */
   static padded([start, end]) {
     const margin = (end - start) / 100 || SECOND / 2;
     return [start - margin, end + margin];

@@ -1,0 +1,96 @@
+// One frame of a video, through WebCodecs.
+
+import { readSamples } from "../samples.ts";
+import { refusal, type Camera } from "./camera.ts";
+import { decoderConfig } from "./codec.ts";
+
+/** A video with a single keyframe would otherwise be read whole. */
+const MAX_LEAD_IN_BYTES = 128 << 20;
+
+interface Packet {
+  readonly sample: number;
+  readonly order: bigint;
+}
+
+export async function decodeVideo(camera: Camera, sample: number, signal?: AbortSignal): Promise<ImageBitmap> {
+  const config = await supportedConfig(camera);
+  const packets = await neededPackets(camera, sample, signal);
+  const first = packets[0].sample;
+  const parts = await readSamples(camera.module, camera.stream, first, sample + 1, signal);
+  const data = parts.flatMap((part) => part.fields[0].values as Uint8Array[]);
+  // Some decoders carry a timestamp along with its packet, and others hand them out in rising order.
+  const presented = packets.toSorted((a, b) => Number(a.order - b.order));
+  const timestamps = new Map(presented.map((packet, place) => [packet.sample, 40_000 * place]));
+
+  const found: Promise<ImageBitmap>[] = [];
+  let failure: unknown;
+  const decoder = new VideoDecoder({
+    output(frame) {
+      if (frame.timestamp === timestamps.get(sample)) found.push(createImageBitmap(frame));
+      frame.close();
+    },
+    error: (error) => (failure = error),
+  });
+  try {
+    decoder.configure(config);
+    for (const packet of packets) {
+      const type = packet.sample === first ? "key" : "delta";
+      const timestamp = timestamps.get(packet.sample)!;
+      decoder.decode(new EncodedVideoChunk({ type, timestamp, data: data[packet.sample - first] }));
+    }
+    await decoder.flush();
+  } catch (error) {
+    const cause = failure ?? error;
+    const problem = `this browser's decoder fails on the way from packet ${first} to ${sample} (${String(cause)})`;
+    throw refusal(camera, "unsupported", problem, cause);
+  } finally {
+    if (decoder.state !== "closed") decoder.close();
+  }
+  if (!found.length)
+    throw refusal(camera, "unsupported", `this browser's decoder gives no picture for packet ${sample}`);
+  return found[found.length - 1];
+}
+
+async function supportedConfig(camera: Camera): Promise<VideoDecoderConfig> {
+  if (typeof VideoDecoder === "undefined") {
+    const problem = "video needs WebCodecs, which a browser gives only to a page from https, localhost or the disk";
+    throw refusal(camera, "unsupported", problem);
+  }
+  const { module, stream, descriptor } = camera;
+  const encoding = descriptor.fields[0].encoding ?? "";
+  const config = decoderConfig(encoding, await module.ask("configuration", { stream }), descriptor.picture!);
+  const support = config && (await VideoDecoder.isConfigSupported(config).catch(() => null));
+  if (config && support?.supported) return config;
+  throw refusal(camera, "unsupported", `this browser cannot decode ${encoding}${config ? ` (${config.codec})` : ""}`);
+}
+
+/**
+ * The packets up to `sample`, from the last keyframe that is also presented before it. A frame that is presented
+ * before its keyframe may depend on the group before.
+ */
+async function neededPackets(camera: Camera, sample: number, signal?: AbortSignal): Promise<Packet[]> {
+  const backward: Packet[] = [];
+  let bytes = 0;
+  for (let next = sample; next >= 0;) {
+    signal?.throwIfAborted();
+    const chunk = await camera.module.ask("packets", { stream: camera.stream, sample: next });
+    for (; next >= chunk.start; next--) {
+      const at = next - chunk.start;
+      const order = chunk.order[at];
+      if (next === sample && chunk.hidden[at]) throw refusal(camera, "argument", `packet ${sample} is hidden`);
+      backward.push({ sample: next, order });
+      if (chunk.keyframe[at] && order <= backward[0].order) {
+        return backward.reverse().filter((packet) => packet.order >= order);
+      }
+      bytes += chunk.lengths[at];
+      if (bytes > MAX_LEAD_IN_BYTES) {
+        throw refusal(
+          camera,
+          "unsupported",
+          `packet ${sample} is over ${MAX_LEAD_IN_BYTES >> 20} MiB after a keyframe`,
+        );
+      }
+    }
+  }
+  throw refusal(camera, "unsupported", `no keyframe comes before packet ${sample}`);
+}
