@@ -11,7 +11,8 @@ const here = (path) => join(import.meta.dirname, path);
 
 function bundled(entry, options) {
   const settings = { bundle: true, minify: true, write: false, target: "es2023", loader: { ".wasm": "binary" } };
-  return buildSync({ ...settings, entryPoints: [here(entry)], alias: { "ca3-wasm": wasm }, ...options }).outputFiles[0].text;
+  return buildSync({ ...settings, entryPoints: [here(entry)], alias: { "ca3-wasm": wasm }, ...options }).outputFiles[0]
+    .text;
 }
 
 const [style, script] = [bundled("page/style.css"), bundled("page/main.ts")];

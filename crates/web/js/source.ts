@@ -58,8 +58,9 @@ export async function urlSource(address: string | URL): Promise<Source> {
 
   const first = await range(0, 1);
   await first.body?.cancel();
-  // Another site sees Content-Range only if the server exposes it.
-  const stated = statedSize(first) ?? (await ask({ method: "HEAD" }).then(lengthOfWhole));
+  // Another site sees Content-Range only if the server exposes it. With a Range, the length is never a compressed one.
+  const stated =
+    statedSize(first) ?? (await ask({ method: "HEAD", headers: { Range: "bytes=0-" } }).then(lengthOfWhole));
   const size = Number(stated ?? NaN);
   if (!Number.isSafeInteger(size)) {
     throw refusal("the server hides the file's size; it must send Access-Control-Expose-Headers: Content-Range");
@@ -67,14 +68,16 @@ export async function urlSource(address: string | URL): Promise<Source> {
 
   async function read(start: number, end: number): Promise<Uint8Array> {
     const response = await range(start, end);
-    if (version(response) !== version(first)) {
+    const hasChanged = version(response) !== version(first);
+    const otherRange = "the server sends another range than was asked for";
+    if (hasChanged || Number(response.headers.get("Content-Length")) > end - start) {
       await response.body?.cancel();
-      throw refusal("it has changed on the server; open it again");
+      throw refusal(hasChanged ? "it has changed on the server; open it again" : otherRange);
     }
     const bytes = await response.arrayBuffer().catch((cause: unknown) => {
       throw refusal("the connection broke; try again", cause);
     });
-    if (bytes.byteLength !== end - start) throw refusal("the server sends another range than was asked for");
+    if (bytes.byteLength !== end - start) throw refusal(otherRange);
     return new Uint8Array(bytes);
   }
   return { name, size, read };

@@ -24,7 +24,7 @@ export class CameraPanel extends Panel {
     bitmap.close();
     const [data] = this.track.descriptor.fields;
     const ends = depths?.map((depth) => inUnit(depth, { ...data, type: "f32" }, 0));
-    const legend = ends ? `${ends[0]} (yellow) to ${ends[1]} (blue) ${unit(data)}` : "";
+    const legend = ends ? `yellow to blue: ${ends[0]} to ${ends[1]} ${unit(data)}` : "";
     this.#shown = { sample, legend };
     return legend;
   }

@@ -104,8 +104,9 @@ export class Chart {
       if (height > bottoms[column]) bottoms[column] = height;
     });
     context.strokeStyle = context.fillStyle = COLOURS[line];
+    context.lineWidth = 1.5;
     context.stroke();
-    const reach = inView < width / 8 || longestStep < 0 ? 1.5 : 0.5;
+    const reach = inView < width / 8 || longestStep < 0 ? 2 : 0.75;
     tops.forEach((top, column) => {
       if (top < Infinity)
         context.fillRect(column + 0.5 - reach, top - reach, 2 * reach, bottoms[column] - top + 2 * reach);

@@ -12,6 +12,12 @@ export function seconds(ns: bigint): string {
   return `${ns < 0n ? "-" : ""}${size / SECOND}${fraction && "."}${fraction}`;
 }
 
+/** Whole ticks are cut to the nanosecond. */
+export function ticksAsSeconds(ticks: bigint | number, [numerator, denominator]: Ratio): string {
+  if (typeof ticks === "number") return String((ticks * Number(numerator)) / Number(denominator));
+  return seconds((ticks * numerator * SECOND) / denominator);
+}
+
 export function parseSeconds(text: string): bigint | null {
   const parts = /^(-?)(\d+)(?:\.(\d{0,9}))?$/.exec(text.trim());
   return parts && BigInt(parts[1] + parts[2] + (parts[3] ?? "").padEnd(9, "0"));

@@ -1,7 +1,7 @@
 // What a camera and a plot have in common: a title, steps from sample to sample, and the sample at the cursor.
 
 import { button, el, fill, message } from "./dom.ts";
-import { duration, seconds } from "./format.ts";
+import { duration, SECOND, seconds } from "./format.ts";
 import { Latest } from "./latest.ts";
 import type { Found, Track } from "./track.ts";
 import type { View } from "./view.ts";
@@ -77,10 +77,13 @@ export abstract class Panel {
     return this.busy(this.#following.run(task, (error) => this.report(error)));
   }
 
-  #describe(found: Found | null, cursor: bigint): string {
+  #describe(found: Found | null, cursor: bigint): Node | string {
     if (found) {
-      const age = found.time === cursor ? "" : `, ${duration(cursor - found.time)} before the cursor`;
-      return `Sample ${found.sample} at ${seconds(found.time)} s${age}`;
+      const { kind, onChange } = this.track.descriptor;
+      const age = cursor - found.time;
+      const isOld = age > SECOND && (kind === "frames" || (kind === "signal" && !onChange));
+      const place = `${kind === "frames" ? "Packet" : "Sample"} ${found.sample} at ${seconds(found.time)} s`;
+      return el("span", isOld ? "warning" : "", place, age > 0n && `, ${duration(age)} before the cursor`);
     }
     if (!this.track.descriptor.sampleCount) return "It has no samples.";
     if (this.track.spans(this.view.timeline).length) return "Its first sample comes after the cursor.";

@@ -3,7 +3,7 @@
 import type { Samples } from "../js/types.ts";
 import { Chart, COLOURS, MARGIN } from "./chart.ts";
 import { el, fill, quoted } from "./dom.ts";
-import { counted, unit, valueText } from "./format.ts";
+import { counted, ticksAsSeconds, unit, valueText } from "./format.ts";
 import { Latest } from "./latest.ts";
 import { isNumeric, singleValues, type Leaf } from "./leaf.ts";
 import { Panel } from "./panel.ts";
@@ -46,8 +46,8 @@ export class PlotPanel extends Panel {
   protected async show(sample: number): Promise<void> {
     const { module, stream, descriptor } = this.track;
     const read = await module.ask("values", { stream, sample, end: sample + 1 });
-    const times = descriptor.times.map(({ name, tick: [numerator, denominator] }, at) =>
-      el("span", "faint", quoted(name), ` ${read.times[at][0]} × ${numerator}/${denominator} s`),
+    const times = descriptor.times.map(({ name, tick }, at) =>
+      el("span", "faint", quoted(name), ` ${ticksAsSeconds(read.times[at][0], tick)} s`),
     );
     fill(this.#values, this.#leaf && this.#readings(this.#leaf, read), times);
   }
@@ -65,7 +65,7 @@ export class PlotPanel extends Panel {
       const reason = this.track.descriptor.reasons.find((it) => it.code === code);
       const swatch = el("span", "swatch");
       swatch.style.background = COLOURS[at];
-      const name = field.elementNames[element] ?? (all.length > 1 ? String(first + at) : "");
+      const name = field.elementNames[element] ?? (all.length > 1 ? `[${first + at}]` : "");
       const label = values[0] !== null && [this.#numbers && swatch, name && el("span", "faint", quoted(name), " ")];
       return el(
         "span",

@@ -36,11 +36,16 @@ export class RecordingPage {
     this.#controls.element.hidden = true;
     const { source, cache } = module;
     const progress = el("p", "progress faint");
-    cache.onRead = () => fill(progress, `${size(source.size)}, of which ${size(cache.bytesRead)} were read`);
+    cache.onRead = () => fill(progress, `${size(source.size)} · reads so far: ${size(cache.bytesRead)}`);
     cache.onRead();
     const list = catalogList(catalog, (stream, leaf, box) => this.#toggle(stream, leaf, box));
     const panels = el("div", "", this.#controls.element, this.#problem, this.#hint, this.#cameras, this.#plots);
-    this.element = el("div", "recording", el("aside", "", el("h2", "", quoted(source.name)), progress, list), panels);
+    this.element = el(
+      "div",
+      "recording",
+      el("aside", "", el("h2", "", quoted(source.name.split("/").at(-1)!)), progress, list),
+      panels,
+    );
   }
 
   /** Shows the first camera and the first signal of a small file, once the page is in the document. */

@@ -128,7 +128,7 @@ test("a frame that cannot be decoded is said so, and leaves no picture", async (
   await user.point(1);
   const hasHevc = await user.page.evaluate(() => VideoDecoder.isConfigSupported({ codec: "hvc1.1.6.L30.90" }));
   assert.deepEqual(await user.drawnNumbers(), [1, null, hasHevc.supported ? 1 : null]);
-  assert.match(await user.text(".camera:nth-child(2) .error"), /stream "old": this browser cannot decode \w+$/);
+  assert.match(await user.text(".camera:nth-child(2) .error"), /stream "old": this browser cannot decode mp4:mp4v$/);
   assert.match(
     await user.text(".camera:nth-child(3) .error"),
     hasHevc.supported ? /^$/ : /cannot decode hevc \(hvc1\.1\.6\.L30\.90/,
@@ -240,7 +240,7 @@ test("depth keeps its 16 bits, names its range, and leaves zero clear", async ()
   const user = await viewer();
   await user.openFile(described("depth.ca3", streams));
   await user.toggle("png");
-  assert.equal((await user.text(".caption")).match(/1000 \(yellow\) to 1031 \(blue\) mm/g).length, 2);
+  assert.equal((await user.text(".caption")).match(/yellow to blue: 1000 to 1031 mm/g).length, 2);
   const rows = await user.page.$$eval(".camera canvas", (canvases) =>
     canvases
       .map((canvas) => [0, 1].map((row) => new Set(new Uint32Array(inside.pixels(canvas).data.buffer, 128 * row, 32))))

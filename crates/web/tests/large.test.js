@@ -36,6 +36,10 @@ test("a file of 1 GB opens after reading under 1 MB, and its plots say what they
   await user.screenshot("gigabyte");
   for (let times = 0; times < 4; times++) await user.press("Zoom in");
   assert.equal((await user.text(".notes")).trim(), "");
+  await user.page.locator(".first-line").first().fill("126");
+  await user.page.keyboard.press("Enter");
+  await user.idle();
+  assert.equal(await user.text(".plot:first-child .value"), "[126] 5051\n[127] 5091");
   await user.screenshot("gigabyte-zoomed");
 });
 
@@ -51,6 +55,6 @@ test("chunks beyond 4 GiB are read, from a server and from the disk", async () =
       await user.point(count / 1000);
       assert.equal(await user.text(".value"), String(count));
     }
-    assert.match(await user.text(".progress"), /^4\.56 GB, of which [\d.]+ kB were read$/);
+    assert.match(await user.text(".progress"), /^4\.56 GB · reads so far: [\d.]+ kB$/);
   }
 });

@@ -44,7 +44,7 @@ test("absent values and a gap in time are holes, and a zero is drawn", async () 
   assert.ok(
     [during(all, 0, 0.19), during(all, 0.31, 0.59)]
       .flat()
-      .every(({ line }) => line.length && line.every((y) => y < 10)),
+      .every(({ line }) => line.length && line.every((y) => y < 14)),
   );
   assert.ok(during(all, 0.81, 1).every(({ line }) => line.length && line.every((y) => y > 120)));
   assert.ok(during(all, 0.2, 0.3).some((it) => it.isMarked) && !during(all, 0.31, 1).some((it) => it.isMarked));
@@ -85,9 +85,27 @@ test("a value that is written on change holds until the next, also in a view bet
   await user.openFile(described("switch.ca3", [stream], { chunkSamples: 2 }));
   for (let zooms = 0; zooms < 2; zooms++) {
     const all = during(await columns(user), 0.02, 0.98);
-    assert.ok(all.every(({ line }) => line.length && line[0] === all[0].line[0] && line[0] < 10));
+    assert.ok(all.every(({ line }) => line.length && line[0] === all[0].line[0] && line[0] < 14));
     await user.press("Zoom in");
   }
+});
+
+test("a clock that steps inside a chunk is followed, and named", async () => {
+  const device = (host) => host + (host >= 5e9) * 100e9;
+  const clocks = [{ name: "device", against: "host", pairs: range(100, (at) => [0, device(at * 1e8), at * 1e8]) }];
+  const counts = signal(
+    "counts",
+    range(100, (at) => device(at * 1e8)),
+    range(100),
+    { clock: "device" },
+  );
+  const user = await viewer();
+  await user.openFile(described("step.ca3", [counts], { clocks, chunkSamples: 40 }));
+  for (const count of [3, 49, 50, 98]) {
+    await user.point((count / 10 + 0.05).toFixed(2));
+    assert.equal(await user.text(".value"), String(count));
+  }
+  assert.match(await user.text(".plot"), /Its clock steps/);
 });
 
 test("a 64-bit integer at the cursor keeps every digit", async () => {
@@ -157,7 +175,7 @@ test("from the disk, the page shows a dropped file's video and makes no request"
   await user.page.dispatchEvent("main", "drop", { dataTransfer });
   await user.idle();
   assert.match(await user.text("aside"), /^dropped\.ca3[^]*position f64\[3\] · m/);
-  assert.match(await user.text(".camera .caption"), /^Sample \d+ at/);
+  assert.match(await user.text(".camera .caption"), /^Packet \d+ at/);
   assert.notDeepEqual(await user.drawnNumbers(), [null]);
   assert.deepEqual(requests, []);
 });

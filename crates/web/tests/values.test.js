@@ -112,8 +112,14 @@ test("a plot's numbers are the stored ones in their unit, with NaN for what is a
         for (const [stream, descriptor] of (await module.ask("catalog", {})).streams.entries()) {
           for (const { field, members, path } of inside.leavesOf(descriptor).filter(inside.isNumeric)) {
             const lines = { start: members.length % 2 || field % 2, end: 4 };
-            const { numbers } = await module.ask("trace", { stream, sample: 0, field, members, lines });
-            all.push({ stream, field, path, first: lines.start, lines: numbers.lines.map((line) => [...line.values]) });
+            const traced = [];
+            for (const { start, end } of await module.ask("index", { stream, sample: 0 })) {
+              const { numbers } = await module.ask("trace", { stream, sample: start, field, members, lines });
+              numbers.lines.forEach(({ values }, at) => {
+                (traced[at] ??= Array(descriptor.sampleCount).fill(NaN)).splice(start, end - start, ...values);
+              });
+            }
+            all.push({ stream, field, path, first: lines.start, lines: traced });
           }
         }
         return all;
@@ -149,9 +155,12 @@ test("samples of other clocks lie where an export puts them", async () => {
   ).evaluate(
     async (url) => {
       const module = await inside.Module.of(url);
-      return Promise.all(
-        [1, 2].map(async (stream) => [...(await module.ask("timing", { stream, sample: 0 }))].map(inside.spelled)),
-      );
+      const timesOf = async (stream) => {
+        const chunks = await module.ask("index", { stream, sample: 0 });
+        const times = await Promise.all(chunks.map(({ start }) => module.ask("timing", { stream, sample: start })));
+        return times.flatMap((part) => [...part].map(inside.spelled));
+      };
+      return Promise.all([1, 2].map(timesOf));
     },
     store.url(fixture("clocks.ca3")),
   );

@@ -59,7 +59,10 @@ pub fn write(description: &str, out: &str) -> Result {
         let mut descriptor = to_json(&stream);
         keys.into_iter().for_each(|(key, value)| descriptor[key] = value);
         let stream = writer.add_stream(from_json(descriptor)?)?;
-        batches.iter().try_for_each(|batch| writer.append(stream, batch))?;
+        batches
+            .iter()
+            .filter(|it| !it.is_empty())
+            .try_for_each(|batch| writer.append(stream, batch))?;
     }
     Ok(writer.seal().map(drop)?)
 }

@@ -50,3 +50,15 @@ function codecString(encoding: string, box: Uint8Array): string | null {
   }
   return null;
 }
+
+/** Whether a keyframe is of H.264, and does not reset the decoder. */
+export function isOpenH264({ codec, description }: VideoDecoderConfig, packet: Uint8Array): boolean {
+  const IDR_SLICE = 5;
+  if (!codec.startsWith("avc1")) return false;
+  const lengthBytes = ((description as Uint8Array)[4] & 3) + 1;
+  for (let at = lengthBytes; at < packet.length; at += lengthBytes) {
+    if ((packet[at] & 31) === IDR_SLICE) return false;
+    at += packet.subarray(at - lengthBytes, at).reduce((length, byte) => 256 * length + byte, 0);
+  }
+  return true;
+}

@@ -66,11 +66,12 @@ export function rawNumbers(camera: Camera, raw: Raw): Float32Array | null {
 /** From yellow for the nearest to blue for the farthest. Zero and what is not finite are no distance, and stay clear. */
 export function depthImage(numbers: Float32Array, raw: Raw): { image: ImageData; depths?: [number, number] } {
   const isKnown = (depth: number) => Number.isFinite(depth) && depth !== 0;
-  const known = numbers.filter(isKnown);
-  const near = known.reduce((a, b) => Math.min(a, b), Infinity);
-  const far = known.reduce((a, b) => Math.max(a, b), -Infinity);
+  // A few stray pixels would take all the colours.
+  const known = numbers.filter(isKnown).sort();
+  const strays = Math.floor(known.length / 100);
+  const [near, far] = [known[strays], known[known.length - 1 - strays]];
   const image = painted(raw, (pixel) => {
-    const share = (numbers[pixel] - near) / (far - near || 1);
+    const share = Math.min(Math.max((numbers[pixel] - near) / (far - near || 1), 0), 1);
     const colour = [
       253 - 425 * share + 215 * share ** 2,
       231 - 70 * share - 130 * share ** 2,

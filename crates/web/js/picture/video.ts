@@ -2,7 +2,7 @@
 
 import { readSamples } from "../samples.ts";
 import { refusal, type Camera } from "./camera.ts";
-import { decoderConfig } from "./codec.ts";
+import { decoderConfig, isOpenH264 } from "./codec.ts";
 
 /** A video with a single keyframe would otherwise be read whole. */
 const MAX_LEAD_IN_BYTES = 128 << 20;
@@ -14,19 +14,37 @@ interface Packet {
 
 export async function decodeVideo(camera: Camera, sample: number, signal?: AbortSignal): Promise<ImageBitmap> {
   const config = await supportedConfig(camera);
-  const packets = await neededPackets(camera, sample, signal);
-  const first = packets[0].sample;
-  const parts = await readSamples(camera.module, camera.stream, first, sample + 1, signal);
-  const data = parts.flatMap((part) => part.fields[0].values as Uint8Array[]);
+  let packets = await neededPackets(camera, sample, sample, signal);
+  for (;;) {
+    const first = packets[0].sample;
+    const parts = await readSamples(camera.module, camera.stream, first, sample + 1, signal);
+    const data = parts.flatMap((part) => part.fields[0].values as Uint8Array[]);
+    try {
+      return await decodeLast(config, packets, data);
+    } catch (cause) {
+      // Chromium refuses an open group whose frames release pictures of the group before, so go further back.
+      const further = Math.max(0, 2 * first - sample - 1);
+      const earlier =
+        isOpenH264(config, data[0]) && (await neededPackets(camera, sample, further, signal).catch(() => null));
+      if (!earlier || earlier[0].sample === first) {
+        const problem = `this browser's decoder fails on the way from packet ${first} to ${sample} (${String(cause)})`;
+        throw refusal(camera, "unsupported", problem, cause);
+      }
+      packets = earlier;
+    }
+  }
+}
+
+/** The picture of the last of `packets`. `data` has every packet from the first of them on. */
+async function decodeLast(config: VideoDecoderConfig, packets: Packet[], data: Uint8Array[]): Promise<ImageBitmap> {
   // Some decoders carry a timestamp along with its packet, and others hand them out in rising order.
   const presented = packets.toSorted((a, b) => Number(a.order - b.order));
-  const timestamps = new Map(presented.map((packet, place) => [packet.sample, 40_000 * place]));
-
+  const timestamps = new Map(presented.map((packet, place) => [packet, 40_000 * place]));
   const found: Promise<ImageBitmap>[] = [];
   let failure: unknown;
   const decoder = new VideoDecoder({
     output(frame) {
-      if (frame.timestamp === timestamps.get(sample)) found.push(createImageBitmap(frame));
+      if (frame.timestamp === timestamps.get(packets.at(-1)!)) found.push(createImageBitmap(frame));
       frame.close();
     },
     error: (error) => (failure = error),
@@ -34,21 +52,18 @@ export async function decodeVideo(camera: Camera, sample: number, signal?: Abort
   try {
     decoder.configure(config);
     for (const packet of packets) {
-      const type = packet.sample === first ? "key" : "delta";
-      const timestamp = timestamps.get(packet.sample)!;
-      decoder.decode(new EncodedVideoChunk({ type, timestamp, data: data[packet.sample - first] }));
+      const at = packet.sample - packets[0].sample;
+      decoder.decode(
+        new EncodedVideoChunk({ type: at ? "delta" : "key", timestamp: timestamps.get(packet)!, data: data[at] }),
+      );
     }
     await decoder.flush();
   } catch (error) {
-    const cause = failure ?? error;
-    const problem = `this browser's decoder fails on the way from packet ${first} to ${sample} (${String(cause)})`;
-    throw refusal(camera, "unsupported", problem, cause);
+    throw failure ?? error;
   } finally {
     if (decoder.state !== "closed") decoder.close();
   }
-  if (!found.length)
-    throw refusal(camera, "unsupported", `this browser's decoder gives no picture for packet ${sample}`);
-  return found[found.length - 1];
+  return found.at(-1) ?? Promise.reject(new Error("it gives no picture"));
 }
 
 async function supportedConfig(camera: Camera): Promise<VideoDecoderConfig> {
@@ -65,10 +80,15 @@ async function supportedConfig(camera: Camera): Promise<VideoDecoderConfig> {
 }
 
 /**
- * The packets up to `sample`, from the last keyframe that is also presented before it. A frame that is presented
- * before its keyframe may depend on the group before.
+ * The packets up to `sample`, from the last keyframe up to `latestStart` that is presented before it. Frames
+ * that are presented before that keyframe are left out, since they may depend on the group before.
  */
-async function neededPackets(camera: Camera, sample: number, signal?: AbortSignal): Promise<Packet[]> {
+async function neededPackets(
+  camera: Camera,
+  sample: number,
+  latestStart: number,
+  signal?: AbortSignal,
+): Promise<Packet[]> {
   const backward: Packet[] = [];
   let bytes = 0;
   for (let next = sample; next >= 0;) {
@@ -79,7 +99,7 @@ async function neededPackets(camera: Camera, sample: number, signal?: AbortSigna
       const order = chunk.order[at];
       if (next === sample && chunk.hidden[at]) throw refusal(camera, "argument", `packet ${sample} is hidden`);
       backward.push({ sample: next, order });
-      if (chunk.keyframe[at] && order <= backward[0].order) {
+      if (chunk.keyframe[at] && next <= latestStart && order <= backward[0].order) {
         return backward.reverse().filter((packet) => packet.order >= order);
       }
       bytes += chunk.lengths[at];
