@@ -75,7 +75,7 @@ test("cameras on a drifting clock with a reset and an outlier show the frame of 
     }
   }
   assert.match(await user.text(".camera:nth-child(3)"), /No sync pair ties its times to this timeline/);
-  await user.screenshot("clocks");
+  await user.screenshot("drift");
   await user.page.selectOption("#timeline", "unlinked");
   await user.point("0.2");
   assert.deepEqual(await user.drawnNumbers(), [null, null, 5]);

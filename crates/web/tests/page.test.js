@@ -108,6 +108,33 @@ test("a clock that steps inside a chunk is followed, and named", async () => {
   assert.match(await user.text(".plot"), /Its clock steps/);
 });
 
+test("dragging in a plot moves the cursor, and Ctrl with the wheel zooms around the pointer", async () => {
+  const user = await viewer();
+  await user.openFile(
+    described("ramp.ca3", [
+      signal(
+        "ramp",
+        range(101, (at) => at * 1e9),
+        range(101),
+      ),
+    ]),
+  );
+  const { mouse, keyboard } = user.page;
+  const box = await user.page.locator(".plot canvas").boundingBox();
+  const move = (share) => mouse.move(box.x + 64 + share * (box.width - 74), box.y + 50);
+  await move(0.1).then(() => mouse.down());
+  await move(0.805).then(() => mouse.up());
+  await user.idle();
+  assert.equal(await user.text(".value"), "80");
+  await keyboard.down("Control");
+  await mouse.wheel(0, -100);
+  await keyboard.up("Control");
+  await user.idle();
+  await move(0.005).then(() => mouse.down());
+  await user.idle();
+  assert.equal(await user.text(".value"), "40");
+});
+
 test("a 64-bit integer at the cursor keeps every digit", async () => {
   const { streams } = JSON.parse(recordings("values", fixture("scalars.ca3")));
   const isLarge = (value) => /^bigint -?\d{18,}[1379]$/.test(value);
