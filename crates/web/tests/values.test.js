@@ -36,26 +36,10 @@ async function compare(page, path) {
   assert.deepEqual(JSON.parse(await page.evaluate(readAll, store.url(path))), expected, path);
 }
 
-test("every fixture gives the values that Rust gives, or is refused by both", async () => {
+test("every fixture gives the values that Rust gives", async () => {
+  assert.ok(found.length >= 16 && found.some((path) => basename(path) === "compressed.ca3"));
   const page = await wrapper();
-  const unsealed = [];
-  for (const path of found) {
-    const refusal = await page.evaluate(
-      (url) =>
-        inside.open(url).then(
-          () => null,
-          (error) => error.code,
-        ),
-      store.url(path),
-    );
-    if (refusal) {
-      assert.equal(refusal, "unsealed");
-      assert.throws(() => recordings("values", path), /Unsealed/);
-      unsealed.push(path);
-    } else await compare(page, path);
-  }
-  assert.ok(found.length - unsealed.length >= 11 && found.some((path) => basename(path) === "compressed.ca3"));
-  assert.ok(unsealed.every((path) => path.includes("killed-")));
+  for (const path of found) await compare(page, path);
 });
 
 test("so do recordings of random types in small compressed chunks", async () => {
