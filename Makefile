@@ -67,6 +67,21 @@ lint-workflows:
 		|| micromamba create --quiet --yes --prefix $(TOOLS)/actionlint --channel conda-forge actionlint=1.7.12
 	PATH="$$PATH:$(TOOLS)/actionlint/bin" actionlint
 
+lint-js: crates/web/node_modules/.package-lock.json
+	cd crates/web && npm run --silent lint
+
+web: crates/web/node_modules/.package-lock.json ffmpeg
+	scripts/system-package chromium chromium chromium
+	crates/web/build.sh
+	cargo build --locked -p ca3-web --example recordings
+	cd crates/web && npm test
+
+crates/web/node_modules/.package-lock.json: crates/web/package-lock.json
+	scripts/system-package npm npm node
+	cd crates/web && npm ci --no-audit --no-fund
+
+.PHONY: lint-js web
+
 # The parsers are safe Rust, so overflow checks and a cap on memory take the place of a sanitizer.
 fuzz: build-tools ffmpeg
 	cargo build --locked --workspace --bin ca3-damage
