@@ -14,7 +14,7 @@ NEED_HDF5 := ca3-fixtures ca3-surface
 # The HDF5 library needs a newer CMake than some systems have.
 export CMAKE := $(TOOLS)/build/bin/cmake
 
-.PHONY: demo install dist check test test-rust test-tfds check-install lint lint-workflows fuzz bench build build-tools readers ffmpeg
+.PHONY: demo install dist check test test-rust test-tfds check-install lint lint-js lint-workflows web fuzz bench build build-tools readers ffmpeg
 
 demo: build ffmpeg
 	rm -rf $(DEMO)
@@ -51,7 +51,7 @@ test-tfds: build readers $(TOOLS)/tfds/installed
 check-install: build-tools ffmpeg
 	scripts/check-install
 
-lint: build-tools
+lint: build-tools lint-js
 	cargo fmt --all --check
 	rustfmt --edition 2024 --check fuzz/targets/*.rs fixtures/plugin/tests/*.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
@@ -79,8 +79,6 @@ web: crates/web/node_modules/.package-lock.json ffmpeg
 crates/web/node_modules/.package-lock.json: crates/web/package-lock.json
 	scripts/system-package npm npm node
 	cd crates/web && npm ci --no-audit --no-fund
-
-.PHONY: lint-js web
 
 # The parsers are safe Rust, so overflow checks and a cap on memory take the place of a sanitizer.
 fuzz: build-tools ffmpeg
