@@ -2,7 +2,7 @@
 //!
 //! What cannot be read here is passed on, for the decoder to say what is wrong with it.
 
-use ca3_ingest::limits;
+use ca3_core::limits;
 
 /// The decoder recurses through the schema. A list takes two of these levels.
 const SCHEMA_LEVELS: usize = 4 * limits::NESTING;

@@ -1,3 +1,5 @@
+//! Finds the first cell in which two tables differ.
+
 use std::path::Path;
 
 use arrow_array::cast::AsArray;
@@ -39,8 +41,16 @@ pub fn check_table_by(
     found: impl IntoIterator<Item = Result<RecordBatch>>,
     difference: impl Fn(&RecordBatch, &RecordBatch, usize) -> Option<String>,
 ) -> Result<()> {
-    let mut found =
-        found.into_iter().filter(|batch| !batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0));
+    check_rows(path, &mut expected.into_iter(), &mut found.into_iter(), &difference)
+}
+
+fn check_rows(
+    path: &Path,
+    expected: &mut dyn Iterator<Item = Result<RecordBatch>>,
+    found: &mut dyn Iterator<Item = Result<RecordBatch>>,
+    difference: &dyn Fn(&RecordBatch, &RecordBatch, usize) -> Option<String>,
+) -> Result<()> {
+    let mut found = found.filter(|batch| !batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0));
     let mut unread = None;
     let mut row = 0;
     for expected in expected {

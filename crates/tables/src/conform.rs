@@ -1,3 +1,5 @@
+//! Gives an array that was read the Arrow type that it was written with.
+
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;

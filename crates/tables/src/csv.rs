@@ -28,7 +28,7 @@ pub fn write_csv(
     batches: impl IntoIterator<Item = Result<RecordBatch>>,
 ) -> Result<()> {
     let mut file = File::create(path).at(path)?;
-    for_each_block(schema, batches, |text, _| file.write_all(text).at(path))
+    for_each_block(schema, &mut batches.into_iter(), &mut |text, _| file.write_all(text).at(path))
 }
 
 /// Checks that a file holds what [`write_csv`] would write, and names the first cell that differs.
@@ -37,13 +37,21 @@ pub fn check_csv(
     schema: &Schema,
     batches: impl IntoIterator<Item = Result<RecordBatch>>,
 ) -> Result<()> {
+    check_lines(path, schema, &mut batches.into_iter())
+}
+
+fn check_lines(
+    path: &Path,
+    schema: &Schema,
+    batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
+) -> Result<()> {
     let (mut file, mut stored) = (&File::open(path).at(path)?, Vec::new());
     // A file is parsed only from where its bytes differ, as they may after another program saved it.
     let (mut parser, mut lines, mut found) = (None, 0_u64, ByteRecord::new());
     let place = |lines: u64| {
         lines.checked_sub(1).map_or("the header".to_owned(), |row| format!("row {row}"))
     };
-    for_each_block(schema, batches, |text, count| {
+    for_each_block(schema, batches, &mut |text, count| {
         if parser.is_none() {
             stored.clear();
             stored.reserve(text.len());
@@ -117,8 +125,8 @@ impl<'a> Cells<'a> {
 /// crate's writer takes several times as long to find that out as to write them.
 fn for_each_block(
     schema: &Schema,
-    batches: impl IntoIterator<Item = Result<RecordBatch>>,
-    mut visit: impl FnMut(&[u8], u64) -> Result<()>,
+    batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
+    visit: &mut dyn FnMut(&[u8], u64) -> Result<()>,
 ) -> Result<()> {
     let (mut text, mut lines) = (Vec::with_capacity(BLOCK_BYTES + (4 << 10)), 1);
     for field in schema.fields() {

@@ -7,13 +7,12 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 
 use bytes::Bytes;
-use ca3_core::ByteSource;
+use ca3_core::{ByteSource, limits};
+use ca3_format::{AtPath, Error, Result};
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
 
 use super::claims;
-use ca3_format::{AtPath, Error, Result};
-use ca3_ingest::limits;
 
 thread_local! {
     static IS_GUARDED: Cell<bool> = const { Cell::new(false) };

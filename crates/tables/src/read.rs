@@ -1,3 +1,5 @@
+//! Reads chosen rows and columns of a Parquet file, in batches of a bounded size.
+
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::Read;
@@ -110,7 +112,7 @@ impl ParquetFile {
     }
 
     /// The columns that hold a null, as far as the statistics say. For a list, an empty one counts too.
-    pub fn columns_with_nulls(&self) -> HashSet<&str> {
+    pub(crate) fn columns_with_nulls(&self) -> HashSet<&str> {
         let chunks = self.metadata.metadata().row_groups().iter().flat_map(|group| group.columns());
         let with_nulls = chunks.filter(|chunk| {
             chunk.statistics().and_then(|statistics| statistics.null_count_opt()).unwrap_or(0) > 0

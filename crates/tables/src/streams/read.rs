@@ -1,3 +1,5 @@
+//! A recording read back from its stream tables.
+
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -1,3 +1,5 @@
+//! The columns and the metadata of a stream's table.
+
 use std::collections::HashMap;
 use std::sync::Arc;
 

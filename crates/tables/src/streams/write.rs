@@ -1,3 +1,5 @@
+//! Writes a recording's stream tables.
+
 use std::sync::Arc;
 
 use crate::ParquetWriter;

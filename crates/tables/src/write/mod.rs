@@ -42,11 +42,14 @@ impl ParquetWriter {
     }
 
     /// Appends all batches and finishes the file. This thread reads and writes while others encode.
-    pub fn write_all(
+    pub fn write_all(self, batches: impl IntoIterator<Item = Result<RecordBatch>>) -> Result<()> {
+        self.write_to_end(&mut batches.into_iter().fuse())
+    }
+
+    fn write_to_end(
         mut self,
-        batches: impl IntoIterator<Item = Result<RecordBatch>>,
+        batches: &mut dyn Iterator<Item = Result<RecordBatch>>,
     ) -> Result<()> {
-        let mut batches = batches.into_iter().fuse();
         let mut gather = |groups: &mut Groups| {
             while !groups.fill_all_threads() {
                 let Some(batch) = batches.next() else { break };

@@ -4,6 +4,8 @@
 //! made from slices. That earns this code its place: `measurement/parquet-pages` finds it about twice as
 //! fast as the `parquet` crate's writer on shaped columns, though no faster on plain ones.
 
+use std::sync::{Mutex, PoisonError};
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
     Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, UInt8Type, UInt16Type,
@@ -13,6 +15,7 @@ use arrow_array::{Array, ArrayRef, ArrowPrimitiveType};
 use arrow_schema::{DataType, Field};
 use bytes::Bytes;
 use ca3_core::arrays::elements;
+use parquet::column::page::CompressedPage;
 use parquet::column::writer::ColumnCloseResult;
 use parquet::errors::Result;
 use parquet::file::statistics::{Statistics, ValueStatistics};
@@ -76,7 +79,8 @@ fn encode_as<T: ArrowPrimitiveType<Native: Number>>(
     let page_rows = (PAGE_VALUES / width).max(1);
     let levels = Levels::new(shape, leaf.max_def_level());
     let mut pages = Pages::new(group.rows * width * size_of::<T::Native>());
-    let page = |pages: &Pages, number: usize| -> Result<_> {
+    let whole = Mutex::new(Summary::default());
+    let page = |pages: &Pages, number: usize| {
         let (mut summary, mut present) = (Summary::default(), Vec::new());
         let first = number * page_rows;
         let rows = group.rows_of(column, first..group.rows.min(first + page_rows))?;
@@ -92,24 +96,31 @@ fn encode_as<T: ArrowPrimitiveType<Native: Number>>(
         if shape.is_empty() {
             summary.add(values);
         }
-        Ok((pages.page(&levels.of_page(rows.len(), nulls), values, slots.len())?, summary))
+        whole.lock().unwrap_or_else(PoisonError::into_inner).join(&summary);
+        Ok((pages.page(&levels.of_page(rows.len(), nulls), values, slots.len())?, summary.nulls))
     };
-    let (mut summary, mut left) = (Summary::default(), 0..group.rows.div_ceil(page_rows));
+    add_pages(&mut pages, group.rows.div_ceil(page_rows), &page)?;
+    let whole = whole.into_inner().unwrap_or_else(PoisonError::into_inner);
+    pages.finish(leaf, group.rows, whole.statistics(shape.is_empty()))
+}
+
+/// Makes the page with a number, and counts its nulls.
+type MakePage<'a> = dyn Fn(&Pages, usize) -> Result<(CompressedPage, u64)> + Sync + 'a;
+
+fn add_pages(pages: &mut Pages, count: usize, page: &MakePage<'_>) -> Result<()> {
+    let mut left = 0..count;
     while !left.is_empty() {
         // Pages are shared out singly, so that no thread waits long for another's group to end.
         let made = if pages.has_encoding() && left.len() > 1 {
             let numbers = std::mem::take(&mut left).into_par_iter().with_max_len(1);
-            numbers.map(|number| page(&pages, number)).collect::<Result<Vec<_>>>()?
+            numbers.map(|number| page(pages, number)).collect::<Result<Vec<_>>>()?
         } else {
             left.start += 1;
-            vec![page(&pages, left.start - 1)?]
+            vec![page(pages, left.start - 1)?]
         };
-        for (page, of_page) in made {
-            pages.push(page, of_page.nulls)?;
-            summary.join(&of_page);
-        }
+        made.into_iter().try_for_each(|(page, nulls)| pages.push(page, nulls))?;
     }
-    pages.finish(leaf, group.rows, summary.statistics(shape.is_empty()))
+    Ok(())
 }
 
 #[derive(Default)]
@@ -131,6 +142,7 @@ impl<N: Number> Summary<N> {
             values.iter().filter(|value| value.partial_cmp(value).is_none()).count() as u64;
     }
 
+    /// The outcome does not depend on the order, since floats are compared by their total order.
     fn join(&mut self, other: &Self) {
         let nans = self.nans + other.nans;
         other.range.into_iter().for_each(|(least, most)| self.add(&[least, most]));

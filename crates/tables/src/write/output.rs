@@ -1,3 +1,5 @@
+//! The file under a Parquet writer.
+
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;

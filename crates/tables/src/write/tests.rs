@@ -1,3 +1,5 @@
+//! What the writer writes is read back, and does not depend on batches or threads.
+
 use std::sync::Arc;
 
 use arrow_array::{ArrayRef, FixedSizeListArray, Int16Array};
