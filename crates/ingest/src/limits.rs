@@ -5,6 +5,7 @@ use std::path::Path;
 
 pub use ca3_core::limits::*;
 
+use ca3_core::{Catalog, Clock, Field, Ratio, Stream};
 use ca3_format::{AtPath, Error, Result};
 
 /// Bytes in a text that describes data: a `recording.toml`, an XDF header, a message schema.
@@ -45,4 +46,11 @@ pub fn read_start(path: &Path, count: u64) -> Result<Vec<u8>> {
 /// The same for telling a file's format: none if it cannot be read.
 pub fn first_bytes(path: &Path, count: u64) -> Vec<u8> {
     read_start(path, count).unwrap_or_default()
+}
+
+/// Whether a stream can have these fields. It cannot have ones that are nested too deeply, for example.
+pub fn allows_fields(fields: Vec<Field>) -> bool {
+    let mut catalog = Catalog::default();
+    let stream = Stream::events("trial", "trial", Ratio::ONE, fields);
+    catalog.add_clock(Clock::reference("trial")).and_then(|()| catalog.add_stream(stream)).is_ok()
 }

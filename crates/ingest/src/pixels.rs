@@ -17,7 +17,7 @@ const DARK_BITS: u32 = 12;
 #[derive(Debug, Clone, Default)]
 pub struct Pixels {
     revision: Revision,
-    /// Cameras, each with one word.
+    /// Cameras, each with one word in lower case.
     words: Vec<(String, String)>,
 }
 
@@ -75,9 +75,12 @@ impl Pixels {
         let given = options.settings.get(PIXELS.name).into_iter();
         let items =
             given.flat_map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
-        let words = items.map(|item| match item.as_str().and_then(|item| item.rsplit_once('=')) {
-            Some((name, word)) if word == AS_IS || Development::default().with(word).is_some() => {
-                Ok((name.to_owned(), word.to_owned()))
+        let split = |text: &str| {
+            text.rsplit_once('=').map(|(name, word)| (name.to_owned(), word.to_ascii_lowercase()))
+        };
+        let words = items.map(|item| match item.as_str().and_then(split) {
+            Some((name, word)) if word == AS_IS || Development::default().with(&word).is_some() => {
+                Ok((name, word))
             }
             _ => Err(Error::Usage(format!(
                 "--pixels takes CAMERA=HOW, not {item}. HOW is 8bit to 16bit, swap-red-blue, bayer_rggb, \
@@ -185,4 +188,17 @@ fn guess_bits(camera: &str, levels: Levels, notes: &mut Notes) -> Option<u32> {
         ));
     }
     bits
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_has_any_case_and_a_camera_its_own() {
+        let mut options = ImportOptions::default();
+        options.settings.insert("pixels".into(), vec!["Left=As-Is", "left=BAYER_RGGB"].into());
+        let words = [("Left".into(), "as-is".into()), ("left".into(), "bayer_rggb".into())];
+        assert_eq!(Pixels::parse(&options).unwrap().words, words);
+    }
 }

@@ -45,5 +45,5 @@ pub const PIXELS: Setting = Setting::new(
 )
 .varying();
 
-/// All that [`TimeOptions`](crate::time::TimeOptions) reads.
+/// Those about time: the column, and all that [`TimeOptions`](crate::time::TimeOptions) reads.
 pub const TIMES: &[Setting] = &[TIME_UNIT, TIME_COLUMN, TIME_ZONE, TIME_WRAP, DATE_ORDER, FPS];

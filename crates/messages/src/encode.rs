@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use ca3_core::{Field, Scalar};
 use ca3_format::Revision;
+use ca3_ingest::time::SECOND;
 
 use crate::decode::{Decoder, Row, packed};
 use crate::schema::{self, Form, Message, Schema, Shape};
 
-const SECOND: i64 = 1_000_000_000;
 /// Plain CDR, little-endian.
 const ENCAPSULATION: [u8; 4] = [0, 1, 0, 0];
 

@@ -1,13 +1,14 @@
 //! The passes over a bag.
 
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use ca3_core::Sink;
 use ca3_format::{Notes, Result};
 use ca3_ingest::pixels::Pixels;
 
 use crate::ZSTD_MAGIC;
+use crate::bag::Bag;
 use crate::decode::{Decoder, MESSAGE_BYTES, Row};
 use crate::spool::{Body, Spool};
 use crate::streams::{self, Conveyor, Moment, Survey};
@@ -27,6 +28,17 @@ pub struct Message<'a> {
     /// Its bytes, in its channel's encoding.
     pub data: &'a [u8],
 }
+
+impl<'a> Message<'a> {
+    /// One of a bag that keeps no more than its log time.
+    #[inline]
+    pub fn logged(topic: TopicId, log_time: i64, data: &'a [u8]) -> Self {
+        Self { topic, log_time, publish_time: log_time, sequence: 0, data }
+    }
+}
+
+/// Goes through a bag.
+type ReadBag<'a> = dyn FnMut(&mut Pass<'_>) -> Result<()> + 'a;
 
 type Visit<'a> = dyn FnMut(usize, &mut Topic, Moment, &[u8]) -> Result<()> + 'a;
 
@@ -83,11 +95,13 @@ pub(crate) fn unpacked<'a>(data: &'a [u8], buffer: &'a mut Vec<u8>) -> &'a [u8] 
 impl Topics {
     /// Has `read` go through the bag once, and learns what its topics hold.
     pub fn survey(
-        pixels: Pixels,
-        mut spool: Option<Spool>,
-        read: impl FnOnce(&mut Pass<'_>) -> Result<()>,
+        bag: &Bag,
+        pixels: &Pixels,
+        scratch: &Path,
+        read: &mut ReadBag<'_>,
     ) -> Result<Self> {
-        let (mut topics, mut row) = (Self::new(pixels), Row::default());
+        let mut spool = Spool::for_bag(bag, scratch);
+        let (mut topics, mut row) = (Self::new(pixels.clone()), Row::default());
         read(&mut Pass::new(&mut topics, &mut |index, topic, moment, data| {
             let decoded = match &mut topic.outline {
                 Some(outline) => {
@@ -106,15 +120,15 @@ impl Topics {
     }
 
     /// Writes the bag's clocks, frames and streams. If it has no spool, `read` goes through it again, twice if it
-    /// holds JSON. Videos in `folder` that messages point at are written too, and their paths are returned.
+    /// holds JSON. Videos beside it that messages point at are written too, and its other files are named as lost.
     pub fn write(
         mut self,
-        mut read: impl FnMut(&mut Pass<'_>) -> Result<()>,
-        folder: &Path,
+        bag: &Bag,
         sink: &mut dyn Sink,
         notes: &mut Notes,
-    ) -> Result<Vec<PathBuf>> {
-        self.survey_json(&mut read)?;
+        read: &mut ReadBag<'_>,
+    ) -> Result<()> {
+        self.survey_json(read)?;
         let mut writers = streams::declare(&self.all, &self.pixels, sink, notes)?;
         self.pixels.warn_of_unused(sink.declared(), notes);
         let mut row = Row::default();
@@ -124,12 +138,15 @@ impl Topics {
             })?;
             writers.flush(conveyor)
         })?;
-        writers.bring_in_videos(&self.all, folder, self.pixels.revision(), sink, notes)
+        let revision = self.pixels.revision();
+        let videos = writers.bring_in_videos(&self.all, bag.folder(), revision, sink, notes)?;
+        bag.leave_others(&videos, notes);
+        Ok(())
     }
 
     fn again(
         &mut self,
-        read: impl FnOnce(&mut Pass<'_>) -> Result<()>,
+        read: &mut ReadBag<'_>,
         mut visit: impl FnMut(usize, &mut Topic, Moment, Body<'_>) -> Result<()>,
     ) -> Result<()> {
         match &self.spool {
@@ -144,7 +161,7 @@ impl Topics {
     }
 
     /// JSON can be decoded only once every message has shown its types, so it takes a pass of its own.
-    fn survey_json(&mut self, read: impl FnOnce(&mut Pass<'_>) -> Result<()>) -> Result<()> {
+    fn survey_json(&mut self, read: &mut ReadBag<'_>) -> Result<()> {
         if self.all.iter().all(|topic| topic.outline.is_none()) {
             return Ok(());
         }

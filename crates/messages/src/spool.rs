@@ -5,6 +5,7 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use ca3_format::{AtPath, Result};
+use ca3_ingest::bytes::take;
 
 use crate::bag::Bag;
 use crate::decode::Row;
@@ -23,7 +24,7 @@ pub(crate) enum Body<'a> {
 }
 
 /// The messages of one bag, in blocks, of which the last stays in memory.
-pub struct Spool {
+pub(crate) struct Spool {
     folder: PathBuf,
     file: Option<File>,
     /// The sizes of the blocks in the file.
@@ -46,7 +47,7 @@ impl Spool {
 
     /// Fails if there is no more room, and is then of no use.
     #[inline]
-    pub(crate) fn push(&mut self, topic: usize, moment: Moment, body: Body<'_>) -> io::Result<()> {
+    pub fn push(&mut self, topic: usize, moment: Moment, body: Body<'_>) -> io::Result<()> {
         if self.last.len() >= BLOCK_BYTES {
             self.store_block()?;
         }
@@ -81,7 +82,7 @@ impl Spool {
     }
 
     /// Gives each message again, with the position of its topic.
-    pub(crate) fn replay(
+    pub fn replay(
         &self,
         mut visit: impl FnMut(usize, Moment, Body<'_>) -> Result<()>,
     ) -> Result<()> {
@@ -124,9 +125,4 @@ fn next<'a, 'b: 'a>(rest: &mut &'b [u8], row: &'a mut Row) -> Option<(usize, Mom
         }
     };
     Some((topic, Moment { log_time, publish_time, sequence, stamp, header_sequence }, body))
-}
-
-#[inline]
-fn take<const N: usize>(rest: &mut &[u8]) -> Option<[u8; N]> {
-    rest.split_off(..N)?.try_into().ok()
 }

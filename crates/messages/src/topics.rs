@@ -1,7 +1,9 @@
 //! Gathers channels into topics.
 
 use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 
+use ca3_format::Error;
 use ca3_ingest::limits;
 use ca3_ingest::pixels::Pixels;
 
@@ -65,6 +67,13 @@ pub enum OverLimit {
     /// Their types would take too much memory.
     #[error("the types of its topics, written out, are over the limit of {} MiB", ALL_TYPES_BYTES >> 20)]
     Types,
+}
+
+impl OverLimit {
+    /// The error of a file. `filter` is the command that copies some of its topics.
+    pub fn of_file(&self, path: &Path, filter: &str) -> Error {
+        Error::file(path, format!("{self}. Take the topics that you need with `{filter}`"))
+    }
 }
 
 /// What is known of the topics of one bag.

@@ -20,6 +20,8 @@ const LOOK_AT_OUTPUT: Duration = Duration::from_secs(1);
 const DRAIN: Duration = Duration::from_secs(1);
 const TAIL_BYTES: usize = 2000;
 const TAIL_LINES: usize = 12;
+/// The variables that tell a program where its temporary files go.
+const TEMPORARY: &[&str] = if cfg!(windows) { &["TMPDIR", "TMP", "TEMP"] } else { &["TMPDIR"] };
 
 pub(crate) struct Call<'a> {
     pub program: &'a Path,
@@ -47,7 +49,8 @@ impl Call<'_> {
         std::fs::write(&request, format!("{}\n", self.request)).at(&request)?;
         let mut command = Command::new(self.program);
         command.arg(self.verb).args(self.paths);
-        command.env("TMPDIR", std::path::absolute(temporary.path()).at(temporary.path())?);
+        let folder = std::path::absolute(temporary.path()).at(temporary.path())?;
+        command.envs(TEMPORARY.iter().map(|name| (name, &folder)));
         command.stdin(File::open(&request).at(&request)?);
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
 

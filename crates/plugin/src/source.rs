@@ -34,7 +34,8 @@ impl Importer for Source {
 
     fn detect(&self, path: &Path) -> Detection {
         let (name, extension) = (self.name(), extension(path));
-        let is_listed = || self.0.description().is_ok_and(|it| it.extensions.contains(&extension));
+        let listed = || self.0.description().into_iter().flat_map(|it| &it.extensions);
+        let is_listed = || listed().any(|it| it.eq_ignore_ascii_case(&extension));
         let is_its_own = match devices::recognise(path) {
             Some(seen) if seen.is_read_by(name) => seen.is_recording(path),
             Some(seen) => seen.has_reader() && is_listed(),

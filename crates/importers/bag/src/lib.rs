@@ -72,8 +72,5 @@ impl Importer for BagImporter {
 }
 
 fn entry(bag: Bag, pixels: Pixels) -> Entry {
-    let (files, companions) = (bag.files.clone(), bag.others.clone());
-    let entry =
-        Entry::new(move |sink, scratch| import::import(&bag, pixels.clone(), sink, scratch));
-    entry.based_on(files.clone()).with_companions(companions).with_files(move || Ok(files.clone()))
+    bag.into_entry(move |bag, sink, scratch| import::import(bag, &pixels, sink, scratch))
 }

@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use ca3_format::{AtPath, Detection, Result};
+use ca3_ingest::bytes::unless_damaged;
 use ca3_ingest::first_bytes;
 use ca3_messages::ZSTD_MAGIC;
 use ca3_messages::bag::{Bag, SPLIT_GAP_NS, Storage};
@@ -40,11 +41,9 @@ impl Location {
         let decoder = zstd::Decoder::new(File::open(path).at(path)?).at(path)?;
         let mut output = File::create(&plain).at(&plain)?;
         let copied = io::copy(&mut decoder.take(length.unwrap_or(START_BYTES)), &mut output);
-        match copied {
-            Err(error) if error.raw_os_error().is_some() => Err(error).at(&plain),
-            // The database's own header tells that it is cut off.
-            _ => Ok(Self { path: path.to_owned(), plain }),
-        }
+        // The database's own header tells that it is cut off.
+        unless_damaged(copied, &plain)?;
+        Ok(Self { path: path.to_owned(), plain })
     }
 
     pub fn open(&self) -> Result<Database> {
@@ -73,13 +72,17 @@ pub(crate) fn detect(path: &Path) -> Detection {
     if is_bag { Detection::Certain } else { Detection::No }
 }
 
-/// The bag at `path`, and SQLite's files beside its databases.
-pub(crate) fn find_bag(path: &Path) -> Result<(Bag, Vec<PathBuf>)> {
+/// The bag at `path`, with SQLite's files beside its databases.
+pub(crate) fn find_bag(path: &Path) -> Result<Bag> {
     let mut bag = if path.is_dir() { SQLITE.find(path)? } else { Bag::of_file(path) };
     let sides = bag.files.iter().flat_map(|file| SIDE_ENDINGS.map(|ending| beside(file, ending)));
-    let sides: Vec<_> = sides.filter(|side| side.is_file()).collect();
-    bag.others.retain(|other| !sides.contains(other));
-    Ok((bag, sides))
+    bag.sides = sides.filter(|side| side.is_file()).collect();
+    bag.others.retain(|other| !bag.sides.contains(other));
+    // Deleting a lone database would leave its log, which is of no use without it.
+    for side in bag.sides.iter().filter(|_| !path.is_dir()) {
+        bag.notes.pass_over(format!("{} lies beside it", side.display()));
+    }
+    Ok(bag)
 }
 
 fn continues(first: &Path, second: &Path) -> bool {

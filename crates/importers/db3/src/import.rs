@@ -8,7 +8,7 @@ use ca3_format::{Error, Notes, Result};
 use ca3_ingest::pixels::Pixels;
 use ca3_messages::bag::Bag;
 use ca3_messages::known::MessageFolder;
-use ca3_messages::{Channel, Message, Pass, Spool, TopicId, Topics};
+use ca3_messages::{Channel, Message, Pass, TopicId, Topics};
 
 use crate::files::Location;
 use crate::layouts::Layouts;
@@ -31,9 +31,9 @@ pub(crate) fn import(
 
     let survey = |layouts: &Layouts| {
         let mut walked = Walked::default();
-        let spool = Spool::for_bag(bag, scratch);
-        let topics =
-            Topics::survey(pixels.clone(), spool, |pass| walk(&parts, layouts, pass, &mut walked))?;
+        let topics = Topics::survey(bag, pixels, scratch, &mut |pass| {
+            walk(&parts, layouts, pass, &mut walked)
+        })?;
         Ok::<_, Error>((topics, walked))
     };
     // The likeliest definitions nearly always fit, and then no further pass is needed.
@@ -49,9 +49,9 @@ pub(crate) fn import(
     let of_parts = parts.iter().flat_map(|part| &part.custom_data);
     let custom_data: BTreeMap<_, _> = of_parts.chain(&bag.custom_data).cloned().collect();
     custom_data.iter().try_for_each(|(key, value)| sink.add_metadata(key, value))?;
-    let read_again = |pass: &mut Pass<'_>| walk(&parts, &layouts, pass, &mut Walked::default());
-    let videos = topics.write(read_again, bag.folder(), sink, &mut notes)?;
-    bag.leave_others(&videos, &mut notes);
+    topics.write(bag, sink, &mut notes, &mut |pass| {
+        walk(&parts, &layouts, pass, &mut Walked::default())
+    })?;
     Ok(notes)
 }
 
@@ -70,10 +70,8 @@ fn walk(parts: &[Part], layouts: &Layouts, pass: &mut Pass<'_>, walked: &mut Wal
             let (layout, metadata) = (&layouts.all[position], topic.metadata.clone());
             let (encoding, schema) = (&topic.encoding, layout.schema());
             let channel = Channel { topic: &topic.name, encoding, schema, metadata };
-            let found = pass.topic_in(layout.dialect(), channel).map_err(|limit| {
-                let remedy = "Take the topics that you need with `ros2 bag convert`";
-                Error::file(part.path(), format!("{limit}. {remedy}"))
-            })?;
+            let found = pass.topic_in(layout.dialect(), channel);
+            let found = found.map_err(|limit| limit.of_file(part.path(), "ros2 bag convert"))?;
             routes.insert(id, found);
             walked.topics.insert(position, found);
         }
@@ -83,8 +81,7 @@ fn walk(parts: &[Part], layouts: &Layouts, pass: &mut Pass<'_>, walked: &mut Wal
                 strays += 1;
                 return Ok(());
             };
-            let (time, data) = (stored.time, stored.data);
-            pass.message(Message { topic, log_time: time, publish_time: time, sequence: 0, data })
+            pass.message(Message::logged(topic, stored.time, stored.data))
         })?);
         if strays > 0 {
             let path = part.path().display();

@@ -38,25 +38,15 @@ impl Importer for Db3Importer {
     fn open(&self, path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
         let pixels = Pixels::parse(options)?;
         let messages = options.text(MESSAGES).map(str::to_owned);
-        let (mut bag, sides) = files::find_bag(path)?;
-        let companions = bag.others.clone();
-        let files: Vec<_> =
-            bag.files.iter().chain(&sides).chain(&bag.description).cloned().collect();
-        // Deleting a lone database would leave its log, which is of no use without it.
-        for side in sides.iter().filter(|_| !path.is_dir()) {
-            bag.notes.pass_over(format!("{} lies beside it", side.display()));
-        }
-        let (own, definitions) = (files.clone(), messages.clone());
-        let basis = move || {
-            let folder = definitions.as_ref().map(|it| MessageFolder::read(it.as_ref()));
-            Ok([own.clone(), folder.transpose()?.unwrap_or_default().files].concat())
+        let definitions = move || match &messages {
+            Some(folder) => MessageFolder::read(folder.as_ref()),
+            None => Ok(MessageFolder::default()),
         };
-        let entry = Entry::new(move |sink, scratch| {
-            let folder =
-                messages.as_ref().map(|it| MessageFolder::read(it.as_ref())).transpose()?;
-            import::import(&bag, &pixels, &folder.unwrap_or_default(), sink, scratch)
+        let bag = files::find_bag(path)?;
+        let (own, listed) = (bag.basis(), definitions.clone());
+        let entry = bag.into_entry(move |bag, sink, scratch| {
+            import::import(bag, &pixels, &definitions()?, sink, scratch)
         });
-        let entry = entry.with_basis(basis);
-        Ok(vec![entry.with_companions(companions).with_files(move || Ok(files.clone()))])
+        Ok(vec![entry.with_basis(move || Ok([own.clone(), listed()?.files].concat()))])
     }
 }

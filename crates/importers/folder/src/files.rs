@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use ca3_format::{AtPath, Result};
-use ca3_ingest::first_bytes;
+use ca3_ingest::{file_name, first_bytes};
 use ca3_media::VideoFile;
 
 use crate::names::natural_order;
@@ -41,8 +41,7 @@ pub struct File {
 impl File {
     /// A file that is a capture by itself.
     pub fn single(path: &Path) -> Self {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        Self { path: path.to_owned(), parts: vec![name] }
+        Self { path: path.to_owned(), parts: vec![file_name(path)] }
     }
 
     /// The folder that its parts are counted from.
@@ -142,9 +141,10 @@ pub fn list(folder: &Path) -> Result<Vec<File>> {
     Ok(files)
 }
 
-pub fn holds_settings(folder: &Path) -> bool {
-    let mut entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.any(|entry| entry.file_name().eq_ignore_ascii_case(SETTINGS))
+/// The `recording.toml` in a folder.
+pub fn settings_in(folder: &Path) -> Option<PathBuf> {
+    let mut paths = folder.read_dir().ok()?.flatten().map(|entry| entry.path());
+    paths.find(|path| file_name(path).eq_ignore_ascii_case(SETTINGS))
 }
 
 /// Whether any file under a folder may hold a stream.

@@ -1,6 +1,7 @@
 //! Sorts the files of one capture into streams, their companions and the rest.
 
 use ca3_format::{Error, Notes, Result};
+use ca3_ingest::only;
 
 use crate::files::{File, FileKind};
 use crate::names;
@@ -170,8 +171,8 @@ impl Inventory {
             Some(owner) => camera_at(&names::telling(file.place_of(owner))),
             None if is_timestamps_name(stem) => {
                 let folder = names::telling(file.folders().to_vec());
-                let mut within = cameras().filter(|&at| self.items[at].place.starts_with(&folder));
-                camera_at(&folder).or(within.next().filter(|_| within.next().is_none()))
+                let within = cameras().filter(|&at| self.items[at].place.starts_with(&folder));
+                camera_at(&folder).or(only(within))
             }
             None => camera_at(&own_place)
                 .filter(|_| crate::source::timestamps::holds_only_times(&table.table)),

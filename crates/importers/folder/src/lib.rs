@@ -27,6 +27,7 @@ mod join;
 mod names;
 mod options;
 mod recording;
+mod resets;
 mod retiming;
 mod settings;
 mod source;
@@ -74,7 +75,7 @@ impl Importer for FolderImporter {
                 None => Detection::No,
             };
         }
-        match files::holds_settings(path) {
+        match files::settings_in(path).is_some() {
             true => Detection::Certain,
             false if files::holds_data(path) => Detection::Possible,
             false => Detection::No,

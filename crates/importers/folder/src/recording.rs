@@ -79,8 +79,14 @@ pub fn write(
     base.map_or_else(|| check_time_column(&items, options), |_| Ok(()))?;
     let context = Context { settings, options, is_alone: items.len() == 1 };
     let mut sources = Vec::new();
+    // A stream that has missed its settings would be blamed for lacking what they say.
+    let known: Vec<_> = items.iter().map(|item| item.name.clone()).collect();
+    let blame = |error: Error| match error {
+        Error::File { .. } => settings.miscased(&known).unwrap_or(error),
+        other => other,
+    };
     for item in items {
-        sources.extend(Source::prepare(item, context, &mut others, notes)?);
+        sources.extend(Source::prepare(item, context, &mut others, notes).map_err(blame)?);
     }
     if sources.is_empty() && base.is_none() {
         return Ok(());

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use ca3_format::{Error, Result};
+use ca3_format::Result;
 use ca3_messages::{Channel, Message, Pass, Schema, TopicId};
 use mcap::records::{Record, op};
 
@@ -64,10 +64,7 @@ impl Routes<'_> {
                     schema: self.schemas.get(&channel.schema_id).unwrap_or(&none),
                     metadata: channel.metadata.into_iter().collect(),
                 });
-                let topic = topic.map_err(|limit| {
-                    let remedy = "Take the topics that you need with `mcap filter`";
-                    Error::file(&self.part.path, format!("{limit}. {remedy}"))
-                })?;
+                let topic = topic.map_err(|limit| limit.of_file(&self.part.path, "mcap filter"))?;
                 self.topic_of_channel.resize(self.topic_of_channel.len().max(id + 1), None);
                 self.topic_of_channel[id] = Some(topic);
             }

@@ -38,11 +38,8 @@ impl Importer for McapImporter {
     fn open(&self, path: &Path, options: &ImportOptions) -> Result<Vec<Entry>> {
         let pixels = Pixels::parse(options)?;
         let bag = file::find_bag(path)?;
-        let companions = bag.others.clone();
-        let files: Vec<_> = bag.files.iter().chain(&bag.description).cloned().collect();
-        let entry =
-            Entry::new(move |sink, scratch| import::import(&bag, pixels.clone(), sink, scratch));
-        let entry = entry.based_on(files.clone());
-        Ok(vec![entry.with_companions(companions).with_files(move || Ok(files.clone()))])
+        Ok(vec![
+            bag.into_entry(move |bag, sink, scratch| import::import(bag, &pixels, sink, scratch)),
+        ])
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ca3_format::{AtPath, Error, Result, inside};
-use ca3_ingest::{first_bytes, first_few, limits};
+use ca3_ingest::{file_name, first_bytes, first_few, limits, visible_in};
 use serde_json::Value as Json;
 
 use crate::features::{Features, integer};
@@ -97,8 +97,7 @@ impl Dataset {
             ));
         }
         let unlisted = records_in(path).into_iter().filter(|file| !known.contains(file));
-        let unlisted =
-            unlisted.map(|file| file.file_name().unwrap_or_default().display().to_string());
+        let unlisted = unlisted.map(|file| file_name(&file));
         for (names, what) in
             [(first_few(missing), "are not there"), (first_few(unlisted), "are not listed")]
         {
@@ -178,11 +177,8 @@ fn listed_shards(info: &Json, dataset: &str) -> Vec<(String, Arc<str>, Range<u64
 }
 
 fn records_in(folder: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    let is_shard = |name: &str| name.contains(".tfrecord") && !name.starts_with('.');
-    let shards = entries.filter(|entry| is_shard(&entry.file_name().to_string_lossy()));
-    let mut paths: Vec<_> = shards.map(|entry| entry.path()).collect();
-    paths.sort();
+    let mut paths = visible_in(folder).unwrap_or_default();
+    paths.retain(|path| file_name(path).contains(".tfrecord"));
     paths
 }
 

@@ -127,7 +127,7 @@ fn all_cells(stored: &Stored<'_>) -> std::io::Result<(Type, Vec<Vec<u8>>)> {
 /// Takes a packed value from the front, and writes it as JSON does. A float keeps every bit, or is `NaN` or `inf`.
 fn written(ty: &Type, cell: &mut &[u8]) -> String {
     fn take<const N: usize>(cell: &mut &[u8]) -> [u8; N] {
-        cell.split_off(..N).and_then(|bytes| bytes.try_into().ok()).unwrap_or([0; N])
+        ca3_ingest::bytes::take(cell).unwrap_or([0; N])
     }
     match ty {
         Type::Scalar(Scalar::Bool) => (take(cell) == [1]).to_string(),

@@ -5,7 +5,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use ca3_core::limits;
-use ca3_format::{AtPath, Error, Result};
+use ca3_format::{AtPath, Result};
+use ca3_ingest::bytes::{skip_magic, take, unless_damaged};
 use ca3_ingest::first_bytes;
 
 const MAGIC: [u8; 4] = *b"XDF:";
@@ -69,12 +70,7 @@ impl XdfFile {
             true => Box::new(flate2::read::MultiGzDecoder::new(file)),
             false => Box::new(file),
         };
-        let mut magic = [0; 4];
-        match input.read_exact(&mut magic) {
-            Ok(()) if magic == MAGIC => Ok(input),
-            Err(error) if error.raw_os_error().is_some() => Err(error).at(&self.path),
-            _ => Err(Error::file(&self.path, "it does not begin as an XDF file does")),
-        }
+        skip_magic(&mut input, &MAGIC, &self.path, "an XDF file").map(|()| input)
     }
 
     pub fn walk(&self, mut visit: impl FnMut(Item<'_>) -> Result<()>) -> Result<()> {
@@ -123,13 +119,6 @@ pub(crate) fn take_length(bytes: &mut &[u8]) -> Option<usize> {
     u64::from_le_bytes(number).try_into().ok()
 }
 
-/// Takes `N` bytes from the front.
-pub(crate) fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
-    let (front, rest) = bytes.split_first_chunk()?;
-    *bytes = rest;
-    Some(*front)
-}
-
 /// A chunk's tag, where its content begins and where it ends.
 fn head(bytes: &[u8]) -> Option<(u16, usize, usize)> {
     let mut rest = bytes;
@@ -158,12 +147,8 @@ impl Window<'_> {
         if self.bytes.len() - self.at < count && !self.is_cut {
             self.bytes.drain(..std::mem::take(&mut self.at));
             let wanted = (count - self.bytes.len()).max(READ_BYTES) as u64;
-            match self.input.by_ref().take(wanted).read_to_end(&mut self.bytes) {
-                Err(error) if error.raw_os_error().is_some() => {
-                    return Err(error).at(&self.file.path);
-                }
-                result => self.is_cut = result.is_err(),
-            }
+            let outcome = self.input.by_ref().take(wanted).read_to_end(&mut self.bytes);
+            self.is_cut = unless_damaged(outcome, &self.file.path)?.is_none();
         }
         Ok(&self.bytes[self.at..])
     }

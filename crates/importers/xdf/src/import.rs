@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use ca3_core::{Attachment, Kind, Ratio, Sink, Stream, TimeColumn, TimeKind};
 use ca3_format::{Notes, Result, Revision};
+use ca3_ingest::bytes::take;
 use ca3_ingest::time::nanoseconds;
 
-use crate::chunks::{self, Item, XdfFile, take};
+use crate::chunks::{self, Item, XdfFile};
 use crate::header::element;
 use crate::resets::Segmenter;
 use crate::survey::{Source, Survey};

@@ -1,6 +1,8 @@
 //! The samples in a chunk.
 
-use crate::chunks::{Chunk, take, take_length};
+use ca3_ingest::bytes::take;
+
+use crate::chunks::{Chunk, take_length};
 use crate::header::Header;
 
 /// Follows one stream from chunk to chunk.

@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 
 use ca3_format::{Error, Notes, Result};
+use ca3_ingest::bytes::take;
 use ca3_ingest::time::nanoseconds;
 use ca3_ingest::{Distinct, limits};
 
-use crate::chunks::{self, Chunk, Item, XdfFile, take};
+use crate::chunks::{self, Chunk, Item, XdfFile};
 use crate::header::Header;
 use crate::samples::{SampleReader, strings};
 

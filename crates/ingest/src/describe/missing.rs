@@ -5,6 +5,8 @@ use ca3_core::{Column, Field, Reason, Result, Scalar, Type, Validity, arrays};
 use serde::Deserialize;
 use toml::Value;
 
+use crate::bytes::holds_integer;
+
 /// The key in a field's metadata that says which values were taken for absent.
 const KEY: &str = "ca3.missing";
 
@@ -89,12 +91,7 @@ fn stored(value: &Value, scalar: Scalar) -> Option<Vec<u8>> {
         _ => {
             let whole =
                 text.trim().parse().ok().or((float.fract() == 0.0).then_some(float as i128))?;
-            let span = 1_i128 << (8 * scalar.size());
-            let is_signed = matches!(scalar, Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64);
-            let least = if is_signed { -span / 2 } else { 0 };
-            (least..least + span)
-                .contains(&whole)
-                .then(|| whole.to_le_bytes()[..scalar.size()].to_vec())?
+            holds_integer(scalar, whole).then(|| whole.to_le_bytes()[..scalar.size()].to_vec())?
         }
     };
     canonical(&mut bytes, scalar);

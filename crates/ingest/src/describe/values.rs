@@ -113,7 +113,8 @@ impl TryFrom<Value> for Quaternion {
 
     fn try_from(value: Value) -> Result<Self, Self::Error> {
         let by_key = |table: &toml::Table| {
-            let columns = ["x", "y", "z", "w"].iter().map(|key| Some(text(table.get(*key)?)));
+            let under = |axis: &&str| table.iter().find(|(key, _)| key.eq_ignore_ascii_case(axis));
+            let columns = ["x", "y", "z", "w"].iter().map(|axis| Some(text(under(axis)?.1)));
             let columns = columns.collect::<Option<_>>().filter(|_| table.len() == 4)?;
             Some(Self { columns, role: Role::QuaternionXyzw })
         };

@@ -85,7 +85,7 @@ impl Stamp {
     }
 
     /// Whether it names another day in each [`DateOrder`].
-    pub fn needs_order(self) -> bool {
+    pub(super) fn needs_order(self) -> bool {
         self.order.is_none() && self.parts[0] != self.parts[1]
     }
 

@@ -140,7 +140,7 @@ pub fn unit(heading: &Heading) -> Option<TimeUnit> {
 }
 
 /// Whether a heading says that its dates are in UTC.
-pub fn says_utc(heading: &Heading) -> bool {
+pub(super) fn says_utc(heading: &Heading) -> bool {
     !heading.text.contains(['+', '-'])
         && words(&heading.text).iter().any(|word| word == "utc" || word == "gmt")
 }

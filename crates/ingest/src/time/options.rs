@@ -1,4 +1,7 @@
+//! The flags about time, for importers.
+
 use ca3_core::Ratio;
+use ca3_format::{Error, ImportOptions, Result, Setting};
 use ca3_timesync::Fps;
 
 use super::date::DateOrder;
@@ -6,7 +9,6 @@ use super::wraps::Wrap;
 use super::{TimeUnit, Zone, names};
 use crate::heading::Heading;
 use crate::settings::{DATE_ORDER, FPS, TIME_UNIT, TIME_WRAP, TIME_ZONE};
-use ca3_format::{Error, ImportOptions, Result, Setting};
 
 /// The [`ImportOptions`] that are about time, parsed.
 #[derive(Debug, Clone, Default)]
@@ -85,5 +87,15 @@ mod tests {
         let mut options = ImportOptions::default();
         options.settings.insert("fps".into(), "29.97".into());
         assert_eq!(TimeOptions::parse(&options).unwrap().fps, Ratio::new(30_000, 1001));
+    }
+
+    #[test]
+    fn an_offset_from_greenwich_is_read_in_any_case() {
+        for word in ["GMT+2", "gmt+2", "Utc+02:00"] {
+            let mut options = ImportOptions::default();
+            options.settings.insert("time-zone".into(), word.into());
+            let zone = TimeOptions::parse(&options).unwrap().zone.unwrap();
+            assert_eq!(zone.utc(0), Ok(-7_200_000_000_000), "{word}");
+        }
     }
 }

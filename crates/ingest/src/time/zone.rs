@@ -23,9 +23,10 @@ pub enum Zone {
 }
 
 impl Zone {
-    /// `UTC`, `+02:00` or `Europe/Berlin`.
+    /// `UTC`, `+02:00`, `GMT+2` or `Europe/Berlin`, in any case.
     pub fn parse(text: &str) -> Option<Self> {
-        date::zone(text).map(Self::Fixed).or_else(|| TimeZone::get(text).ok().map(Self::Named))
+        let fixed = date::zone(&text.to_ascii_uppercase()).map(Self::Fixed);
+        fixed.or_else(|| TimeZone::get(text).ok().map(Self::Named))
     }
 
     /// The Unix time of a local time, or the rest of a sentence about it. In the hour that comes twice it is
@@ -40,7 +41,11 @@ impl Zone {
     }
 
     /// The Unix time of a local time that is followed by a name such as `CEST` or `Europe/Berlin`.
-    pub fn utc_by_name(given: Option<&Self>, local: i64, name: &str) -> Result<i64, &'static str> {
+    pub(super) fn utc_by_name(
+        given: Option<&Self>,
+        local: i64,
+        name: &str,
+    ) -> Result<i64, &'static str> {
         match given {
             _ if name.contains('/') => Self::parse(name).ok_or(UNKNOWN_NAME)?.utc(local),
             Some(Self::Named(zone)) => {
@@ -55,7 +60,7 @@ impl Zone {
 
     /// The Unix times just before the next change whose local times then come again. It is empty where the
     /// clocks go forward.
-    pub fn next_fold(&self, time: i64) -> Range<i64> {
+    pub(super) fn next_fold(&self, time: i64) -> Range<i64> {
         let Self::Named(zone) = self else { return i64::MAX..i64::MAX };
         let Some(change) = zone.following(instant(time)).next() else { return i64::MAX..i64::MAX };
         let back = nanoseconds(zone.to_offset(instant(time))) - nanoseconds(change.offset());

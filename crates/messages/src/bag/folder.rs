@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use ca3_format::{AtPath, Detection, Error, Result};
-use ca3_ingest::limits;
+use ca3_format::{Detection, Error, Result};
+use ca3_ingest::{file_name, limits, visible_in};
 
 use super::{Bag, Description};
 
@@ -55,11 +55,8 @@ impl Storage {
 
     /// The parts in a folder by name, with numbers by value, and whatever else is in sight there.
     pub fn contents(&self, folder: &Path) -> Result<(Vec<PathBuf>, Vec<PathBuf>)> {
-        let entries = std::fs::read_dir(folder).at(folder)?;
-        let paths = entries.map(|entry| Ok(entry.at(folder)?.path()));
-        let mut paths = paths.collect::<Result<Vec<_>>>()?;
-        paths.retain(|path| !file_name(path).starts_with('.') && file_name(path) != DESCRIPTION);
-        paths.sort();
+        let mut paths = visible_in(folder)?;
+        paths.retain(|path| file_name(path) != DESCRIPTION);
         let (mut parts, others): (Vec<_>, Vec<_>) =
             paths.into_iter().partition(|path| self.is_part(path));
         parts.sort_by_key(|part| self.stem(part).len());
@@ -140,8 +137,4 @@ fn read_description(folder: &Path) -> Result<Description> {
     let text =
         limits::read_whole(&folder.join(DESCRIPTION), limits::DESCRIPTION_BYTES, "a description")?;
     Ok(Description::parse(&String::from_utf8_lossy(&text)))
-}
-
-fn file_name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

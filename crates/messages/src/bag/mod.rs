@@ -5,7 +5,8 @@ mod folder;
 
 use std::path::{Path, PathBuf};
 
-use ca3_format::{Notes, Result};
+use ca3_core::Sink;
+use ca3_format::{Entry, Notes, Result};
 
 pub use self::description::Description;
 pub use self::folder::Storage;
@@ -18,6 +19,8 @@ pub const SPLIT_GAP_NS: i64 = 500_000_000;
 pub struct Bag {
     /// In the order in which they were written.
     pub files: Vec<PathBuf>,
+    /// What their storage keeps beside them, such as the log of a database.
+    pub sides: Vec<PathBuf>,
     /// `metadata.yaml`, if there is one.
     pub description: Option<PathBuf>,
     /// The user's own entries in it.
@@ -34,8 +37,26 @@ impl Bag {
         Self { files: vec![path.to_owned()], ..Self::default() }
     }
 
+    /// All the files that it is read from.
+    pub fn basis(&self) -> Vec<PathBuf> {
+        self.files.iter().chain(&self.sides).chain(&self.description).cloned().collect()
+    }
+
+    /// Its recording, which `read` writes to a sink, given a scratch folder.
+    pub fn into_entry(
+        self,
+        read: impl Fn(&Self, &mut dyn Sink, &Path) -> Result<Notes> + Send + Sync + 'static,
+    ) -> Entry {
+        let (files, companions) = (self.basis(), self.others.clone());
+        let entry = Entry::new(move |sink, scratch| read(&self, sink, scratch));
+        entry
+            .based_on(files.clone())
+            .with_companions(companions)
+            .with_files(move || Ok(files.clone()))
+    }
+
     /// Where its files are.
-    pub fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         self.files.first().and_then(|file| file.parent()).unwrap_or(Path::new(""))
     }
 
@@ -64,7 +85,7 @@ impl Bag {
     }
 
     /// Names the other files as lost, but for the `videos` that were read.
-    pub fn leave_others(&self, videos: &[PathBuf], notes: &mut Notes) {
+    pub(crate) fn leave_others(&self, videos: &[PathBuf], notes: &mut Notes) {
         let is_used = |path: &Path| {
             path.canonicalize().is_ok_and(|path| videos.iter().any(|it| it.starts_with(&path)))
         };

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
 use ca3_format::{AtPath, Error, Result, Setting, SettingKind};
-use ca3_ingest::limits;
+use ca3_ingest::{file_name, limits, visible_in};
 
 /// `--messages`.
 pub const MESSAGES: Setting = Setting::new(
@@ -43,12 +43,7 @@ impl MessageFolder {
             if !visited.insert(folder.canonicalize().at(&folder)?) {
                 continue;
             }
-            let entries = std::fs::read_dir(&folder).at(&folder)?;
-            let paths = entries.map(|entry| Ok(entry.at(&folder)?.path()));
-            let mut paths = paths.collect::<Result<Vec<_>>>()?;
-            paths.retain(|path| !name_of(path).starts_with('.'));
-            paths.sort();
-            for path in paths {
+            for path in visible_in(&folder)? {
                 if path.is_dir() {
                     waiting.push_back(path);
                 } else if path.is_file() && path.extension().is_some_and(|it| it == "msg") {
@@ -66,7 +61,7 @@ impl MessageFolder {
         let text = String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').to_owned();
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let around = folder.ancestors().take_while(|it| it.starts_with(root));
-        let msg = around.into_iter().find(|it| name_of(it) == "msg");
+        let msg = around.into_iter().find(|it| file_name(it) == "msg");
         let home = msg.and_then(Path::parent).unwrap_or(folder);
         let declared = declared_package(home);
         self.files.push(path.to_owned());
@@ -74,7 +69,7 @@ impl MessageFolder {
         if declared.is_none() && root.starts_with(home) {
             self.loose.entry(name.clone()).or_insert_with(|| text.clone());
         }
-        let package = declared.unwrap_or_else(|| name_of(home));
+        let package = declared.unwrap_or_else(|| file_name(home));
         self.texts.entry(format!("{package}/{name}")).or_insert(text);
         Ok(bytes.len())
     }
@@ -91,8 +86,4 @@ fn declared_package(folder: &Path) -> Option<String> {
     let manifest = ca3_ingest::first_bytes(&folder.join(MANIFEST), 1 << 16);
     let manifest = String::from_utf8_lossy(&manifest);
     Some(manifest.split_once("<name>")?.1.split_once("</name>")?.0.trim().to_owned())
-}
-
-fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

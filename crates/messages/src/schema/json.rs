@@ -36,8 +36,7 @@ pub(crate) struct Outline {
 /// The one choice that is not null.
 fn only(choices: &Value) -> Option<&Value> {
     let is_null = |node: &Value| node == "null" || node["type"] == "null";
-    let mut others = choices.as_array()?.iter().filter(|choice| !is_null(choice));
-    others.next().filter(|_| others.next().is_none())
+    ca3_ingest::only(choices.as_array()?.iter().filter(|choice| !is_null(choice)))
 }
 
 impl Outline {

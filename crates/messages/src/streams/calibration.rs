@@ -31,8 +31,7 @@ pub(super) fn find(
     let same_frame =
         |info: &Typed| frame.zip(info.frame(FRAME_FIELDS)).map(|(own, other)| own == other);
     let only = |matches: &dyn Fn(&str, &Typed) -> bool| {
-        let mut found = infos.iter().filter(|(name, info)| matches(name, info));
-        found.next().filter(|_| found.next().is_none())
+        ca3_ingest::only(infos.iter().filter(|(name, info)| matches(name, info)))
     };
     // An image transport adds a level, as in /camera/image_raw/compressed.
     let is_transport = !matches!(camera.standard_name(), "Image" | "RawImage");

@@ -4,13 +4,14 @@ use std::ops::RangeInclusive;
 
 use ca3_core::{Clock, Sink, SyncPair};
 use ca3_format::{Notes, Result};
+use ca3_ingest::time::{CENTURY, SECOND};
 
-use super::timing::{SECOND, Timing};
+use super::timing::Timing;
 
 /// The recorder's clock.
 pub(super) const LOG: &str = "log";
 /// The years 2000 to 2100. Times in this range are taken to count from 1970.
-const UNIX_TIMES: RangeInclusive<i64> = 946_684_800 * SECOND..=4_102_444_800 * SECOND;
+const UNIX_TIMES: RangeInclusive<i64> = CENTURY.start..=CENTURY.end;
 
 /// Streams whose stamps are about equally far from their log times.
 struct Group<'a> {

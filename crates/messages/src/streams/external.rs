@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use ca3_core::{Field, Ratio, Scalar, Sink, Type};
 use ca3_format::{AtPath, Error, Notes, Result, Revision};
-use ca3_ingest::Distinct;
+use ca3_ingest::{Distinct, of_the_input};
 use ca3_media::{Track, TrackKind, VideoFile};
 
 use super::clocks::LOG;
@@ -95,10 +95,7 @@ fn open(
     };
     let video = match VideoFile::open_as(&path, revision.is_first()).map_err(Error::from) {
         Ok(video) => video,
-        Err(error) if error.system_error().is_some() && error.is_environmental() => {
-            return Err(error);
-        }
-        Err(error) => return Ok(Err(format!("which cannot be read ({error})"))),
+        Err(error) => return Ok(Err(format!("which cannot be read ({})", of_the_input(error)?))),
     };
     let is_named = |pts: i64| {
         nearest(frames, pts).is_some_and(|(named, _)| named.abs_diff(pts) <= SAME_FRAME_NS)

@@ -1,7 +1,8 @@
 //! What the first pass learns about a topic.
 
-use ca3_core::{Catalog, Clock, Field, Ratio, Scalar, Stream, Type};
+use ca3_core::{Field, Scalar, Type};
 use ca3_format::Revision;
+use ca3_ingest::limits;
 
 use super::camera::Cameras;
 use super::external::MediaReferences;
@@ -105,7 +106,11 @@ impl Survey {
 impl Typed {
     fn new(decoder: Decoder, topic: &str, revision: Revision) -> Result<Self, String> {
         let fields = fields::of_message(&decoder.message);
-        check_fields(&fields)?;
+        if !limits::allows_fields(fields.clone()) {
+            return Err(
+                "its schema has a type that is too large, empty or nested too deeply".into()
+            );
+        }
         let name = standard_name(&decoder.message.name);
         let meaning = None
             .or_else(|| Joints::new(name, &fields).map(Meaning::Joints))
@@ -168,15 +173,4 @@ impl Typed {
         self.timing.observe(moment);
         Ok(moment)
     }
-}
-
-/// Refuses fields that no stream can have, such as ones nested too deeply.
-fn check_fields(fields: &[Field]) -> Result<(), String> {
-    let mut catalog = Catalog::default();
-    let stream = Stream::events("trial", "trial", Ratio::NANOSECOND, fields.to_vec());
-    let added =
-        catalog.add_clock(Clock::reference("trial")).and_then(|()| catalog.add_stream(stream));
-    added
-        .map(drop)
-        .map_err(|_| "its schema has a type that is too large, empty or nested too deeply".into())
 }

@@ -3,8 +3,8 @@
 use std::ops::RangeInclusive;
 
 use ca3_core::{Ratio, TimeColumn, TimeKind};
+use ca3_ingest::time::SECOND;
 
-pub(super) const SECOND: i64 = 1_000_000_000;
 /// No transport takes this long, so stamps that are always further from the log times than this
 /// come from another clock: a simulator's, or that of a device that counts from its start.
 const OTHER_CLOCK_NS: u64 = 60 * SECOND as u64;

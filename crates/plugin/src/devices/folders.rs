@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use ca3_ingest::{file_name, visible_in};
+
 use super::signs::{Device, OPEN_EPHYS, ZARR};
 use super::{Sighting, by_first_bytes, extension, recognise};
 
@@ -77,7 +79,7 @@ pub(crate) fn strangers(root: &Path) -> Vec<PathBuf> {
     }
     for child in children(root) {
         if !child.is_dir() {
-            let name = child.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+            let name = file_name(&child).to_lowercase();
             let is_times = name.ends_with(".txt") && name.contains("times");
             if is_ordinary(&child) || is_times || name == "recording.toml" {
                 found.push(child);
@@ -137,9 +139,5 @@ fn files_under(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 /// What a folder holds in sight, in order.
 fn children(folder: &Path) -> Vec<PathBuf> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    let visible = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let mut paths: Vec<_> = visible.map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
+    visible_in(folder).unwrap_or_default()
 }

@@ -12,6 +12,7 @@ use ca3_ingest::first_bytes;
 pub(crate) use self::folders::strangers;
 pub use self::folders::{among, within};
 use self::signs::{DEVICES, Device, Start};
+use crate::find::how_to_install;
 
 /// A recording of a device. As text, it says what that is and how to read it.
 #[derive(Debug)]
@@ -113,15 +114,8 @@ impl Sighting {
 impl std::fmt::Display for Sighting {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(self.device.what)?;
-        for (position, reader) in self.device.readers.iter().enumerate() {
-            match position {
-                0 => write!(
-                    f,
-                    ", which --from {reader} reads with the Python package's extra ca3[{reader}]"
-                )?,
-                _ => write!(f, ", or --from {reader} with ca3[{reader}]")?,
-            }
-        }
-        Ok(())
+        let Some(first) = self.device.readers.first() else { return Ok(()) };
+        let readers = self.device.readers.join(" or --from ");
+        write!(f, ", which --from {readers} reads; {}", how_to_install(first))
     }
 }

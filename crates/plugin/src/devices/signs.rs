@@ -98,7 +98,7 @@ pub(super) static DEVICES: [&Device; 18] = [
         it.with(&[b"** "]) && it.has(&["** CONVERTED FROM", "EYELINK"])
     }),
     &file(
-        "an EyeLink EDF file; SR Research's edf2asc makes an ASC file of it, which --from mne reads with the Python package's extra ca3[mne]",
+        "an EyeLink EDF file; SR Research's edf2asc makes an ASC file of it, which --from mne reads; install the wheel with the extra of that name, as in pip install './ca3-....whl[mne]'",
         &[],
         &[],
         |it| it.with(&[b"SR_RESEARCH"]),

@@ -5,6 +5,8 @@ mod chunk;
 mod reader;
 mod writer;
 
+use ca3_ingest::bytes::take;
+
 pub(crate) use self::chunk::Chunk;
 pub(crate) use self::reader::{Listed, McapFile, Messages};
 pub(crate) use self::writer::Writer;
@@ -76,15 +78,15 @@ impl<'a> Rest<'a> {
     }
 
     fn u16(&mut self) -> Option<u16> {
-        Some(u16::from_le_bytes(self.raw(2)?.try_into().ok()?))
+        take(&mut self.0).map(u16::from_le_bytes)
     }
 
     fn u32(&mut self) -> Option<u32> {
-        Some(u32::from_le_bytes(self.raw(4)?.try_into().ok()?))
+        take(&mut self.0).map(u32::from_le_bytes)
     }
 
     fn u64(&mut self) -> Option<u64> {
-        Some(u64::from_le_bytes(self.raw(8)?.try_into().ok()?))
+        take(&mut self.0).map(u64::from_le_bytes)
     }
 
     fn sized(&mut self) -> Option<&'a [u8]> {

@@ -8,7 +8,8 @@ mod moments;
 mod remainder;
 pub(crate) mod values;
 
-use ca3_core::{Catalog, Clock, Field, Ratio, Stream, Type};
+use ca3_core::{Catalog, Field, Stream, Type};
+use ca3_ingest::limits;
 use ca3_messages::Schema;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +17,7 @@ pub(crate) use self::codec::{Codec, Restored};
 pub(crate) use self::cursor::{Cursor, Sample, push_value};
 pub(crate) use self::framing::Framing;
 pub(crate) use self::lane::{Lane, Message};
-pub(crate) use self::moments::{LAST_STAMP, Moment, SECOND, Timing, timed_batches};
+pub(crate) use self::moments::{LAST_STAMP, Moment, Timing, timed_batches};
 pub(crate) use self::remainder::Remainder;
 
 /// The attachments that are not the recording's own.
@@ -163,14 +164,9 @@ impl Channel {
             }
             Fill::Partner(field) => *field < partner.len(),
         };
+        let is_possible = |ty: &Type| limits::allows_fields(vec![Field::new("piece", ty.clone())]);
         self.pieces.iter().all(|piece| fits(piece) && is_possible(&piece.ty))
     }
-}
-
-fn is_possible(ty: &Type) -> bool {
-    let mut catalog = Catalog::default();
-    let stream = Stream::events("s", "c", Ratio::ONE, vec![Field::new("f", ty.clone())]);
-    catalog.add_clock(Clock::reference("c")).and_then(|()| catalog.add_stream(stream)).is_ok()
 }
 
 impl Layout {

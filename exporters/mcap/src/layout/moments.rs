@@ -5,8 +5,8 @@ use ca3_core::arrow_array::cast::AsArray;
 use ca3_core::arrow_array::types::Int64Type;
 use ca3_core::{Batch, Kind, Ratio, Select, Stream};
 use ca3_format::{Result, Source};
+use ca3_ingest::time::SECOND;
 
-pub(crate) const SECOND: i64 = 1_000_000_000;
 /// ROS 2 counts seconds in 32 signed bits.
 pub(crate) const LAST_STAMP: i64 = (i32::MAX as i64 + 1) * SECOND - 1;
 

@@ -14,10 +14,11 @@ use ca3_core::arrow_array::cast::AsArray;
 use ca3_core::{Catalog, Kind, Select, Stream};
 use ca3_format::{Error, ExportOptions, Job, Result, Source};
 use ca3_ingest::Distinct;
+use ca3_ingest::time::SECOND;
 
 use self::names::Names;
 use crate::layout::{
-    self, Channel, LAST_STAMP, Layout, SECOND, STREAM_KEY, StreamLayout, Timing, timed_batches,
+    self, Channel, LAST_STAMP, Layout, STREAM_KEY, StreamLayout, Timing, timed_batches,
 };
 
 struct Planner<'a> {
@@ -160,7 +161,7 @@ impl<'a> Planner<'a> {
         let mut names = Distinct::default();
         [layout::MANIFEST, layout::REMAINDER, layout::TIMESYNC]
             .iter()
-            .for_each(|it| _ = names.claim(it));
+            .for_each(|it| names.reserve(it));
         let attachments = self.catalog.attachments.iter();
         if self.options.lossy {
             attachments.for_each(|it| self.omitted.push(format!("the attachment {:?}", it.name)));

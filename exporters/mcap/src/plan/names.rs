@@ -1,17 +1,17 @@
 //! Names that ROS 2 accepts, for topics, types and members.
 
-use std::collections::HashMap;
+use ca3_ingest::Distinct;
 
 /// The longest word that is kept. ROS takes topics of up to 247 characters.
 const LONGEST: usize = 100;
 
-/// Hands out names that differ from each other. Each that is taken has the highest number that was put after it.
+/// Hands out names that differ from each other.
 #[derive(Default)]
-pub(super) struct Names(HashMap<String, usize>);
+pub(super) struct Names(Distinct);
 
 impl Names {
     pub fn reserve(&mut self, name: &str) {
-        self.0.entry(name.to_owned()).or_insert(1);
+        self.0.reserve(name);
     }
 
     /// Slashes and dots part its levels.
@@ -19,14 +19,14 @@ impl Names {
         let levels = stream.split(['/', '.']).map(plain).filter(|level| !level.is_empty());
         let mut topic: String = levels.map(|level| format!("/{}", lettered(level, "n"))).collect();
         topic.truncate(2 * LONGEST);
-        self.claim(
+        self.0.claim_with(
             if topic.is_empty() { "/stream" } else { topic.trim_end_matches(['/', '_']) },
             "_",
         )
     }
 
     pub fn below(&mut self, topic: &str, level: &str) -> String {
-        self.claim(&format!("{topic}/{level}"), "_")
+        self.0.claim_with(&format!("{topic}/{level}"), "_")
     }
 
     /// `GripperState` for `/gripper/state`.
@@ -34,22 +34,12 @@ impl Names {
         let capital = |word: &str| {
             word.get(..1).unwrap_or_default().to_uppercase() + word.get(1..).unwrap_or_default()
         };
-        self.claim(&lettered(plain(name).split('_').map(capital).collect(), "Type"), "N")
+        self.0.claim_with(&lettered(plain(name).split('_').map(capital).collect(), "Type"), "N")
     }
 
     pub fn member(&mut self, name: &str) -> String {
         let name = lettered(plain(name).to_lowercase(), "field_");
-        self.claim(name.trim_end_matches('_'), "_")
-    }
-
-    fn claim(&mut self, name: &str, joint: &str) -> String {
-        let (mut free, mut number) = (name.to_owned(), self.0.get(name).copied().unwrap_or(1));
-        while self.0.contains_key(&free) {
-            number += 1;
-            free = format!("{name}{joint}{number}");
-        }
-        self.0.extend([(free.clone(), 1), (name.to_owned(), number)]);
-        free
+        self.0.claim_with(name.trim_end_matches('_'), "_")
     }
 }
 

@@ -3,6 +3,7 @@
 use ca3_core::{Field, Handedness, Kind, Role, Stream, Type, Unit, units};
 use ca3_format::Result;
 use ca3_ingest::heading::words;
+use ca3_ingest::only;
 
 use super::standard::{self, floats};
 use super::{Planner, frame_of};
@@ -143,10 +144,6 @@ impl Planner<'_> {
         )?;
         Ok(Some(Channel { joints, ..channel }))
     }
-}
-
-fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|_| items.next().is_none())
 }
 
 fn factor(field: &Field, unit: &str) -> Option<f64> {

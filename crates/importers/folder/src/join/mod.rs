@@ -47,8 +47,7 @@ impl Base<'_> {
 impl Beside {
     /// The `recording.toml` in a folder.
     pub fn settings_in(folder: &Path) -> Option<PathBuf> {
-        let mut paths = folder.read_dir().ok()?.flatten().map(|entry| entry.path());
-        paths.find(|path| File::single(path).kind() == FileKind::Settings)
+        files::settings_in(folder)
     }
 
     /// The same entry with these files, and with those in its own folder that it would leave behind.
@@ -128,7 +127,7 @@ impl Beside {
 
 /// The file, or those in the folder, as they would lie in a capture.
 fn list(path: &Path, prefix: &str) -> Result<Vec<File>> {
-    let name = File::single(path).name().to_owned();
+    let name = ca3_ingest::file_name(path);
     // Of `run.force.csv` the stream is `force`, and of `run.csv` it is `data`, as in every run.
     let name = match name.strip_prefix(prefix).filter(|_| !prefix.is_empty()) {
         Some(rest) if path.is_file() && rest.rfind('.') == Some(0) => format!("data{rest}"),

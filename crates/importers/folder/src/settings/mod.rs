@@ -111,11 +111,21 @@ impl Settings {
                 crate::table::cell::Number::read(&text, crate::table::cell::Mark::Point)?.text;
             decimal::scaled(&number, TimeUnit::of_unix_time(&number)?.nanoseconds())
         };
-        Stamp::read(text.trim()).map_or_else(of_number, of_date).map(Some).ok_or_else(|| {
+        let stamp = Stamp::read(&text.trim().to_ascii_uppercase());
+        stamp.map_or_else(of_number, of_date).map(Some).ok_or_else(|| {
             self.error(format!(
                 "start = {text} is not a time with its zone. Write it as 2024-03-05T10:00:00+01:00, or \
                  give the zone with --time-zone"
             ))
+        })
+    }
+
+    /// The error for settings that miss one of these streams by the case of its letters alone.
+    pub fn miscased(&self, known: &[String]) -> Option<Error> {
+        self.streams.keys().filter(|name| !known.contains(name)).find_map(|name| {
+            let meant = known.iter().find(|it| it.eq_ignore_ascii_case(name))?;
+            let problem = format!("there is no stream {name:?}. Write it as {meant:?}");
+            Some(self.error(problem))
         })
     }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use ca3_format::Result;
+use ca3_ingest::only;
 
 use crate::files::File;
 use crate::inventory::{TableFile, is_timestamps_name};
@@ -50,8 +51,7 @@ impl<'a> Catalogue<'a> {
         };
         let namesakes = self.by_name.get(written.last()?)?;
         let best = namesakes.iter().map(likeness).max()?;
-        let mut found = namesakes.iter().filter(|at| likeness(at) == best);
-        let at = found.next().copied().filter(|_| found.next().is_none())?;
+        let at = *only(namesakes.iter().filter(|at| likeness(at) == best))?;
         // The cameras of a stereo pair give their images the same names.
         (best.0 > 1 || self.files[at].parts.starts_with(table.folders())).then_some(at)
     }

@@ -13,7 +13,7 @@ use ca3_ingest::spikes::unit_field;
 use super::{Context, Target};
 use crate::files::File;
 use crate::inventory::TableFile;
-use crate::sync::Resets;
+use crate::resets::Resets;
 use crate::table::cell::{Traits, readings};
 use crate::table::fields::{Planner, TableField};
 use crate::table::values::Values;
@@ -201,7 +201,7 @@ impl Tabular {
         let index = sink.add_stream(stream).at(&self.table.path)?;
 
         let mut written = 0;
-        let append = |mut batch: Batch| {
+        let mut append = |mut batch: Batch| {
             let first = written;
             written += batch.len() as i64;
             if let RowTimes::Nominal(_) = self.times {
@@ -213,7 +213,7 @@ impl Tabular {
             }
             Ok(())
         };
-        self.table.for_each_block(|block| self.batch(block), append)?;
+        self.table.for_each_block(&|block| self.batch(block), &mut append)?;
         if written as u64 == self.rows { Ok(()) } else { Err(self.table.changed()) }
     }
 

@@ -8,7 +8,7 @@ use ca3_ingest::time::wraps::Counter;
 
 use super::Context;
 use super::tabular::{RowTimes, Tabular};
-use crate::sync::Resets;
+use crate::resets::Resets;
 use crate::table::{Survey, Table};
 use crate::time::columns::TimeColumns;
 use crate::time::reader::{TimeContext, TimeReader};

@@ -1,6 +1,7 @@
 //! The sources in a tracker's file, and the videos whose frames give times to some.
 
 use ca3_format::{Error, Notes, Result};
+use ca3_ingest::{Distinct, only};
 
 use super::{Body, Context, Source, Tracked};
 use crate::files::File;
@@ -15,14 +16,12 @@ impl Source {
         file: &File,
         notes: &mut Notes,
     ) -> Result<Vec<Self>> {
-        let (has_several, mut sources) = (parts.len() > 1, Vec::<Self>::new());
+        let (has_several, mut sources, mut names) =
+            (parts.len() > 1, Vec::new(), Distinct::default());
         for part in parts {
             let stem =
                 if has_several { format!("{name}.{}", part.word()) } else { name.to_owned() };
-            let mut names =
-                (1..).map(|it| if it == 1 { stem.clone() } else { format!("{stem}{it}") });
-            let name =
-                names.find(|name| sources.iter().all(|it| it.name != *name)).unwrap_or_default();
+            let name = names.claim_with(&stem, "");
             let body = match part {
                 Part::Samples(section) => Body::Tracked(Box::new(Tracked::new(section, notes)?)),
                 Part::Events(events) => Body::Events(events),
@@ -92,9 +91,7 @@ impl Source {
         let closeness = |&at: &usize| {
             (stem(&sources[at]).len(), sources[at].path.parent() == self.path.parent())
         };
-        let mut as_long =
-            videos().filter(|&at| sources[at].pace().is_some_and(|it| it.0 == frames));
-        let only_one = as_long.next().filter(|_| as_long.next().is_none());
-        videos().filter(is_namesake).max_by_key(closeness).or(only_one)
+        let as_long = videos().filter(|&at| sources[at].pace().is_some_and(|it| it.0 == frames));
+        videos().filter(is_namesake).max_by_key(closeness).or(only(as_long))
     }
 }

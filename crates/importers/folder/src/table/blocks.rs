@@ -198,8 +198,8 @@ impl Table {
     /// Runs `parse` on all blocks in parallel, and gives the results to `take` in order.
     pub fn for_each_block<T: Send>(
         &self,
-        parse: impl Fn(&Block<'_>) -> Result<T> + Sync,
-        mut take: impl FnMut(T) -> Result<()> + Send,
+        parse: &(dyn Fn(&Block<'_>) -> Result<T> + Sync),
+        take: &mut (dyn FnMut(T) -> Result<()> + Send),
     ) -> Result<()> {
         let mut blocks = Blocks::open(self)?;
         let (mut wave, mut parsed) = (blocks.wave()?, Vec::new());
@@ -209,7 +209,7 @@ impl Table {
                     parsed.into_iter().try_for_each(|result: Result<T>| take(result?))?;
                     blocks.wave()
                 },
-                || wave.par_iter().map(&parse).collect(),
+                || wave.par_iter().map(parse).collect(),
             );
             (wave, parsed) = (next?, results);
         }
@@ -227,7 +227,7 @@ impl Table {
             block.rows(|_, row| read(row).map(|value| values.push(value)))?;
             Ok(values)
         };
-        self.for_each_block(parse, |values| {
+        self.for_each_block(&parse, &mut |values| {
             take(values);
             Ok(())
         })

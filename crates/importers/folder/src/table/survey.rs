@@ -95,8 +95,8 @@ impl Survey {
         let width = table.layout.headings.len();
         let mut whole = Self::empty(width);
         table.for_each_block(
-            |block| Self::of_block(block, width, column.map(Glance::at)),
-            |part| {
+            &|block| Self::of_block(block, width, column.map(Glance::at)),
+            &mut |part| {
                 whole.extend(part);
                 Ok(())
             },

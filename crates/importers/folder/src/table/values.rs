@@ -3,6 +3,7 @@
 use arrow_array::{ArrayRef, UInt8Array};
 use ca3_core::{Column, Reason, Scalar, arrays};
 use ca3_format::Result;
+use ca3_ingest::bytes::holds_integer;
 
 use super::cell::{Mark, Number, is_not_available, non_finite};
 use super::fields::TableField;
@@ -147,8 +148,5 @@ fn float_bits(cell: &str, scalar: Scalar, mark: Mark) -> Option<u64> {
 
 fn integer_bits(cell: &str, scalar: Scalar, mark: Mark) -> Option<u64> {
     let value = decimal::whole(&Number::read(cell, mark)?.text)?;
-    let span = 1_i128 << (8 * scalar.size());
-    let is_signed = matches!(scalar, Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64);
-    let range = if is_signed { -span / 2..span / 2 } else { 0..span };
-    range.contains(&value).then_some(value as u64)
+    holds_integer(scalar, value).then_some(value as u64)
 }

@@ -59,8 +59,8 @@ impl TimeColumns {
         };
         let flagged = options.time_column.as_ref().and_then(|word| table.find_column(word));
         let only = |test: fn(&_) -> bool| {
-            let mut found = (0..table.headings().len()).filter(|&at| test(&table.headings()[at]));
-            found.next().filter(|&at| found.next().is_none() && holds_times(table, at))
+            let found = (0..table.headings().len()).filter(|&at| test(&table.headings()[at]));
+            ca3_ingest::only(found).filter(|&at| holds_times(table, at))
         };
         let bounds = only(names::is_start).zip(only(names::is_end));
         let has_plain_time = table.headings().iter().any(names::is_plain_time);
@@ -106,8 +106,7 @@ fn by_content(table: &Table) -> Option<usize> {
     let is_unix =
         |cell: &str| number(cell).is_some_and(|number| TimeUnit::of_unix_time(&number).is_some());
     let only = |test: &dyn Fn(&str) -> bool| {
-        let mut found = columns().filter(|&at| mostly(table, at, test) && rises(table, at));
-        found.next().filter(|_| found.next().is_none())
+        ca3_ingest::only(columns().filter(|&at| mostly(table, at, test) && rises(table, at)))
     };
     let is_bare_list = table.layout.header.is_none() && columns().len() == 1;
     only(&|cell| Stamp::read(cell).is_some_and(|stamp| stamp.time.is_some()))

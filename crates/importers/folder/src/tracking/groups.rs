@@ -1,8 +1,7 @@
 //! Neighbouring columns that together are one field, such as a marker's three coordinates.
 
-use std::collections::HashMap;
-
 use ca3_core::{Field, Role, Scalar, Type, units};
+use ca3_ingest::Distinct;
 
 pub struct Group {
     /// Without validity, which only the rows can tell.
@@ -47,13 +46,7 @@ pub(super) fn as_word(text: &str) -> String {
 
 /// A name that comes again gets `#2`.
 pub(super) fn distinct(mut groups: Vec<Group>) -> Vec<Group> {
-    let mut counts = HashMap::new();
-    for Group { field, .. } in &mut groups {
-        let count = counts.entry(field.name.clone()).or_insert(0);
-        *count += 1;
-        if *count > 1 {
-            field.name = format!("{}#{count}", field.name);
-        }
-    }
+    let mut names = Distinct::default();
+    groups.iter_mut().for_each(|Group { field, .. }| field.name = names.claim(&field.name));
     groups
 }

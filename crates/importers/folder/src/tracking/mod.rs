@@ -71,11 +71,14 @@ impl Part {
 }
 
 /// Whether a file is DeepLabCut's HDF5, and this build can read that.
+#[cfg(feature = "hdf5")]
 pub fn is_hdf5(path: &Path) -> bool {
-    #[cfg(feature = "hdf5")]
-    return ca3_hdf5_io::PoseTable::is_in(path);
-    #[cfg(not(feature = "hdf5"))]
-    return (path, false).1;
+    ca3_hdf5_io::PoseTable::is_in(path)
+}
+
+#[cfg(not(feature = "hdf5"))]
+pub fn is_hdf5(_: &Path) -> bool {
+    false
 }
 
 /// The parts of a file, if one of the known programs wrote it.

@@ -79,6 +79,28 @@ fn a_table_with_no_header_takes_names_and_a_kind() {
 }
 
 #[test]
+fn fixed_words_have_any_case_and_names_and_units_their_own() {
+    let settings = format!(
+        "start = '2024-03-15t14:00:00 utc+1'{SETTINGS}kind = 'signal'\nrole = {{ gyro = 'position' }}"
+    )
+    .replace(r#"["qw", "qx", "qy", "qz"]"#, "{ w = 'qw', x = 'qx', y = 'qy', z = 'qz' }");
+    let with = |old: &str, new: &str| {
+        assert!(settings.contains(old), "{old}");
+        folder(&[IMU, ("recording.toml", &settings.replace(old, new))])
+    };
+    let lower = with("task", "task").import();
+    assert_eq!(lower.utc_epoch(), Some(1_710_507_600_000_000_000));
+    for new in ["Forward", "RIGHT", "\"MS\"", "F32", "Bool", "SIGNAL", "Position", "{ W =", "Utc"] {
+        assert_eq!(with(&new.to_lowercase(), new).import().hash(), lower.hash(), "{new}");
+    }
+
+    let unit = |text| with("µV", text).import().stream("imu").fields[2].unit.clone();
+    assert_eq!([unit("mV"), unit("MV")], ["mV", "MV"].map(|it| Some(Unit::ucum(it))));
+    with("[streams.imu]", "[streams.IMU]").fails_with(&["no stream \"IMU\"", "as \"imu\""]);
+    with("gyro = \"body\"", "gyro = \"Body\"").fails_with(&["[frames.Body]"]);
+}
+
+#[test]
 fn mistakes_are_named() {
     for (old, new, parts) in [
         ("on_change", "onchange", &["recording.toml", "line 16", "onchange"][..]),

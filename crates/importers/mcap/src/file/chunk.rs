@@ -3,9 +3,8 @@
 use std::io::Read;
 
 use ca3_core::limits;
+use ca3_ingest::bytes::take;
 use mcap::records::{Record, op};
-
-use super::take;
 
 /// Holds the records of one chunk at a time.
 #[derive(Default)]

@@ -10,10 +10,3 @@ pub(crate) use extras::Extras;
 pub(crate) use folder::{detect, find_bag};
 pub(crate) use parse::parse_record;
 pub(crate) use records::Part;
-
-/// Takes `N` bytes from the front.
-fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
-    let (front, rest) = bytes.split_first_chunk()?;
-    *bytes = rest;
-    Some(*front)
-}

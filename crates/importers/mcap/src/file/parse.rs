@@ -1,8 +1,7 @@
 //! Parses one record, once its lengths are known to fit.
 
+use ca3_ingest::bytes::take;
 use mcap::records::{Record, op};
-
-use super::take;
 
 /// A piece of a record.
 enum Piece {

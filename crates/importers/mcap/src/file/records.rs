@@ -5,13 +5,13 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use ca3_core::limits;
-use ca3_format::{AtPath, Error, Result};
+use ca3_format::{AtPath, Result};
+use ca3_ingest::bytes::{skip_magic, take, unless_damaged};
 use ca3_ingest::first_bytes;
 use ca3_messages::ZSTD_MAGIC;
 use mcap::records::{Record, op};
 
 use super::chunk::{self, Unpacker};
-use super::take;
 
 /// The opcode and the length that begin each record.
 const PREFIX_BYTES: usize = 9;
@@ -46,12 +46,7 @@ impl Part {
             true => Box::new(BufReader::new(zstd::Decoder::new(file).at(&self.path)?)),
             false => Box::new(BufReader::with_capacity(1 << 16, file)),
         };
-        let mut magic = [0; 8];
-        match input.read_exact(&mut magic) {
-            Ok(()) if magic == mcap::MAGIC => Ok(input),
-            Err(error) if error.raw_os_error().is_some() => Err(error).at(&self.path),
-            _ => Err(Error::file(&self.path, "it does not begin as an MCAP file does")),
-        }
+        skip_magic(&mut input, mcap::MAGIC, &self.path, "an MCAP file").map(|()| input)
     }
 
     /// Visits every record, those in chunks too, and returns what could not be read.
@@ -119,11 +114,8 @@ impl Part {
     fn next_record(&self, input: &mut dyn BufRead, body: &mut Vec<u8>) -> Result<Next> {
         let mut read = |length: u64, body: &mut Vec<u8>| {
             body.clear();
-            match input.take(length).read_to_end(body) {
-                Err(error) if error.raw_os_error().is_some() => Err(error).at(&self.path),
-                // A decompressor fails where its input is cut off.
-                _ => Ok(body.len() as u64 == length),
-            }
+            let outcome = unless_damaged(input.take(length).read_to_end(body), &self.path);
+            outcome.map(|_| body.len() as u64 == length)
         };
         read(PREFIX_BYTES as u64, body)?;
         let Some((opcode, length)) = prefix(&mut &body[..]) else { return Ok(Next::Cut(0)) };
