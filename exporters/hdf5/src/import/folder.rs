@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use ca3_format::{AtPath, Error, Result};
-use ca3_ingest::{first_few, natural_order};
+use ca3_format::{Error, Result};
+use ca3_ingest::{file_name, first_few, natural_order, visible_in};
 
 use super::Source;
 
@@ -18,7 +18,6 @@ pub(super) fn is_dataset(root: &Path) -> bool {
 
 /// The episodes in their order, each named `<task>_<episode>`.
 pub(super) fn sources(root: &Path) -> Result<Vec<(Option<String>, Source)>> {
-    let name_of = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let only_mentioned = |paths: Vec<PathBuf>| {
         let names: Vec<_> = paths.iter().map(|path| path.display().to_string()).collect();
         (!names.is_empty())
@@ -27,7 +26,7 @@ pub(super) fn sources(root: &Path) -> Result<Vec<(Option<String>, Source)>> {
     let mut sources = Vec::new();
     for task in children(&root.join(STATES))? {
         for episode in children(&task)? {
-            let (task_name, episode_name) = (name_of(&task), name_of(&episode));
+            let (task_name, episode_name) = (file_name(&task), file_name(&episode));
             let observations = root.join("observations").join(&task_name).join(&episode_name);
             let (file, video_folder) = (episode.join(STATE_FILE), observations.join("videos"));
             let is_video = |path: &PathBuf| path.extension().is_some_and(|found| found == "mp4");
@@ -46,7 +45,7 @@ pub(super) fn sources(root: &Path) -> Result<Vec<(Option<String>, Source)>> {
         sources.first_mut().ok_or_else(|| Error::file(root, "it holds no HDF5 file"))?;
     let mut others = children(root)?;
     others.retain(|path| {
-        path.is_dir() && ![STATES, "observations"].contains(&name_of(path).as_str())
+        path.is_dir() && ![STATES, "observations"].contains(&file_name(path).as_str())
     });
     first.left_behind.extend(only_mentioned(others));
     Ok(sources)
@@ -57,9 +56,7 @@ pub(super) fn children(folder: &Path) -> Result<Vec<PathBuf>> {
     if !folder.is_dir() {
         return Ok(Vec::new());
     }
-    let entries = folder.read_dir().at(folder)?.map(|entry| entry.map(|entry| entry.file_name()));
-    let mut names = entries.collect::<Result<Vec<_>, _>>().at(folder)?;
-    names.retain(|name| !name.as_encoded_bytes().starts_with(b"."));
-    names.sort_by(|a, b| natural_order(&a.to_string_lossy(), &b.to_string_lossy()).then(a.cmp(b)));
-    Ok(names.into_iter().map(|name| folder.join(name)).collect())
+    let mut paths = visible_in(folder)?;
+    paths.sort_by(|a, b| natural_order(&file_name(a), &file_name(b)));
+    Ok(paths)
 }

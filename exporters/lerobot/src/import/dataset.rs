@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use ca3_archive::document;
 use ca3_core::Ratio;
 use ca3_format::{AtPath, Error, Notes, Result, inside};
+use ca3_ingest::{file_name, visible_in};
 use jiter::serde::JiterDeserializer;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -163,8 +164,8 @@ impl Dataset {
     /// Statistics follow from the data, so leaving them behind loses nothing.
     fn name_unread_files(&self, notes: &mut Notes) -> Result<()> {
         use layout::{EPISODES_FOLDER, EPISODES_LINES, INFO, MODALITY, TASKS_LINES, TASKS_TABLE};
-        for path in listing::folder(&self.root.join("meta"))? {
-            let name = format!("meta/{}", path.file_name().unwrap_or_default().display());
+        for path in visible_in(&self.root.join("meta"))? {
+            let name = format!("meta/{}", file_name(&path));
             let known = [INFO, MODALITY, TASKS_LINES, TASKS_TABLE, EPISODES_LINES, EPISODES_FOLDER];
             if !known.contains(&name.as_str()) && !name.contains("stats") {
                 notes.lose(format!("{name}, which is no part of the LeRobot format"));

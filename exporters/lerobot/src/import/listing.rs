@@ -10,6 +10,7 @@ use arrow_array::types::Int64Type;
 use arrow_schema::Schema;
 use ca3_core::arrays;
 use ca3_format::{AtPath, Error, Result};
+use ca3_ingest::visible_in;
 use ca3_tables::ParquetFile;
 use serde_json::{Map, Value as Json};
 
@@ -173,22 +174,11 @@ pub(super) fn tasks(root: &Path) -> Result<HashMap<i64, String>> {
 /// The Parquet files in the folders of a folder, in the order in which LeRobot reads them.
 pub(super) fn parquet_files(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
-    for chunk in folder(path)?.iter().filter(|chunk| chunk.is_dir()) {
-        files.extend(folder(chunk)?);
+    for chunk in visible_in(path)?.iter().filter(|chunk| chunk.is_dir()) {
+        files.extend(visible_in(chunk)?);
     }
     files.retain(|file| file.extension() == Some("parquet".as_ref()));
     Ok(files)
-}
-
-/// What is in a folder and not hidden, by name.
-pub(super) fn folder(path: &Path) -> Result<Vec<PathBuf>> {
-    let entries =
-        std::fs::read_dir(path).and_then(Iterator::collect::<Result<Vec<_>, _>>).at(path)?;
-    let shown =
-        entries.iter().filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    let mut paths: Vec<_> = shown.map(|entry| entry.path()).collect();
-    paths.sort();
-    Ok(paths)
 }
 
 /// A count, which some writers store as a float.

@@ -76,8 +76,8 @@ fn most_likely(candidates: &[Candidate<'_>]) -> Result<Option<usize>, String> {
 /// The time of day that goes with a date, or the fraction that goes with whole seconds, and the reverse.
 fn other_half(candidates: &[Candidate<'_>], at: usize) -> Option<usize> {
     let only = |holds| {
-        let mut found = (0..candidates.len()).filter(|&at| candidates[at].holds == Some(holds));
-        found.next().filter(|_| found.next().is_none())
+        let found = (0..candidates.len()).filter(|&at| candidates[at].holds == Some(holds));
+        ca3_ingest::only(found)
     };
     let is_pair = |first: usize| {
         matches!(candidates.get(first..first + 2), Some([whole, part])

@@ -8,9 +8,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 use ca3_archive::document;
 use ca3_format::{AtPath, Error, Result, inside};
+use ca3_ingest::Distinct;
 use serde::Deserialize;
 
-use super::DistinctNames;
 use crate::layout::array_record::{Reader, Shard};
 use crate::layout::documents::{
     Document, Object, Page, RECORD_CODEC, ROOT, Root, SHARD_FORMAT, ShardEntry, Snapshot,
@@ -57,7 +57,7 @@ struct Lister<'a> {
     readers: Readers,
     scenes: Vec<Scene>,
     by_scene_id: HashMap<String, usize>,
-    names: DistinctNames,
+    names: Distinct,
     /// The pages, and the shards that are taken whole.
     taken: HashSet<PathBuf>,
     /// The ordinal of the next record.
@@ -79,7 +79,7 @@ impl Listing {
             readers: Readers::default(),
             scenes: Vec::new(),
             by_scene_id: HashMap::new(),
-            names: DistinctNames::default(),
+            names: Distinct::default(),
             taken: HashSet::new(),
             next: 0,
         };
@@ -119,7 +119,7 @@ impl Lister<'_> {
             let (new, scene_id) = (self.scenes.len(), scene_id.filter(|id| !id.is_empty()));
             let at = scene_id.clone().map_or(new, |id| *self.by_scene_id.entry(id).or_insert(new));
             if at == new {
-                let name = self.names.claim(&scene_id.unwrap_or(id));
+                let name = self.names.claim_with(&scene_id.unwrap_or(id), "_");
                 self.scenes.push(Scene { name, records: Vec::new() });
             }
             self.scenes[at].records.push((data.clone(), index));

@@ -8,7 +8,6 @@ mod recording;
 mod tests;
 mod timeline;
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -25,23 +24,6 @@ struct Context {
     times: TimeOptions,
     /// The axis, or the field of times, that the user named.
     time_column: Option<String>,
-}
-
-/// Gives out names, with a number after those that were given before.
-#[derive(Default)]
-struct DistinctNames(HashMap<String, u64>);
-
-impl DistinctNames {
-    fn claim(&mut self, stem: &str) -> String {
-        let mut name = stem.to_owned();
-        while self.0.contains_key(&name) {
-            let uses = self.0.entry(stem.to_owned()).or_default();
-            *uses += 1;
-            name = format!("{stem}_{uses}");
-        }
-        self.0.insert(name.clone(), 1);
-        name
-    }
 }
 
 pub(crate) fn detect(path: &Path) -> Detection {

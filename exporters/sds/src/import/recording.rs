@@ -7,12 +7,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use ca3_core::{Batch, Clock, Column, Hash, Samples, Select, Sink, Stream, json};
 use ca3_format::{AtPath, Error, Notes, Result};
+use ca3_ingest::Distinct;
 use ca3_ingest::time::Era;
 
+use super::Context;
 use super::fields::pairs;
 use super::groups::{CLOCK, Group, Groups};
 use super::listing::{Readers, Scene};
-use super::{Context, DistinctNames};
 use crate::layout::record::{Metadata, Record};
 
 const BATCH_BYTES: usize = 1 << 20;
@@ -63,7 +64,7 @@ pub(super) fn import(scene: &Scene, context: &Context, sink: &mut dyn Sink) -> R
     let metadata = survey.metadata.iter().chain([&context.root.metadata]).flat_map(pairs);
     metadata.into_iter().try_for_each(|(key, value)| sink.add_metadata(&key, &value))?;
 
-    let mut streams = Streams { sink, joined: HashMap::new(), names: DistinctNames::default() };
+    let mut streams = Streams { sink, joined: HashMap::new(), names: Distinct::default() };
     for surveyed in &survey.records {
         let (shard, index) = &scene.records[surveyed.position];
         let record = readers.read((shard, *index), Record::decode)?;
@@ -158,7 +159,7 @@ fn signature(stream: &Stream) -> Hash {
 struct Streams<'a> {
     sink: &'a mut dyn Sink,
     joined: HashMap<Hash, usize>,
-    names: DistinctNames,
+    names: Distinct,
 }
 
 impl Streams<'_> {
@@ -170,7 +171,7 @@ impl Streams<'_> {
         }
         let mut stream = stream.clone();
         stream.name.extend(apart.map(|id| format!(".{id}")));
-        stream.name = self.names.claim(&stream.name);
+        stream.name = self.names.claim_with(&stream.name, "_");
         let added = self.sink.add_stream(stream)?;
         self.joined.insert(signature, added);
         Ok(added)

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ca3_format::{Error, Result};
+use ca3_ingest::file_name;
 
 use crate::import::folder::children;
 
@@ -31,17 +32,18 @@ impl Episode {
         let mut others = [children(folder)?, children(&recordings)?, children(&videos)?].concat();
         others.retain(|path| ![&trajectory, &recordings, &videos].contains(&path));
         // What was made of the episode is no part of it.
-        others.retain(|path| !name(path).ends_with(".ca3") && !path.join("ca3.json").is_file());
+        others
+            .retain(|path| !file_name(path).ends_with(".ca3") && !path.join("ca3.json").is_file());
         others.retain(|path| path.read_dir().map_or(true, |mut entries| entries.next().is_some()));
         let is_description = |path: &mut PathBuf| {
-            name(path).starts_with("metadata") && name(path).ends_with(".json")
+            file_name(path).starts_with("metadata") && file_name(path).ends_with(".json")
         };
         let descriptions = others.extract_if(.., is_description).collect();
         let is_video =
-            |path: &mut PathBuf| path.starts_with(&videos) && name(path).ends_with(".mp4");
+            |path: &mut PathBuf| path.starts_with(&videos) && file_name(path).ends_with(".mp4");
         let found: Vec<_> = others.extract_if(.., is_video).collect();
         let with_times = |video: PathBuf| {
-            let times = video.with_file_name(name(&video).replace(".mp4", "_timestamps.json"));
+            let times = video.with_file_name(file_name(&video).replace(".mp4", "_timestamps.json"));
             (video, others.iter().position(|other| *other == times).map(|at| others.remove(at)))
         };
         let videos = found.into_iter().map(with_times).collect();
@@ -53,8 +55,4 @@ impl Episode {
         let videos = self.videos.iter().flat_map(|(video, times)| times.iter().chain([video]));
         videos.chain(&self.descriptions).chain([&self.trajectory]).cloned().collect()
     }
-}
-
-fn name(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -11,7 +11,7 @@ use std::path::Path;
 use ca3_core::{Attachment, Clock, Sink};
 use ca3_format::{AtPath, Detection, Entry, ImportOptions, Importer, Notes, Result};
 use ca3_hdf5_io::{File, Group};
-use ca3_ingest::limits;
+use ca3_ingest::{file_name, limits};
 use serde_json::{Map, Value as Json};
 
 use self::cameras::Cameras;
@@ -74,8 +74,7 @@ fn read(episode: &Episode, sink: &mut dyn Sink) -> Result<Notes> {
             Ok(entries) => described.extend(entries),
             Err(error) => notes.warn(format!("{error}; it is only kept as an attachment")),
         }
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        sink.add_attachment(Attachment::new(name, "application/json"), &bytes)?;
+        sink.add_attachment(Attachment::new(file_name(path), "application/json"), &bytes)?;
     }
     write_metadata(&inventory, &described, sink, &mut notes)?;
     let cameras = Cameras::of(&steps, &described)?;

@@ -70,8 +70,8 @@ impl Electrodes {
 
     /// The row and the group of the only channel with a name.
     pub fn named(&self, name: &str) -> Option<(i64, &Group)> {
-        let mut found = (0..).zip(&self.channels).filter(|(_, (known, _))| known == name);
-        found.next().filter(|_| found.next().is_none()).map(|(row, (_, group))| (row, group))
+        let found = (0..).zip(&self.channels).filter(|(_, (known, _))| known == name);
+        ca3_ingest::only(found).map(|(row, (_, group))| (row, group))
     }
 }
 
