@@ -1,7 +1,7 @@
 //! The calibration of cameras whose pictures a recipe has cut, turned or resized.
 
 use ca3_core::json::to_json;
-use ca3_format::{AtPath, Job, Result};
+use ca3_format::{Job, Result};
 use serde_json::{Map, Value as Json};
 
 const FILE_NAME: &str = "calibration.json";
@@ -19,6 +19,5 @@ pub(crate) fn write(job: &Job<'_>) -> Result<()> {
     if !is_changed {
         return Ok(());
     }
-    let path = job.files.create(&job.in_folder(FILE_NAME))?;
-    std::fs::write(&path, format!("{:#}\n", Json::from(all))).at(&path)
+    job.files.write(&job.in_folder(FILE_NAME), format!("{:#}\n", Json::from(all)))
 }

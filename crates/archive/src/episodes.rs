@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch, StringArray};
 use ca3_format::{Result, View};
-use ca3_recipe::Attributes;
+use ca3_recipe::{Attributes, text_of};
 use serde_json::Value as Json;
 
 pub(crate) const FILE_NAME: &str = "episodes.parquet";
@@ -53,13 +53,11 @@ impl AttributeColumns {
     ) -> impl Iterator<Item = (&'a str, ArrayRef)> {
         self.0.iter().map(|(name, kind)| {
             let values = episodes.iter().map(|it| it.get(name).filter(|value| !value.is_null()));
-            let text =
-                |value: &Json| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             let array: ArrayRef = match kind {
                 Kind::Flag => Arc::new(values.map(|it| it?.as_bool()).collect::<BooleanArray>()),
                 Kind::Integer => Arc::new(values.map(|it| it?.as_i64()).collect::<Int64Array>()),
                 Kind::Number => Arc::new(values.map(|it| it?.as_f64()).collect::<Float64Array>()),
-                Kind::Text => Arc::new(values.map(|it| it.map(text)).collect::<StringArray>()),
+                Kind::Text => Arc::new(values.map(|it| it.map(text_of)).collect::<StringArray>()),
             };
             (name.as_str(), array)
         })

@@ -1,3 +1,5 @@
+//! An exported recording as a [`Recording`] again.
+
 use std::fs::File;
 use std::ops::Range;
 use std::path::{Path, PathBuf};

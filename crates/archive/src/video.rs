@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use crate::Exported;
 use crate::write::create_side;
-use ca3_format::{AtPath, Clip, Error, Job, Result, Video, View, existing, in_order};
+use ca3_format::{Clip, Error, Job, Result, Video, View, existing, in_order, link_or_copy};
 
 fn packets_name(stream: usize) -> String {
     format!("packets-{stream}.bin")
@@ -135,10 +135,7 @@ fn adopt(
     };
     let Some(video) = videos.iter().find(is_same) else { return Ok(None) };
     for (clip, path) in video.clips.iter().zip(paths) {
-        let from = existing(folder, &clip.path)?;
-        std::fs::hard_link(&from, path)
-            .or_else(|_| std::fs::copy(&from, path).map(drop))
-            .at(path)?;
+        link_or_copy(&existing(folder, &clip.path)?, path)?;
     }
     Ok(Some(video.record.clone()))
 }

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use ca3_core::{Batches, Cancellation, Catalog, Recording, Result, Select};
 
+use crate::error::is_fatal;
+
 /// Hears how far a command has come, from any thread.
 pub trait Progress: Sync {
     /// A stage begins, which handles `recordings` of them.
@@ -48,12 +50,11 @@ pub(crate) fn run_stage<T: Sync, R: Send>(
     results.into_iter().map(|(_, result)| result).collect()
 }
 
-/// The same for work that can fail. After a cancellation or an error that `is_fatal`, no more is begun.
+/// The same for work that can fail. After a cancellation or an error that [`is_fatal`], no more is begun.
 pub(crate) fn run_stage_until<T: Sync, R: Send>(
     progress: &dyn Progress,
     name: &str,
     items: &[T],
-    is_fatal: fn(&ca3_format::Error) -> bool,
     work: impl Fn(usize, &T) -> ca3_format::Result<R> + Sync,
 ) -> ca3_format::Result<Vec<ca3_format::Result<R>>> {
     let fatal = std::sync::OnceLock::new();

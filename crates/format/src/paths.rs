@@ -1,3 +1,5 @@
+//! Paths that were found in a file, and so cannot be trusted to stay in their folder.
+
 use std::path::{Component, Path, PathBuf};
 
 use crate::{Error, Result};

@@ -33,7 +33,7 @@ mod synthesize;
 mod telemetry;
 
 pub use align::{
-    Aligned, Clip, Demands, Forecast, clip_format, could_copy_jpegs, forecast, prepare_to_encode,
+    Aligned, Clip, Demands, EncodingReason, Forecast, clip_format, forecast, prepare_to_encode,
     try_encoder, write_aligned,
 };
 pub use check::{check_clip, check_clip_deep, check_clip_shape};

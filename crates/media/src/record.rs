@@ -46,7 +46,7 @@ pub struct ClipRecord {
     pub reencoded: u64,
     /// Why the first of those had to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub reason: Option<String>,
+    pub reason: Option<crate::EncodingReason>,
     /// Whether its pictures went through their [`Development`](crate::Development).
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub developed: bool,

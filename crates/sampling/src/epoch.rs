@@ -43,9 +43,6 @@ pub struct Share {
 }
 
 impl Share {
-    /// The only part.
-    pub const WHOLE: Self = Self { index: 0, count: 1 };
-
     /// Part `index`, from 0, of `count`.
     pub fn new(index: u64, count: u64) -> Result<Self> {
         let outside = || Error::invalid(format!("there is no part {index} among {count}"));
@@ -177,6 +174,8 @@ impl Epoch {
 mod tests {
     use super::*;
 
+    const WHOLE: Share = Share { index: 0, count: 1 };
+
     fn samples(epoch: &Epoch, rank: Share, worker: Share) -> Vec<(usize, u64)> {
         let of_fetch = |Fetch { runs, order }| {
             let read = runs.into_iter().flat_map(|run| run.samples.map(move |at| (run.file, at)));
@@ -233,7 +232,7 @@ mod tests {
     fn the_order_follows_the_seed_and_the_epoch() {
         let order = |seed, number| {
             let epoch = Epoch::new(&[300, 200], Sampling { seed, ..Sampling::default() }, number);
-            samples(&epoch.unwrap(), Share::WHOLE, Share::WHOLE)
+            samples(&epoch.unwrap(), WHOLE, WHOLE)
         };
         assert_eq!(order(Some(1), 0), order(Some(1), 0));
         assert_ne!(order(Some(1), 0), order(Some(1), 1));
@@ -244,7 +243,7 @@ mod tests {
     #[test]
     fn a_fetch_is_blocks_from_all_over_a_large_set() {
         let epoch = Epoch::new(&[1 << 40; 8], Sampling::default(), 0).unwrap();
-        let Fetch { runs, .. } = epoch.fetches(Share::WHOLE, Share::WHOLE).next().unwrap();
+        let Fetch { runs, .. } = epoch.fetches(WHOLE, WHOLE).next().unwrap();
         assert!(runs.iter().all(|run| run.samples.end - run.samples.start == 16));
         assert_eq!((runs.len(), runs.chunk_by(|a, b| a.file == b.file).count()), (256, 8));
     }

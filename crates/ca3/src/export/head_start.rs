@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
 use ca3_core::{Cancellation, Hash};
-use ca3_format::{AtPath, Clip, ExportOptions, Exporter, Result, Staging, Video, View, in_order};
+use ca3_format::{
+    AtPath, Clip, ExportOptions, Exporter, Result, Staging, Video, View, in_order, locked,
+};
 use rayon::prelude::*;
 
 use super::request::Request;
@@ -42,10 +44,6 @@ struct Begun {
 }
 
 impl HeadStart {
-    fn begun(&self) -> MutexGuard<'_, Begun> {
-        self.begun.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// Takes a recording that was just surveyed, unless it is busy.
     pub fn offer(
         &self,
@@ -54,7 +52,7 @@ impl HeadStart {
         source: (Arc<Staged>, Opened),
         scratch: &Path,
     ) {
-        let mut begun = self.begun();
+        let mut begun = locked(&self.begun);
         let latest = begun.latest.and_then(|key| begun.threads.get(&key));
         if latest.is_some_and(|it| !it.is_finished()) || self.is_pointless.load(Ordering::Relaxed) {
             return;
@@ -88,12 +86,12 @@ impl HeadStart {
 
     /// Waits for what was begun under this key.
     pub fn take(&self, key: Hash) -> Result<Option<Footage>> {
-        let is_busy = || self.begun().threads.get(&key).is_some_and(|it| !it.is_finished());
+        let is_busy = || locked(&self.begun).threads.get(&key).is_some_and(|it| !it.is_finished());
         while is_busy() {
             Cancellation::check()?;
             std::thread::sleep(POLL);
         }
-        let thread = self.begun().threads.remove(&key);
+        let thread = locked(&self.begun).threads.remove(&key);
         Ok(thread.and_then(|thread| thread.join().ok()?))
     }
 }
@@ -101,7 +99,7 @@ impl HeadStart {
 impl Drop for HeadStart {
     fn drop(&mut self) {
         self.cancellation.cancel();
-        self.begun().threads.drain().for_each(|(_, thread)| drop(thread.join()));
+        locked(&self.begun).threads.drain().for_each(|(_, thread)| drop(thread.join()));
     }
 }
 

@@ -1,17 +1,17 @@
 //! The sources of an export's works, of which each is imported no more often than it must be.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use ca3_core::Hash;
-use ca3_format::{Error, Result};
+use ca3_format::{Error, Result, Revision, locked};
 use tempfile::TempDir;
 
 use super::head_start::HeadStart;
 use super::request::Request;
-use crate::error::is_fatal;
+use crate::error::{is_fatal, unless_damaged};
 use crate::input::{self, Fingerprint, Fingerprinter, Opened, Origin, Source, Staged};
 use crate::work::{Imports, Output, Work};
 
@@ -33,12 +33,7 @@ struct Slot {
     fingerprint: OnceLock<Option<Fingerprint>>,
     is_unknowable: AtomicBool,
     waiting: Mutex<Option<Arc<Staged>>>,
-}
-
-impl Slot {
-    fn waiting(&self) -> MutexGuard<'_, Option<Arc<Staged>>> {
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
-    }
+    former_hashes: Mutex<BTreeMap<Revision, Option<Hash>>>,
 }
 
 impl Inputs {
@@ -106,10 +101,10 @@ impl Inputs {
             let staged = source.describe(Staged::left_at(&path, notes).ok()?, request.options);
             Some(Arc::new(staged.ok()?))
         };
-        let own = slot.waiting().clone();
+        let own = locked(&slot.waiting).clone();
         let staged = own.or_else(left)?;
         let opened = source.open(&staged).ok()?;
-        *slot.waiting() = Some(staged.clone());
+        *locked(&slot.waiting) = Some(staged.clone());
         Some((staged, opened))
     }
 
@@ -140,7 +135,7 @@ impl Inputs {
             staged.leave_at(&place)?;
         }
         let staged = Arc::new(source.describe(staged, request.options)?);
-        *slot.waiting() = waits.then(|| staged.clone());
+        *locked(&slot.waiting) = waits.then(|| staged.clone());
         let opened = source.open(&staged)?;
         Ok((staged, opened))
     }
@@ -168,11 +163,39 @@ impl Inputs {
         act(&opened)
     }
 
+    /// A source as a revision of its importer reads it, with its hash. `None` if that revision refuses it.
+    pub fn read_as_of(
+        &self,
+        request: &Request,
+        source: &Source,
+        revision: Revision,
+    ) -> Result<Option<(Hash, Staged)>> {
+        let staged = source.stage_as_of(revision, self.scratch.path(), request.options);
+        unless_damaged(staged.and_then(|staged| Ok((source.open(&staged)?.hash()?, staged))))
+    }
+
+    /// That hash of a work's source, which is imported for it only once.
+    pub fn hash_as_of(
+        &self,
+        request: &Request,
+        work: &Work,
+        revision: Revision,
+    ) -> Result<Option<Hash>> {
+        let position = self.position_of(work)?;
+        let known = &self.slots[position].former_hashes;
+        if let Some(&hash) = locked(known).get(&revision) {
+            return Ok(hash);
+        }
+        let hash = self.read_as_of(request, &self.sources[position], revision)?.map(|it| it.0);
+        locked(known).insert(revision, hash);
+        Ok(hash)
+    }
+
     /// Frees the room of the imports that none of these works needs.
     pub fn keep_only(&self, request: &Request, works: &[Work]) {
         let needed: HashSet<_> = works.iter().flat_map(|work| self.position_of(work)).collect();
         let others = self.slots.iter().enumerate().filter(|(at, _)| !needed.contains(at));
-        others.for_each(|(_, slot)| *slot.waiting() = None);
+        others.for_each(|(_, slot)| *locked(&slot.waiting) = None);
         self.imports.keep_only(needed.iter().filter_map(|&at| self.key(request, at)));
     }
 
@@ -180,7 +203,7 @@ impl Inputs {
     pub fn release(&self, work: &Work, is_shard: bool) {
         let Ok(position) = self.position_of(work) else { return };
         let is_spent = |it: &mut Arc<Staged>| is_shard || !self.imports.spares(it.copied_bytes());
-        if let Some(staged) = self.slots[position].waiting().take_if(is_spent) {
+        if let Some(staged) = locked(&self.slots[position].waiting).take_if(is_spent) {
             staged.discard();
         }
     }

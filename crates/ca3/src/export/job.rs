@@ -93,11 +93,7 @@ pub fn plan(
         if let Some(odd) =
             plan.works.iter().find(|it| input::absolute(&it.shown_path()) != Path::new(&it.path))
         {
-            return Err(FormatError::file(
-                odd.shown_path(),
-                "a plan holds only paths in UTF-8; rename it",
-            )
-            .into());
+            return Err(not_utf8(&odd.shown_path()));
         }
         if !options.general.archive.is_empty() {
             let all = options.general.archive.iter().map(|it| for_other_machines(it));
@@ -122,8 +118,11 @@ pub fn plan(
 }
 
 fn for_other_machines(path: &Path) -> Result<String> {
-    let odd = |_| FormatError::file(path, "a plan holds only paths in UTF-8; rename it").into();
-    input::absolute(path).into_os_string().into_string().map_err(odd)
+    input::absolute(path).into_os_string().into_string().map_err(|_| not_utf8(path))
+}
+
+fn not_utf8(path: &Path) -> Error {
+    FormatError::file(path, "a plan holds only paths in UTF-8; rename it").into()
 }
 
 /// Writes and verifies the recordings of a shard that have no receipt yet. Those that fail are among the

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use ca3_core::Recording;
 use ca3_format::{Result, Staging, View};
+use ca3_media::EncodingReason;
 
 use super::planning::{Planned, Purpose};
 use super::prepare::prepare;
 use super::report::{ExportReport, Preview, RecordingPreview, VideoPreview};
 use super::request::Request;
-use crate::error::is_fatal;
 use crate::input::Opened;
 use crate::progress::run_stage_until;
 use crate::work::{Output, Work};
@@ -29,7 +29,7 @@ pub(super) fn preview(
     let describe = |_, work: &Work| {
         inputs.with_recording(request, work, |whole| describe(request, work, whole))
     };
-    let results = run_stage_until(request.progress, "planning", &plan.works, is_fatal, describe)?;
+    let results = run_stage_until(request.progress, "planning", &plan.works, describe)?;
     let recordings = plan.drop_failed(results, &mut failed);
     let failures =
         request.tolerate(failed, recordings.len() + base.kept().len(), recordings.len())?;
@@ -48,7 +48,7 @@ fn describe(request: &Request, work: &Work, whole: &Opened) -> Result<RecordingP
     let recording = request.chosen_streams(&**whole)?;
     let staging = Staging::replay(&work.name, &recording, &work.rows, work.recipe.as_ref())?;
     let view @ View { alignment, .. } = staging.view();
-    let (lead_in, clips) = request.exporter.clips(&view, &request.own_options)?;
+    let (demands, clips) = request.exporter.clips(&view, &request.own_options)?;
     let (rows, mut videos, mut bytes) = (alignment.row_count() as u64, Vec::new(), 0);
     let mut sample_bytes = Vec::new();
     for (index, stream) in recording.catalog().streams.iter().enumerate() {
@@ -75,14 +75,14 @@ fn describe(request: &Request, work: &Work, whole: &Opened) -> Result<RecordingP
             .collect();
         let options = &request.own_options.video;
         let mut forecast =
-            ca3_media::forecast(view.recording, index, &clips, alignment.rate(), lead_in, options)?;
+            ca3_media::forecast(view.recording, index, &clips, alignment.rate(), demands, options)?;
         if let Some(reason) = request.exporter.encodes(&view, &request.own_options, index)? {
             (forecast.reencoded, forecast.reason) =
-                (view.recording.sample_count(index), Some(reason));
+                (view.recording.sample_count(index), Some(EncodingReason::Other(reason)));
         }
         let encoded_bytes = forecast.reencoded * per_sample.min(LARGEST_ENCODED_FRAME);
         bytes += encoded_bytes;
-        let copy_saves = ca3_media::could_copy_jpegs(forecast.reason.as_deref())
+        let copy_saves = (forecast.reason == Some(EncodingReason::JpegImages))
             .then_some(if request.own_options.lossy { 0 } else { encoded_bytes });
         videos.push(VideoPreview {
             stream: view
@@ -96,7 +96,7 @@ fn describe(request: &Request, work: &Work, whole: &Opened) -> Result<RecordingP
                 .sum::<u64>()
                 .max(forecast.reencoded),
             reencoded: forecast.reencoded,
-            reason: forecast.reason,
+            reason: forecast.reason.map(|it| it.to_string()),
             copy_saves,
         });
     }

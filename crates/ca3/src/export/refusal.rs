@@ -6,6 +6,7 @@ use serde_json::Value as Json;
 
 use crate::Result;
 use crate::options::OptionValues;
+use crate::options::letter_case::lower_words;
 
 /// The most differences that one message lists.
 const MOST_LISTED: usize = 8;
@@ -21,6 +22,8 @@ pub(super) fn source_difference(name: &str, before: Hash, now: Option<Hash>) -> 
 }
 
 pub(super) fn option_differences(before: &OptionValues, now: &OptionValues) -> Vec<String> {
+    let mut before = before.clone();
+    lower_words(&mut before);
     let words = |value: Option<&Json>| value.map_or("not given".into(), Json::to_string);
     let keys: std::collections::BTreeSet<_> = before.keys().chain(now.keys()).collect();
     let differing = keys.into_iter().filter(|&key| before.get(key) != now.get(key));
@@ -53,5 +56,21 @@ pub(super) fn some_of(items: &[String]) -> String {
     match items.len().saturating_sub(MOST_LISTED) {
         0 => listed,
         more => format!("{listed}; and {more} more"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_that_was_stored_in_capitals_is_no_difference() {
+        let options = |stream: &str, word: &str| {
+            let fillings = serde_json::json!({ stream: { "on-gap": word } });
+            OptionValues::from_iter([("stream".into(), fillings)])
+        };
+        let now = options("arm", "hold");
+        assert!(option_differences(&options("arm", "Hold"), &now).is_empty());
+        assert_eq!(option_differences(&options("Arm", "hold"), &now).len(), 1);
     }
 }

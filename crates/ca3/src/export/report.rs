@@ -1,3 +1,5 @@
+//! What an export tells its caller.
+
 use std::path::{Path, PathBuf};
 
 use ca3_core::Hash;

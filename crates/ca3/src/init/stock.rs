@@ -7,7 +7,7 @@ use ca3_recipe::Prepared;
 use ca3_timesync::{Alignment, Span};
 
 use super::markers::{self, Sayings};
-use crate::error::{all_or_named, is_fatal};
+use crate::error::all_or_named;
 use crate::input::Source;
 use crate::new_file::scratch_in;
 use crate::progress::run_stage_until;
@@ -73,7 +73,7 @@ impl Stock {
             let chosen: Vec<_> = sources.iter().skip(round).step_by(rounds).collect();
             let read = |_, source: &&Source| Self::of_one(source, options, span);
             for (source, one) in
-                chosen.iter().zip(run_stage_until(progress, "reading", &chosen, is_fatal, read)?)
+                chosen.iter().zip(run_stage_until(progress, "reading", &chosen, read)?)
             {
                 stock.tried += 1;
                 match one {

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::Linker;
 use super::propose::propose;
 use super::take::{Aim, Take};
-use crate::error::{all_or_named, is_fatal};
+use crate::error::all_or_named;
 use crate::input::{self, Source};
 use crate::new_file::scratch_in;
 use crate::progress::run_stage_until;
@@ -80,7 +80,7 @@ pub fn sync(inputs: &[PathBuf], options: &Options, progress: &dyn Progress) -> R
             outcome.doubts.clone_from(&staged.notes.doubts);
             Ok(outcome)
         };
-        let mut results = run_stage_until(progress, "matching", &sources, is_fatal, one)?;
+        let mut results = run_stage_until(progress, "matching", &sources, one)?;
         seen.check(options)?;
         let names: Vec<_> = sources.iter().map(|it| ca3_format::original_name(&it.name)).collect();
         if options.general.keep_going && results.iter().any(Result::is_ok) {

@@ -10,7 +10,6 @@ use ca3_timesync::Link;
 use super::subject::Subject;
 use super::take::{Aim, Take, widely_then_near};
 use super::{Linker, evidence};
-use crate::error::is_fatal;
 use crate::input::{Opened, Source};
 use crate::new_file::scratch_in;
 use crate::progress::run_stage_until;
@@ -60,7 +59,7 @@ impl<'a> Linker<'a> {
             shares(&Take::new(&*whole, options, &options.sync.sync, aim)?)
         };
         // A take that cannot be read says so when its own turn comes.
-        let all = run_stage_until(progress, "pooling", &chosen, is_fatal, read)?;
+        let all = run_stage_until(progress, "pooling", &chosen, read)?;
         let all: Vec<_> = all.into_iter().flatten().flatten().collect();
         for sync in &options.sync.sync {
             let shares: Vec<_> = all.iter().filter(|share| share.sync == *sync).collect();

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use ca3_archive::document::{self, Layout};
 use ca3_core::Hash;
 use ca3_format::{Error, FileRecord, Manifest, Notes, Result, Video};
+use ca3_media::EncodingReason;
 use serde::{Deserialize, Serialize};
 
 use super::folder::{Output, attempt_folder};
@@ -134,8 +135,8 @@ impl VideoSummary {
 
     fn of(video: &Video, manifest: &Manifest) -> Self {
         let clips = || video.record.clips.iter();
-        let reason = clips().find_map(|clip| clip.reason.clone());
-        let copy_saves = ca3_media::could_copy_jpegs(reason.as_deref()).then(|| {
+        let reason = clips().find_map(|clip| clip.reason.as_ref());
+        let copy_saves = (reason == Some(&EncodingReason::JpegImages)).then(|| {
             // The JPEGs are kept beside the videos, unless the export is lossy.
             let kept = video.clips.iter().filter(|_| manifest.omitted.is_empty());
             let paths: HashSet<_> = kept.map(|clip| &clip.path).collect();
@@ -146,7 +147,7 @@ impl VideoSummary {
             copied: clips().map(|clip| clip.copied).sum(),
             repeated: clips().map(|clip| clip.repeated).sum(),
             reencoded: clips().map(|clip| clip.reencoded).sum(),
-            reason,
+            reason: reason.map(ToString::to_string),
             copy_saves,
             longest_gop: clips().map(|clip| clip.longest_gop).max().unwrap_or(0),
         }

@@ -7,6 +7,7 @@ mod jpegs;
 mod mux;
 mod plan;
 mod policy;
+mod reason;
 mod scan;
 mod trial;
 mod warnings;
@@ -18,11 +19,11 @@ use ca3_core::{Ratio, Recording};
 pub use demands::Demands;
 pub use format::clip_format;
 use rayon::prelude::*;
+pub use reason::EncodingReason;
 pub(crate) use scan::Scan;
 pub use trial::{prepare_to_encode, try_encoder};
 
 use self::policy::Aligner;
-use crate::codec::Coding;
 use crate::record::Run;
 use crate::source::Source;
 use crate::{ClipRecord, Error, Result, VideoOptions, VideoRecord, has_aligned_video};
@@ -87,12 +88,7 @@ pub struct Forecast {
     /// The rows that go through an encoder. They are more if the encoder cannot match the source.
     pub reencoded: u64,
     /// Why the first of those has to.
-    pub reason: Option<String>,
-}
-
-/// Whether a reason for encoding is only that the camera sent JPEGs, which `--video copy` takes as they are.
-pub fn could_copy_jpegs(reason: Option<&str>) -> bool {
-    reason == Some(&policy::made_of_images(Coding::Jpeg.name()))
+    pub reason: Option<EncodingReason>,
 }
 
 /// Plans as [`write_aligned`] does, and writes nothing.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::EncodingReason;
 use super::scan::{Filler, Scan};
 use crate::codec::{Access, Coding};
 use crate::source::Source;
@@ -32,11 +33,16 @@ pub(super) struct Plan {
     /// The rows to encode. Each stretch begins with a keyframe.
     pub patches: Vec<Range<usize>>,
     /// Why the first of them is needed.
-    pub reason: Option<String>,
+    pub reason: Option<EncodingReason>,
 }
 
 impl Plan {
-    pub fn encode_all(rows: usize, reason: String) -> Self {
+    /// One that encodes every row, for the reason that this one encodes some.
+    pub fn encoding_all(self, rows: usize) -> Self {
+        Self::encode_all(rows, self.reason.unwrap_or(EncodingReason::Other(String::new())))
+    }
+
+    pub fn encode_all(rows: usize, reason: EncodingReason) -> Self {
         let mut plan = Self::default();
         plan.patch(0..rows, reason);
         plan
@@ -51,7 +57,7 @@ impl Plan {
         self.lead_in + self.lead_out > 0
     }
 
-    fn patch(&mut self, rows: Range<usize>, reason: String) {
+    fn patch(&mut self, rows: Range<usize>, reason: EncodingReason) {
         let first = self.slots.len();
         self.slots.extend(
             (first..)
@@ -153,7 +159,7 @@ impl<'a> Planner<'a> {
                 (Some(_), Margins::Forbidden) => {
                     let restart = visit.iter().position(|&sample| self.can_restart_at(sample));
                     if let Some(rows @ 1..) = restart {
-                        plan.patch(0..rows, STARTS_LATE.into());
+                        plan.patch(0..rows, EncodingReason::Other(STARTS_LATE.into()));
                         (row, visit) = (rows, &visit[rows..]);
                     }
                     restart.map(|_| (visit[0], Earlier::Unused)).ok_or_else(|| STARTS_LATE.into())
@@ -176,7 +182,7 @@ impl<'a> Planner<'a> {
                 Err(obstacle) => obstacle,
             };
             if row < end {
-                plan.patch(row..end, obstacle);
+                plan.patch(row..end, EncodingReason::Other(obstacle));
             }
             row = end;
         }

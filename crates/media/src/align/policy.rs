@@ -2,6 +2,7 @@
 
 use ca3_core::{Picture, Ratio, Stream};
 
+use super::EncodingReason::{self, JpegImages, Other};
 use super::encode::{Encoded, Request};
 use super::mux::Muxer;
 use super::plan::{Content, Margins, Plan, Planner};
@@ -26,12 +27,12 @@ pub(super) fn may_copy(
     source: &Source,
     demands: Demands,
     options: &VideoOptions,
-) -> Result<(), String> {
+) -> Result<(), EncodingReason> {
     let (codec, picture, reader) = (&source.encoding.name, &source.picture, demands.reader);
     let is_not_among = |codecs: &[VideoCodec]| codecs.iter().all(|it| it.coding() != source.coding);
     let is_auto = options.mode == VideoMode::Auto;
     let is_images = source.coding.is_still() && source.stream.time_index(Stream::PTS).is_none();
-    Err(match source.coding {
+    Err(Other(match source.coding {
         _ if source.shaped.is_some() => "the recipe's picture steps change its pixels".into(),
         _ if options.mode == VideoMode::Encode => "--video encode was given".into(),
         Coding::Raw => "its pictures are not compressed".into(),
@@ -42,16 +43,13 @@ pub(super) fn may_copy(
         _ if demands.upright && (picture.rotation != 0 || picture.mirrored) => {
             format!("it is rotated or mirrored, which {reader}'s decoders disagree on")
         }
-        _ if is_auto && is_images => made_of_images(codec),
+        Coding::Jpeg if is_auto && is_images => return Err(JpegImages),
+        _ if is_auto && is_images => format!("it is made of {codec} images"),
         _ if is_auto && demands.codecs.is_some_and(is_not_among) => {
             format!("{reader}'s tools refuse {codec} video")
         }
         _ => return Ok(()),
-    })
-}
-
-pub(super) fn made_of_images(codec: &str) -> String {
-    format!("it is made of {codec} images")
+    }))
 }
 
 /// The further options of ffmpeg's `scale`, and the filter after it, that give what [`BT601_TAGS`] state.
@@ -101,7 +99,7 @@ pub(super) struct Aligner<'a> {
     source: &'a Source<'a>,
     scan: Option<&'a Scan>,
     /// Or why nothing is copied.
-    planner: Result<Planner<'a>, String>,
+    planner: Result<Planner<'a>, EncodingReason>,
     rate: Ratio,
     demands: Demands,
     options: &'a VideoOptions,
@@ -118,7 +116,8 @@ impl<'a> Aligner<'a> {
         options: &'a VideoOptions,
     ) -> Self {
         let planner = may_copy(source, demands, options).and_then(|()| {
-            let scan = scan.ok_or("its codec configuration cannot be read")?;
+            let scan =
+                scan.ok_or_else(|| Other("its codec configuration cannot be read".into()))?;
             Ok(Planner::new(source, scan, demands.seeks))
         });
         // Joined clips need rising decode times, so all keep the delay of B-frames, whether they have any or not.
@@ -144,7 +143,7 @@ impl<'a> Aligner<'a> {
         if is_copy && self.source.shaped.is_some() {
             return Err(Error::ShapedCopy { stream: self.source.stream.name.clone() });
         }
-        if is_copy && let Some(reason) = plan.reason {
+        if is_copy && let Some(reason) = plan.reason.as_ref().map(ToString::to_string) {
             return Err(Error::NotCopyable { stream: self.source.stream.name.clone(), reason });
         }
         if is_copy || self.demands.shows_lead_in || !plan.has_margins() {
@@ -153,7 +152,7 @@ impl<'a> Aligner<'a> {
         // Many readers count packets, and take those that an edit hides for rows.
         let mut bare = self.choose(&samples, Margins::Forbidden);
         if plan.lead_in == 0 && plan.reason.is_none() {
-            bare.reason = Some("it ends among B-frames".into());
+            bare.reason = Some(Other("it ends among B-frames".into()));
         }
         Ok(Planned { samples, plan: bare, fallback: Some(plan) })
     }
@@ -164,11 +163,11 @@ impl<'a> Aligner<'a> {
         let takes_patches = VideoCodec::of(self.source.coding).is_some()
             && !self.source.holds_depth()
             && self.scan.is_some_and(Scan::takes_patches);
-        match planner.and_then(|planner| planner.plan(samples, margins)) {
+        match planner.and_then(|planner| planner.plan(samples, margins).map_err(Other)) {
             Ok(plan) if plan.patches.is_empty() => plan,
             // A few copied frames among encoded ones are not worth a mixed file.
             Ok(plan) if takes_patches && plan.encoded_rows() * 10 <= rows * 9 => plan,
-            Ok(plan) => Plan::encode_all(rows, plan.reason.unwrap_or_default()),
+            Ok(plan) => plan.encoding_all(rows),
             Err(reason) => Plan::encode_all(rows, reason),
         }
     }
@@ -202,7 +201,7 @@ impl<'a> Aligner<'a> {
     }
 
     fn follow(&self, clip: &Clip, samples: &[usize], mut plan: Plan) -> Result<Written> {
-        let reason = plan.reason.clone().unwrap_or_default();
+        let reason = plan.reason.as_ref().map(ToString::to_string).unwrap_or_default();
         let encode = |request: Request, plan: &Plan| {
             request.encode(samples, &plan.patches, clip.path.parent())
         };
@@ -211,7 +210,7 @@ impl<'a> Aligner<'a> {
             encoded = Some(encode(self.patch_request(&reason), &plan)?)
                 .filter(|it| Some(&it.shape) == self.shape());
             if encoded.is_none() {
-                plan = Plan::encode_all(samples.len(), reason.clone());
+                plan = plan.encoding_all(samples.len());
             }
         }
         if plan.encoded_rows() == samples.len() {

@@ -90,7 +90,7 @@ fn hevc_is_patched_after_a_repeat() {
     frames.insert(35, 35);
     let record = camera.auto(&frames);
     assert!(record.copied >= 52 && record.reencoded > 0, "{record:?}");
-    assert!(record.reason.unwrap().contains("frame 35 is repeated"));
+    assert!(record.reason.unwrap().to_string().contains("frame 35 is repeated"));
     any_rows_are_right(&camera);
 }
 
@@ -112,7 +112,7 @@ fn open_gops_are_copied_for_players_only() {
     for source in [OPEN_H264, OPEN_HEVC] {
         let camera = Camera::new(source);
         let record = camera.auto(&all_frames()[25..]);
-        assert!(record.reencoded == 35 && record.reason.unwrap().contains("open GOP"));
+        assert!(record.reencoded == 35 && record.reason.unwrap().to_string().contains("open GOP"));
         assert_eq!(camera.for_player(&all_frames()).copied, FRAMES);
         assert_eq!(
             camera.align(&all_frames()[25..], Demands::PLAYER, &options(VideoMode::Copy)).copied,
@@ -143,7 +143,10 @@ fn a_player_gets_the_partial_gops_encoded() {
     ] {
         let frames = &all_frames()[frames];
         let record = camera.for_player(frames);
-        assert_eq!((counts(&record), record.reason.as_deref()), (expected, Some(reason)));
+        assert_eq!(
+            (counts(&record), record.reason.as_ref().unwrap().to_string()),
+            (expected, reason.into())
+        );
         camera.check_deep(frames, &record).unwrap();
     }
 }
@@ -154,7 +157,7 @@ fn a_skip_costs_only_the_rest_of_its_gop() {
     assert_eq!(counts(&camera.auto(&without(&[18, 19, 59]))), (57, 0, 0));
     let record = camera.auto(&without(&[5, 52]));
     assert_eq!(counts(&record), (37, 0, 21));
-    assert_eq!(record.reason.unwrap(), "frame 5 is skipped, and others depend on it");
+    assert_eq!(record.reason.unwrap().to_string(), "frame 5 is skipped, and others depend on it");
     assert_eq!(counts(&camera.auto(&without(&[20]))), (40, 0, 19));
 
     let error = camera.write(&[&without(&[5])], LOADER, &options(VideoMode::Copy)).unwrap_err();

@@ -1,11 +1,11 @@
 //! The surveys of earlier commands in one work folder, so that an unchanged input is not imported to be planned.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use ca3_archive::document;
 use ca3_core::Hash;
-use ca3_format::{Result, in_order};
+use ca3_format::{Result, in_order, locked};
 use ca3_timesync::{Consensus, Evidence};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -73,15 +73,15 @@ impl Memory {
     pub(super) fn remember(&self, output: &Output, name: &str, survey: &Survey) -> Result<()> {
         let (key, bytes) = (key(SURVEYS, name), document::to_bytes(survey, name.as_ref())?);
         match output.is_remote() {
-            true => self.unsent.lock().unwrap_or_else(PoisonError::into_inner).push((key, bytes)),
+            true => locked(&self.unsent).push((key, bytes)),
             false => drop(output.create(&key, &bytes, Durability::Cached)?),
         }
         Ok(())
     }
 
     /// Once the plan is saved.
-    pub fn send(&mut self, output: &Output) -> Result<()> {
-        let unsent = std::mem::take(self.unsent.get_mut().unwrap_or_else(PoisonError::into_inner));
+    pub fn send(&self, output: &Output) -> Result<()> {
+        let unsent = std::mem::take(&mut *locked(&self.unsent));
         in_order(unsent.par_iter().map(|(key, bytes)| output.replace(key, bytes))).map(drop)
     }
 }

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::Scene;
 use super::likeness::{self, Likeness};
 use super::relatives::{Relatives, free_name};
-use crate::error::is_fatal;
+use crate::error::unless_damaged;
 use crate::export::base::WHAT;
 use crate::export::refusal::{refuse, some_of, source_difference};
 use crate::index::Listed;
@@ -79,10 +79,7 @@ fn original<'a>(
     namesake: Option<&'a Listed>,
     relatives: &Relatives<'a>,
 ) -> Result<Option<(&'a Listed, Likeness)>> {
-    let or_unknown = |result: Result<Likeness>| match result {
-        Err(error) if !is_fatal(&error) => Ok(Likeness::Unknown),
-        result => result,
-    };
+    let or_unknown = |result| unless_damaged(result).map(|it| it.unwrap_or(Likeness::Unknown));
     if let Some(listed) = namesake {
         match or_unknown(compare(scene, work, listed))? {
             Likeness::Other => {}

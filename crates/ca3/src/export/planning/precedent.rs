@@ -6,10 +6,9 @@ use ca3_core::Hash;
 use ca3_format::Result;
 use ca3_timesync::{Consensus, Evidence};
 
-use crate::error::is_fatal;
+use crate::error::unless_damaged;
 use crate::export::request::Request;
 use crate::index::Listed;
-use crate::store;
 use crate::work::{Output, Work};
 
 /// The first recordings speak for all. They are several, since the first release decided for each alone.
@@ -24,16 +23,10 @@ pub(super) struct Precedent {
 impl Precedent {
     pub fn read(request: &Request, output: &Output, kept: &[Listed]) -> Result<Self> {
         let mut evidence = Vec::new();
-        if !kept.is_empty() {
-            let store = store::open(output.root())?;
-            for listed in kept.iter().take(CONSULTED) {
-                match listed.read_manifest(&*store, "") {
-                    Ok(manifest) => evidence.push(Evidence::of_plan(&manifest.plan)),
-                    Err(error) if is_fatal(&error) => return Err(error),
-                    // The checks of the export report that.
-                    Err(_) => {}
-                }
-            }
+        for listed in kept.iter().take(CONSULTED) {
+            // The checks of the export report a damaged one.
+            let manifest = unless_damaged(listed.read_manifest(&**output, ""))?;
+            evidence.extend(manifest.map(|it| Evidence::of_plan(&it.plan)));
         }
         let needs_one_rate = request.exporter.has_one_rate();
         Ok(Self {

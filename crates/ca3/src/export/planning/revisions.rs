@@ -7,7 +7,6 @@ use ca3_format::{Notes, Result, Revision, Staging};
 
 use super::Scene;
 use super::exported::work_of;
-use crate::error::{is_fatal, unless_damaged};
 use crate::export::base;
 use crate::export::refusal::some_of;
 use crate::index::Listed;
@@ -38,21 +37,22 @@ impl Missing {
             return Ok(vec![None; works.len()]);
         }
         let find = |_, work: &&Work| {
-            let revisions = self.revisions.range(..work.revision);
-            Ok(self.find(scene, scene.inputs.source_of(work)?, revisions)?.map(|it| it.0))
+            for &revision in self.revisions.range(..work.revision) {
+                let hash = scene.inputs.hash_as_of(scene.request, work, revision)?;
+                if hash.is_some_and(|hash| self.hashes.contains(&hash)) {
+                    return Ok(hash);
+                }
+            }
+            Ok(None)
         };
-        let found = run_stage_until(scene.request.progress, "comparing", works, is_fatal, find)?;
+        let found = run_stage_until(scene.request.progress, "comparing", works, find)?;
         found.into_iter().collect()
     }
 
-    fn find<'r>(
-        &self,
-        scene: Scene<'_>,
-        source: &Source,
-        revisions: impl Iterator<Item = &'r Revision>,
-    ) -> Result<Option<(Hash, Staged)>> {
-        for &revision in revisions {
-            let read = read_as_of(scene, source, revision)?;
+    /// The same for a source that has failed, with its import.
+    fn find(&self, scene: Scene<'_>, source: &Source) -> Result<Option<(Hash, Staged)>> {
+        for &revision in self.revisions.range(..=source.revision()) {
+            let read = scene.inputs.read_as_of(scene.request, source, revision)?;
             if let Some(found) = read.filter(|(hash, _)| self.hashes.contains(hash)) {
                 return Ok(Some(found));
             }
@@ -87,8 +87,7 @@ pub(super) fn recognise(
     for failure in std::mem::take(failed) {
         let mut known = None;
         if let Some(source) = sources.get(&failure.name)
-            && let Some((hash, staged)) =
-                missing.find(scene, source, missing.revisions.range(..=source.revision()))?
+            && let Some((hash, staged)) = missing.find(scene, source)?
             && let Some(listed) = by_source.get(&hash)
         {
             outdated.push(format!("{}, of which it says: {}", listed.name, failure.error));
@@ -118,25 +117,13 @@ pub(super) fn warn_of_mixing(
     let mut corrected = Vec::new();
     for work in works.iter().filter(|work| work.revision > oldest).take(TAKES_COMPARED) {
         // What it would have refused is like nothing in the export.
-        let former = read_as_of(scene, scene.inputs.source_of(work)?, oldest)?;
-        if former.is_some_and(|(hash, _)| hash != work.source) {
+        let former = scene.inputs.hash_as_of(scene.request, work, oldest)?;
+        if former.is_some_and(|hash| hash != work.source) {
             corrected.push(work.name.clone());
         }
     }
     notes.warnings.extend(base::mixed(&corrected));
     Ok(())
-}
-
-/// `None` if that revision refuses the source.
-fn read_as_of(
-    scene: Scene<'_>,
-    source: &Source,
-    revision: Revision,
-) -> Result<Option<(Hash, Staged)>> {
-    let read = source
-        .stage_as_of(revision, scene.inputs.scratch.path(), scene.request.options)
-        .and_then(|staged| Ok((source.open(&staged)?.hash()?, staged)));
-    unless_damaged(read)
 }
 
 fn as_exported(

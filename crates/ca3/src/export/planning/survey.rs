@@ -49,7 +49,7 @@ pub(super) fn survey_all(
         let is_early = threads > 1 && position + threads < inputs.sources.len();
         under(position, &Consensus::default(), is_early && purpose == Purpose::Export)
     };
-    let first = run_stage_until(request.progress, "reading", &inputs.sources, is_fatal, alone)?;
+    let first = run_stage_until(request.progress, "reading", &inputs.sources, alone)?;
     let consensus = precedent.extended(first.iter().flatten().map(|it| &it.evidence));
 
     let (mut results, mut overruled) = (Vec::new(), Vec::new());
@@ -72,7 +72,7 @@ pub(super) fn survey_all(
     }
     if !overruled.is_empty() {
         let again = |_, &position: &usize| under(position, &consensus, false)?.work;
-        let second = run_stage_until(request.progress, "reading", &overruled, is_fatal, again)?;
+        let second = run_stage_until(request.progress, "reading", &overruled, again)?;
         overruled.into_iter().zip(second).for_each(|(position, work)| results[position] = work);
     }
 

@@ -16,7 +16,6 @@ use super::head_start::Footage;
 use super::inputs::Inputs;
 use super::request::Request;
 use crate::durable::sync_behind;
-use crate::error::is_fatal;
 use crate::progress::run_stage_until;
 use crate::store::key;
 use crate::work::{ExportPlan, Output, Receipt, VideoSummary, attempt_folder, new_attempt};
@@ -72,7 +71,7 @@ pub(super) fn run(
         result
     };
     let write_all = |written: Option<&Sender<(usize, Vec<String>)>>| {
-        run_stage_until(request.progress, "writing", &open, is_fatal, |position, &number| {
+        run_stage_until(request.progress, "writing", &open, |position, &number| {
             attempt(number).inspect(|receipt| {
                 if let Some(written) = written.filter(|_| !receipt.durable) {
                     // Nobody listens after a failure, which is reported at the end.
