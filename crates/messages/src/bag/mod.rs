@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use ca3_core::Sink;
 use ca3_format::{Entry, Notes, Result};
+use ca3_ingest::visible_in;
 
 pub use self::description::Description;
 pub use self::folder::Storage;
@@ -86,14 +87,24 @@ impl Bag {
 
     /// Names the other files as lost, but for the `videos` that were read.
     pub(crate) fn leave_others(&self, videos: &[PathBuf], notes: &mut Notes) {
-        let is_used = |path: &Path| {
-            path.canonicalize().is_ok_and(|path| videos.iter().any(|it| it.starts_with(&path)))
-        };
-        for other in self.others.iter().filter(|other| !is_used(other)) {
-            notes.lose(format!(
-                "{} is no part of the bag, and was left behind; --join takes it in",
-                other.display()
-            ));
+        self.others.iter().for_each(|other| leave(other, videos, "--join takes it in", notes));
+    }
+}
+
+fn leave(path: &Path, videos: &[PathBuf], remedy: &str, notes: &mut Notes) {
+    let is_used =
+        path.canonicalize().is_ok_and(|path| videos.iter().any(|it| it.starts_with(&path)));
+    // A folder with a video that was read may hold more. Links are not followed, since they can lead in a circle.
+    let is_folder = path.is_dir() && !path.is_symlink();
+    match (is_used && is_folder).then(|| visible_in(path)) {
+        Some(Ok(inside)) => {
+            let remedy = "move it beside the bag's files, where --join takes it in";
+            inside.iter().for_each(|it| leave(it, videos, remedy, notes));
         }
+        None if is_used => {}
+        _ => notes.lose(format!(
+            "{} is no part of the bag, and was left behind; {remedy}",
+            path.display()
+        )),
     }
 }
