@@ -4,6 +4,7 @@
 //! anything, and [`devices`] tells which plug-in reads a file.
 
 mod call;
+mod dated;
 pub mod devices;
 mod find;
 mod program;

@@ -4,10 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ca3_format::{Detection, Entry, Error, ImportOptions, Importer, Result, Revision, Setting};
-use ca3_ingest::settings::FPS;
+use ca3_ingest::settings::{FPS, TIME_ZONE};
 use ca3_ingest::time::TimeOptions;
 
 use crate::Program;
+use crate::dated::Dated;
 use crate::devices::{self, Sighting, extension};
 
 /// A source format that is a program. It claims paths, so it belongs only in a registry whose user named it.
@@ -25,7 +26,7 @@ impl Importer for Source {
     }
 
     fn settings(&self) -> &'static [Setting] {
-        &[FPS]
+        &[FPS, TIME_ZONE]
     }
 
     fn revision(&self) -> Revision {
@@ -55,7 +56,8 @@ impl Importer for Source {
             return Err(Error::file(path, problem));
         }
         let mut own = program.settings.options.clone();
-        if let Some(fps) = TimeOptions::parse(options)?.fps
+        let TimeOptions { fps, zone, .. } = TimeOptions::parse(options)?;
+        if let Some(fps) = fps
             && program.description()?.takes_fps
         {
             own.entry(FPS.name.to_owned()).or_insert_with(|| fps.to_string());
@@ -72,7 +74,10 @@ impl Importer for Source {
             let hint = hint.as_deref().unwrap_or_default();
             let blame = |problem: String| Error::file(&input, problem + hint);
             let (file, mut notes) = program.read(&input, scratch, &own, &blame)?;
-            ca3_core::copy(&file, sink)?;
+            match &zone {
+                Some(zone) => ca3_core::copy(&Dated::new(&file, zone, &input, &mut notes)?, sink)?,
+                None => ca3_core::copy(&file, sink)?,
+            }
             // `--join` takes the companions whose loss starts with their path.
             for stranger in strangers.iter().map(|it| it.display()) {
                 notes.lose(format!(
