@@ -2,14 +2,22 @@
 //!
 //! A recording does not name its files. The names and columns that importers give the tracks tell.
 
+use std::collections::BTreeSet;
+
 use ca3_core::{Catalog, Kind, Role, Stream};
 
 use crate::arith::SECOND;
 use crate::doubts::{first_few, shell_word};
 use crate::source::Source;
+use crate::track::Track;
 use crate::{Alignment, Doubt, Options};
 
 const TRACKS: [&str; 4] = ["audio", "video", "subtitles", "data"];
+/// The clock that all files of a capture folder are put on, for want of any word on theirs.
+const FOLDER_CLOCK: &str = "reference";
+pub(crate) const AT_TABLES_ZERO: &str = "has no timestamps, and is taken to start at the zero of";
+/// A table that starts later does not count from its first row, and its importer says so.
+const NEAR_ZERO_NS: u64 = 2 * SECOND as u64;
 
 /// Whether it holds a sensor's readings that were unpacked from a track of a video file.
 pub(crate) fn is_sensor_track(stream: &Stream) -> bool {
@@ -115,10 +123,54 @@ pub(crate) fn doubt(alignment: &Alignment) -> Option<Doubt> {
     let first = *names.first()?;
     let message = format!(
         "several files count from their own start, and nothing says that they started together; {} \
-         may be off by any time. Give the difference with --offset {word}=1.5s, or use \
-         --assume-synced if there is none",
+         may be off by any time. {}",
         first_few(names.iter().copied()),
-        word = shell_word(first)
+        remedy(first)
     );
     Some(Doubt::new("assumed-start", message).about(first))
+}
+
+/// Names the tables of a capture that nothing but their zero ties to a video or sound file.
+///
+/// One program often writes both, so this is no doubt, and the plan does not call them assumed.
+pub(crate) fn notice_of_tables(
+    catalog: &Catalog,
+    tracks: &[Track],
+    options: &Options,
+) -> Option<String> {
+    let clock = catalog.reference_clock().filter(|clock| clock.utc_epoch_ns.is_none())?;
+    if clock.name != FOLDER_CLOCK || options.assume_synced {
+        return None;
+    }
+    let unplaced = tracks.iter().map(|track| &track.source).filter(|Source { stream, .. }| {
+        stream.clock == clock.name
+            && !options.places(&stream.name)
+            && !options.uses.unused.contains(&stream.name)
+            && main_of(catalog, stream).name == stream.name
+    });
+    let (files, others): (Vec<_>, Vec<_>) = unplaced.partition(|it| counts_from_its_start(it));
+    let file = files.iter().map(|it| (it.stream.kind != Kind::Frames, &it.stream.name)).min()?.1;
+    let tables = others.into_iter().filter(|table| {
+        table.stream.kind == Kind::Signal
+            && table.base.column.is_none()
+            && table.item_count() > 0
+            && table.own_time(0).is_some_and(|time| time.unsigned_abs() <= NEAR_ZERO_NS)
+            // One with a row for each frame was made with the video, or from it.
+            && files.iter().all(|file| file.item_count() != table.item_count())
+    });
+    let names: BTreeSet<_> = tables.map(|table| &table.stream.name).collect();
+    let remedy = remedy(names.first()?);
+    Some(format!(
+        "{file:?} {AT_TABLES_ZERO} {}; if another device recorded it, \
+         the rows may be off by any time. {remedy}",
+        first_few(names.into_iter())
+    ))
+}
+
+fn remedy(stream: &str) -> String {
+    format!(
+        "`ca3 sync` finds the difference, for --sync to apply. Or give it with --offset {}=1.5s, or \
+         use --assume-synced if there is none",
+        shell_word(stream)
+    )
 }

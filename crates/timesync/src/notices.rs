@@ -7,11 +7,27 @@ use crate::arith::{SECOND, difference};
 use crate::doubts::shell_word;
 use crate::values::blendable;
 use crate::{
-    Alignment, ClockFit, Error, FitMethod, Policy, Spacing, StreamSummary, Summary, bursts,
+    Alignment, ClockFit, Error, FitMethod, Policy, Spacing, StreamSummary, Summary, bursts, files,
 };
 
 /// With more samples per row than this, picking one of them aliases enough to mention.
 const ALIASING_SAMPLES: u64 = 5;
+const ALIASING: &str = "a row shows one of about";
+
+// Stored summaries keep only the words of their notices, so those tell them apart.
+impl Summary {
+    /// Drops the notices of aliasing, for a target that holds the samples and no aligned values.
+    #[doc(hidden)]
+    pub fn ignore_aliasing(&mut self) {
+        self.notices.retain(|notice| !notice.starts_with(ALIASING));
+    }
+
+    /// Drops the notice of tables beside a video, for a recording that is no longer separate files.
+    #[doc(hidden)]
+    pub fn trust_tables(&mut self) {
+        self.notices.retain(|notice| !notice.contains(files::AT_TABLES_ZERO));
+    }
+}
 
 impl Alignment {
     pub(crate) fn notices(&self, summary: &Summary) -> Vec<String> {
@@ -71,7 +87,7 @@ impl Alignment {
             Policy::Nearest if stream.kind == Kind::Signal && has_numbers && self.row_count() > 1 => {
                 (samples_per_row > ALIASING_SAMPLES).then(|| {
                     format!(
-                        "a row shows one of about {:.0} samples of {name:?}, which can alias; --align {word}=mean \
+                        "{ALIASING} {:.0} samples of {name:?}, which can alias; --align {word}=mean \
                          averages them",
                         self.rows.period() as f64 * summary.rate_hz.unwrap_or(0.0) / SECOND as f64,
                         word = shell_word(name)

@@ -11,7 +11,7 @@ use crate::plan::{MAX_WINDOW_ELEMENTS, StreamPlan, window_elements};
 use crate::rows::Rows;
 use crate::track::{Track, timeline_tracks};
 use crate::values::inspect;
-use crate::{Alignment, Consensus, Error, Evidence, Options, Plan, Policy, Result, Span};
+use crate::{Alignment, Consensus, Error, Evidence, Options, Plan, Policy, Result, Span, files};
 
 /// Every row holds a blank of a signal without samples, and no data vouches for the size of one.
 const BLANK_BYTES: usize = 1 << 20;
@@ -56,6 +56,7 @@ impl Alignment {
                 choose_values(recording, index, track, &mut layout, options)?;
             }
         }
+        layout.remarks.notices.extend(files::notice_of_tables(catalog, &tracks, options));
         let Layout { rate, span, row_plan, rows, plans, remarks, .. } = layout;
 
         let mut plan = Plan {

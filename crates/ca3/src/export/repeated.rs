@@ -65,6 +65,9 @@ pub(super) fn report(
     let counted = run_stage(&Quiet, "counting", &unread, recount);
     for (work, counted) in known.iter_mut().filter(|work| work.is_unread).zip(counted) {
         (work.summary, work.notes) = counted?;
+        if !request.exporter.takes_recipes() {
+            work.summary.ignore_aliasing();
+        }
     }
     report.recordings = in_order(known.par_iter().zip(&listed).map(|(work, listed)| {
         let manifest = listed.read_manifest(&**output, "")?;

@@ -1,6 +1,6 @@
 //! What an export wrote.
 
-use ca3::{ExportReport, ExportedRecording, Summary, VideoSummary};
+use ca3::{ExportReport, ExportedRecording, Policy, Summary, VideoSummary};
 use indicatif::DecimalBytes;
 
 use super::{counted, duration, hertz, table};
@@ -103,12 +103,15 @@ pub(super) fn timing(
             let drift = stream.drift_ppm.map(|ppm| format!("clock drifts {ppm:.0} ppm"));
             let absent = (stream.absent > 0)
                 .then(|| format!("{} with absent values", counted(stream.absent, "row")));
+            // Its repeats and its offset are then no fault.
+            let held = (stream.policy == Some(Policy::Hold))
+                .then(|| "each value holds until the next".to_owned());
             row.extend([
                 stream.rate_hz.map_or("-".into(), hertz),
                 stream.gaps.to_string(),
                 stream.repeats.to_string(),
                 stream.worst_offset_ns.map_or("-".into(), duration),
-                [video, drift, absent].into_iter().flatten().collect::<Vec<_>>().join("; "),
+                [video, held, drift, absent].into_iter().flatten().collect::<Vec<_>>().join("; "),
             ]);
         }
         rows.push(row);

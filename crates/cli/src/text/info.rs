@@ -5,6 +5,9 @@ use ca3::{Info, StreamInfo};
 
 use super::{counted, duration, hertz, table};
 
+/// The most names of one field's elements that are listed. Two arms with hands have fewer.
+const MOST_ELEMENTS: usize = 64;
+
 pub(crate) fn info(infos: &[Info]) -> String {
     infos.iter().map(recording).collect::<Vec<_>>().join("\n")
 }
@@ -20,7 +23,8 @@ fn recording(info: &Info) -> String {
         text += &format!("stream {}: {}\n", stream.name, stream_words(stream, extent).join(", "));
         let fields =
             stream.fields.iter().filter(|_| !matches!(stream.kind, Kind::Frames | Kind::Packets));
-        text += &table(&fields.map(field_cells).collect::<Vec<_>>(), &[]);
+        text += &table(&fields.clone().map(field_cells).collect::<Vec<_>>(), &[]);
+        text += &element_lines(fields);
     }
     text.extend(
         catalog
@@ -40,11 +44,10 @@ fn recording(info: &Info) -> String {
             .iter()
             .map(|(key, value)| format!("metadata {key}: {:.200}\n", value.replace('\n', " "))),
     );
-    text.extend(
-        catalog.attachments.iter().map(|attachment| {
-            format!("attachment {} {}\n", attachment.name, attachment.media_type)
-        }),
-    );
+    text.extend(catalog.attachments.iter().map(|attachment| {
+        let owner = attachment.stream.as_ref().map_or(String::new(), |it| format!(" of {it}"));
+        format!("attachment {}{owner} {}\n", attachment.name, attachment.media_type)
+    }));
     text
 }
 
@@ -91,6 +94,22 @@ fn field_cells(field: &Field) -> Vec<String> {
         unit,
         remarks.into_iter().flatten().collect::<Vec<_>>().join(", "),
     ]
+}
+
+/// The names that selectors take. Fields in a row that have the same share a line.
+fn element_lines<'a>(fields: impl Iterator<Item = &'a Field>) -> String {
+    let named: Vec<_> = fields.filter(|field| !field.element_names.is_empty()).collect();
+    let line = |alike: &[&Field]| {
+        let owners: Vec<_> = alike.iter().map(|field| field.name.as_str()).collect();
+        let names = &alike[0].element_names;
+        let (listed, rest) = names.split_at(names.len().min(MOST_ELEMENTS));
+        let more = match rest.len() {
+            0 => String::new(),
+            count => format!(" and {count} more, which --json lists"),
+        };
+        format!("  elements of {}: {}{more}\n", owners.join(", "), listed.join(", "))
+    };
+    named.chunk_by(|a, b| a.element_names == b.element_names).map(line).collect()
 }
 
 fn clock_words(clock: &Clock) -> String {

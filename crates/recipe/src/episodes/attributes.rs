@@ -77,6 +77,20 @@ pub(super) fn refusal(attributes: &Attributes, rule: &EpisodeRule) -> Option<Str
     })
 }
 
+/// Warns of a text that `keep` would take, were it not for its letter case.
+pub(super) fn near_miss(attributes: &Attributes, rule: &EpisodeRule) -> Option<String> {
+    rule.keep.iter().find_map(|(name, wanted)| {
+        let value = attributes.get(name).filter(|it| !wanted.iter().any(|one| matches(it, one)))?;
+        let lowered = |json: &Json| Some(json.as_str()?.trim().to_lowercase());
+        let text = lowered(value)?;
+        let near = wanted.iter().find(|one| lowered(one).as_ref() == Some(&text))?;
+        Some(format!(
+            "`keep` drops the episodes whose {name} is {value}, which differs from {near} only in \
+             letter case; to keep them, spell both alike or list both"
+        ))
+    })
+}
+
 /// Gives an episode a split unless it has one. `start` tells it from the others of its recording.
 pub(super) fn choose_split(
     attributes: &mut Attributes,

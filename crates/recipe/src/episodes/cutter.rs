@@ -113,6 +113,9 @@ impl<'a> Cutter<'a> {
                 beyond.extend(self.beyond_rows(&span));
             }
             if let Some(refusal) = refusal {
+                let near_miss = attributes::near_miss(&attributes, &self.rule);
+                warnings
+                    .extend(near_miss.filter(|it| refusal.0 == "keep" && !warnings.contains(it)));
                 drop(all, refusal);
                 continue;
             }

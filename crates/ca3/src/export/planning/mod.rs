@@ -30,6 +30,7 @@ use super::inputs::Inputs;
 use super::refusal::some_of;
 use super::request::Request;
 use crate::index::Listed;
+use crate::input::Origin;
 use crate::work::{ExportPlan, Failed, Output, Work};
 use crate::{Result, input};
 
@@ -109,6 +110,7 @@ pub(super) fn plan(
     }
 
     revisions::recognise(scene, (&mut works, &mut failed), &mut plan.notes)?;
+    drop_idle_notices(scene, &mut works);
     earlier.check_works(scene, (&works, &failed), &mut plan.notes)?;
     if may_have_deleted {
         remnants::spare_unreadable(base.kept(), &mut failed, &mut plan.notes);
@@ -130,6 +132,21 @@ pub(super) fn plan(
     plan.notes.warnings.extend(ca3_timesync::outliers(summaries));
     inputs.keep_only(request, &plan.works);
     Ok(Planned { plan, inputs, memory, base, known, twins, failed })
+}
+
+/// Drops what an alignment says that does not bear on this target, or on an input that is an export.
+fn drop_idle_notices(Scene { request, inputs, .. }: Scene<'_>, works: &mut [Work]) {
+    let exports =
+        inputs.sources.iter().filter(|it| matches!(it.readable().origin, Origin::Ours(_)));
+    let exports: HashSet<_> = exports.map(|source| &source.name).collect();
+    for work in works {
+        if !request.exporter.takes_recipes() {
+            work.summary.ignore_aliasing();
+        }
+        if exports.contains(&work.name) {
+            work.summary.trust_tables();
+        }
+    }
 }
 
 /// A link to a folder, or an export among its own inputs, brings recordings in twice.
