@@ -40,18 +40,7 @@ impl Write for SideFile<'_> {
 
     fn flush(&mut self) -> std::io::Result<()> {
         let Some(file) = &mut self.file else { return Ok(()) };
-        file.flush().inspect(|()| start_write_back(file.get_ref()))
-    }
-}
-
-/// The disk can take these bytes while other cameras are encoded, so that publication has less to wait for.
-#[allow(unsafe_code)]
-fn start_write_back(_file: &File) {
-    // SAFETY: the descriptor is open. A failure to write is left for the sync that follows to report.
-    #[cfg(target_os = "linux")]
-    unsafe {
-        use std::os::fd::AsRawFd;
-        libc::sync_file_range(_file.as_raw_fd(), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+        file.flush().inspect(|()| ca3_format::start_write_back(file.get_ref()))
     }
 }
 

@@ -27,7 +27,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use dataset::{Dataset, DatasetPlan, EpisodePlace, Members};
 pub use error::{AtPath, Error, Result, in_order};
 pub use exporter::{Clips, Exporter};
-pub use files::{FileRecord, Files, link_or_copy};
+pub use files::{FileRecord, Files, link_or_copy, start_write_back};
 pub use importer::{Detection, Entry, Importer};
 pub use job::Job;
 pub use manifest::{Clip, Content, Manifest, StreamContent, Video};

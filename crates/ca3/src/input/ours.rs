@@ -207,6 +207,16 @@ impl Ours {
         }
     }
 
+    /// The plan of its rows. Of a whole export, only the manifest is read.
+    pub fn plan(&self, path: &Path) -> Result<ca3_timesync::Plan> {
+        match self {
+            Self::Listed(_, listed) => {
+                Ok(listed.read_manifest(&*crate::store::open(path)?, "")?.plan)
+            }
+            _ => Ok(self.open(path)?.manifest().plan.clone()),
+        }
+    }
+
     /// Opens the recording, and checks it against all that its export says.
     pub(super) fn examine(&self, path: &Path, options: &Options) -> Result<(Exported, Reading)> {
         let exported =

@@ -1,6 +1,7 @@
 //! The files of an export: where new ones go, and the sizes and hashes that pin them.
 
 mod hashing;
+mod write_back;
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use ca3_core::Hash;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+pub use self::write_back::start_write_back;
 use crate::{AtPath, Error, Result, existing, inside, locked};
 
 /// A file of an export, as it was written.
@@ -32,8 +34,13 @@ impl FileRecord {
 
     /// Reads a file of an export as it is now.
     pub fn measure(root: &Path, path: &str) -> Result<Self> {
+        Self::measure_after(root, path, |_| {})
+    }
+
+    fn measure_after(root: &Path, path: &str, first: fn(&File)) -> Result<Self> {
         let full = existing(root, path)?;
-        let (size, hash) = File::open(&full).and_then(|file| hashing::measure(&file)).at(&full)?;
+        let file = File::open(&full).inspect(first).at(&full)?;
+        let (size, hash) = hashing::measure(&file).at(&full)?;
         Ok(Self { path: path.to_owned(), size, hash })
     }
 
@@ -98,7 +105,8 @@ impl Files {
     /// The size and hash of each file, in the order they were created.
     pub fn measure(&self) -> Result<Vec<FileRecord>> {
         let created = locked(&self.created).clone();
-        created.par_iter().map(|path| FileRecord::measure(&self.root, path)).collect()
+        let measure = |path: &String| FileRecord::measure_after(&self.root, path, start_write_back);
+        created.par_iter().map(measure).collect()
     }
 
     /// Forgets the files in a folder, and gives their names there in order.

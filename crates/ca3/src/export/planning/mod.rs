@@ -6,6 +6,7 @@ mod known;
 mod likeness;
 mod memory;
 mod namesakes;
+mod offsets;
 mod precedent;
 mod recipes;
 mod relatives;
@@ -111,6 +112,7 @@ pub(super) fn plan(
 
     revisions::recognise(scene, (&mut works, &mut failed), &mut plan.notes)?;
     drop_idle_notices(scene, &mut works);
+    offsets::warn_of_dropped(&inputs.sources, &works, &mut plan.notes)?;
     earlier.check_works(scene, (&works, &failed), &mut plan.notes)?;
     if may_have_deleted {
         remnants::spare_unreadable(base.kept(), &mut failed, &mut plan.notes);

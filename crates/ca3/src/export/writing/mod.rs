@@ -8,7 +8,8 @@ use std::path::Path;
 use std::sync::mpsc::Sender;
 
 use ca3_archive::Exported;
-use ca3_format::{Error, FileRecord, Files, Job, Result, Staging};
+use ca3_core::Cancellation;
+use ca3_format::{AtPath, Error, FileRecord, Files, Job, Result, Staging};
 
 pub(super) use self::former::Former;
 pub(super) use self::reuse::finished;
@@ -95,6 +96,14 @@ pub(super) fn run(
     Ok(done.into_iter().filter_map(|done| done.map(Ok).or_else(|| results.next())).collect())
 }
 
+/// A lone recording with a few more cameras than cores takes them all at once, since one left for last would
+/// leave cores idle.
+fn threads_for_cameras(request: &Request, plan: &ExportPlan, cameras: usize) -> Option<usize> {
+    let cores = rayon::current_num_threads();
+    let is_free = plan.works.len() == 1 && request.options.general.jobs.is_none();
+    (is_free && (cores + 1..2 * cores).contains(&cameras)).then_some(cameras)
+}
+
 /// Writes a recording and its manifest under `root`, and reads them back.
 pub(super) fn write(
     request: &Request,
@@ -122,7 +131,11 @@ pub(super) fn write(
         }
         let view = staging.view();
         let parts = (&plan.dataset.shared, plan.part(number));
-        let (manifest, mut notes) = Job::run(exporter, root, view, &content, &options, parts)?;
+        let job = || Job::run(exporter, root, view, &content, &options, parts);
+        let (manifest, mut notes) = match threads_for_cameras(request, plan, view.cameras().len()) {
+            Some(threads) => Cancellation::thread_pool(threads).at("--jobs")?.install(job),
+            None => job(),
+        }?;
         if let Some(footage) = &footage {
             notes.warnings.extend_from_slice(&footage.warnings);
             notes.warnings.sort();
