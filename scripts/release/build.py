@@ -40,6 +40,8 @@ def source_distribution() -> Path:
     with tarfile.open(packed) as archive:
         archive.extractall(parent, filter="data")
     source = parent / packed.name.removesuffix(".tar.gz")
+    # Drops from the lock file the crates that were left out. No version changes.
+    run(source, "cargo", "update", "--workspace")
     for name in OWN_LICENSES:
         shutil.copy(ROOT / name, source)
     # Its files have a fixed time, by which cargo would take an earlier build for this one.
